@@ -1,0 +1,97 @@
+"""The demo: the whole pipeline on generated inputs whose truth is known."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from typer import Option
+
+from tidemend.cli import options
+from tidemend.errors import TidemendError
+from tidemend.series import rms, to_hours
+
+_CATALOG = """\
+# SYNTHETIC data, written by `tidemend demo`. Copy this folder as a start for your own.
+stations:
+  demo:
+    name: Demo harbour (synthetic)
+    latitude: 4.0
+    longitude: 9.6
+    datum: chart datum
+    sources:  # the earlier one wins where they overlap
+      - {kind: table, path: radar.csv, units: m, timezone: UTC, datum: chart datum, credit: synthetic}
+      - {kind: table, path: float.csv, units: cm, timezone: "+01:00", datum: staff zero}
+"""
+_STAFF_ZERO = 0.85  # metres below chart datum
+_GAP_HOURS = {
+    "2021-03-04 07:00": 3,
+    "2021-06-10 02:00": 48,
+    "2021-11-02 15:00": 1,
+    "2022-01-10 00:00": 45 * 24,
+    "2023-01-21 11:00": 5,
+    "2023-03-15 06:00": 10 * 24,
+    "2023-08-20 00:00": 110 * 24,
+    "2024-05-03 18:00": 14,
+}
+
+
+def _inputs() -> tuple[pd.Series, dict[str, str]]:
+    """The true hourly level, and the text of each file."""
+    from tidemend import synthetic
+
+    times = pd.date_range("2021-01-01", "2024-12-31 23:00", freq="h", name="time")
+    truth = pd.Series(synthetic.sea_level(to_hours(times)), times, name="level")
+    rng = np.random.default_rng(1)
+    measured = truth + rng.normal(0, 0.004, len(truth))
+    measured.iloc[rng.choice(len(truth), 12, replace=False)] += rng.choice([-1, 1], 12) * rng.uniform(0.6, 1.5, 12)
+    for start, hours in _GAP_HOURS.items():
+        measured[pd.date_range(start, periods=hours, freq="h")] = np.nan
+    old = (
+        ((measured[:"2022-09-30"] + _STAFF_ZERO) * 100)
+        .shift(1, freq="h")
+        .fillna(-9999)
+        .rename("Hauteur (cm)")
+        .rename_axis("Date")
+    )
+    files = {
+        "catalog.yaml": _CATALOG,
+        "radar.csv": measured["2022-09-01":].dropna().to_csv(float_format="%.3f", lineterminator="\n"),
+        "float.csv": old.to_csv(
+            sep=";", decimal=",", float_format="%.1f", date_format="%d/%m/%Y %H:%M", lineterminator="\n"
+        ),
+    }
+    return truth, files
+
+
+def demo(
+    folder: Annotated[Path, Option(help="Where its inputs and its store go.")] = Path("demo"),
+    workers: options.Workers = None,
+) -> None:
+    """Run the whole pipeline offline, on synthetic inputs, and print the true error of its fills."""
+    from tidemend import open_station
+    from tidemend.cli.runs import run_pipeline
+    from tidemend.cli.terminal import print_table
+
+    truth, files = _inputs()
+    for name, text in files.items():
+        if (folder / name).exists() and (folder / name).read_bytes() != text.encode():
+            raise TidemendError(f"{folder / name} exists and is not the demo's own. Choose another --folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_bytes(text.encode())
+    print(f"Wrote synthetic inputs and their catalog to {folder}", flush=True)
+    run_pipeline(folder / "catalog.yaml", folder / "store", workers=workers)
+    station = open_station(folder / "store", "demo")
+    hourly, routes = station.to_dataframe().assign(truth=truth), station["fill_method"].attrs["flag_meanings"].split()
+    rows = [
+        (
+            routes[route],
+            len(part),
+            f"{rms((part['filled'] - part['truth']).to_numpy()) * 1000:.0f}",
+            f"{part['truth'].between(part['lower'], part['upper']).mean():.0%}",
+        )
+        for route, part in hourly[hourly["fill_method"] > 0].groupby("fill_method")
+    ]
+    print("\nThe fills against the synthetic truth:")
+    print_table(["Route", "Hours", "True RMSE (mm)", "Truth within interval"], rows)

@@ -1,0 +1,191 @@
+"""Commands that work on files, with no catalog to write."""
+
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import numpy as np
+import yaml
+from typer import Argument, Option
+
+from tidemend.catalog import Catalog, Source, TableSource, UhslcSource, Units
+from tidemend.cli import options
+from tidemend.errors import TidemendError
+from tidemend.series import iso, to_times
+
+if TYPE_CHECKING:
+    from tidemend.readings import Readings
+
+UnitsOption = Annotated[Units | None, Option("--units", help="Units of the level.")]
+Timezone = Annotated[
+    str | None, Option("--timezone", help="UTC, an offset such as +01:00, or a name such as Africa/Douala.")
+]
+Level = Annotated[str | None, Option("--level", help="The level's column, by name or by number from 1.")]
+Time = Annotated[str | None, Option("--time", help="The time's columns, with commas between.")]
+DateOrder = Annotated[
+    Literal["dmy", "mdy", "ymd"] | None, Option("--date-order", help="Where the dates do not show it.")
+]
+Decimal = Annotated[
+    Literal[".", ","] | None, Option("--decimal", help="The decimal mark, where the levels do not show it.")
+]
+Missing = Annotated[
+    list[float] | None, Option("--missing", help="A value that means missing, in place of the usual ones.")
+]
+Sheet = Annotated[str | None, Option("--sheet", help="The sheet of a workbook.")]
+FirstHour = Annotated[
+    int | None, Option("--first-hour", min=0, max=1, help="With 24 values a row: the hour of the first.")
+]
+
+
+def _source(paths: list[Path], time: str | None, **reading: Any) -> Source:
+    from tidemend.sources.uhslc import is_self_describing
+
+    given = {key: value for key, value in (reading | {"time": time and time.split(",")}).items() if value is not None}
+    names = tuple(str(path) for path in paths)
+    if not all(map(is_self_describing, paths)):
+        return TableSource(kind="table", path=names, **given)
+    if given.get("units", "mm") != "mm" or given.get("timezone", "UTC") != "UTC":
+        raise TidemendError(
+            f"{paths[0].name} is a UHSLC file, which is in mm and UTC. Leave out --units and --timezone"
+        )
+    return UhslcSource(kind="uhslc", path=names)
+
+
+def _entry(path: Path, source: Source, **station: Any) -> tuple[str, dict[str, Any]]:
+    """An id made from the file's name, and a catalog with that one station."""
+    name = re.sub(r"\W+", "_", path.name.partition(".")[0]).strip("_").lower()[:80] or "station"
+    listed = source.model_dump(mode="json", exclude_unset=True)
+    listed["path"] = listed["path"][0] if len(listed["path"]) == 1 else listed["path"]
+    name = station.pop("id", None) or name
+    return name, {"stations": {name: station | {"sources": [{"kind": source.kind} | listed]}}}
+
+
+def _yaml(catalog: dict[str, Any]) -> str:
+    return yaml.safe_dump(catalog, sort_keys=False, default_flow_style=None, allow_unicode=True, width=200)
+
+
+def inspect(
+    file: Annotated[Path, Argument(help="A table, a UHSLC file, or HOS-NWT's probes.dat.")],
+    units: UnitsOption = None,
+    timezone: Timezone = None,
+    level: Level = None,
+    time: Time = None,
+    date_order: DateOrder = None,
+    decimal: Decimal = None,
+    missing: Missing = None,
+    sheet: Sheet = None,
+    first_hour: FirstHour = None,
+    rows: Annotated[bool, Option("--rows", help="Print only the readings, as CSV in UTC and metres.")] = False,
+) -> None:
+    """Show how a file is read, and a catalog entry for it."""
+    from tidemend.cli.wave_files import inspect_waves, is_wave_file
+    from tidemend.sources.station import read_source
+
+    if is_wave_file(file):
+        return inspect_waves(file, units, rows)
+    source = _source(
+        [file],
+        time,
+        units=units,
+        timezone=timezone,
+        level=level,
+        date_order=date_order,
+        decimal=decimal,
+        missing=missing,
+        sheet=sheet,
+        first_hour=first_hour,
+    )
+    series = read_source(source, [file])
+    if rows:
+        return _print_rows(series)
+    for readings in series:
+        spacing = (
+            f", usually {np.median(np.diff(readings.hours)) * 60:.3g} minutes apart" if len(readings.hours) > 1 else ""
+        )
+        print(
+            f"{readings.name}: {len(readings.hours):,} readings from {iso(readings.hours[0])} to {iso(readings.hours[-1])}{spacing}"
+        )
+        print(
+            f"  levels from {readings.level.min():.3f} to {readings.level.max():.3f} m, with a mean of {readings.level.mean():.3f} m"
+        )
+        for line in (*readings.notes, *readings.warnings):
+            print(f"  {line}")
+    position = (
+        dict(zip(("latitude", "longitude"), np.round(series[0].position, 4).tolist(), strict=True))
+        if series[0].position
+        else {"latitude": None}
+    )
+    print(
+        "\n"
+        + _yaml(_entry(file, source, **position)[1]).replace(
+            "latitude: null", "latitude:  # degrees north: please fill in"
+        ),
+        end="",
+    )
+
+
+def _print_rows(series: list["Readings"]) -> None:
+    for warning in (warning for readings in series for warning in readings.warnings):
+        print(warning, file=sys.stderr)
+    hours, first = np.unique(np.concatenate([readings.hours for readings in series]), return_index=True)
+    levels = np.concatenate([readings.level for readings in series])[first].round(7) + 0.0
+    print("time,level")
+    for start in range(0, len(hours), 100_000):
+        times = np.datetime_as_string(to_times(hours[start : start + 100_000])).tolist()
+        sys.stdout.writelines(
+            f"{time}Z,{level}\n" for time, level in zip(times, levels[start : start + 100_000].tolist(), strict=True)
+        )
+
+
+def fill(
+    files: Annotated[list[Path], Argument(help="Files of one gauge, on one zero.")],
+    latitude: Annotated[
+        float | None, Option("--latitude", help="Degrees north. Needed unless the files give it.")
+    ] = None,
+    units: UnitsOption = None,
+    timezone: Timezone = None,
+    level: Level = None,
+    time: Time = None,
+    date_order: DateOrder = None,
+    decimal: Decimal = None,
+    missing: Missing = None,
+    sheet: Sheet = None,
+    first_hour: FirstHour = None,
+    station: Annotated[
+        str | None, Option("--station", help="The id to publish under. By default from the first file's name.")
+    ] = None,
+    store: options.Store = options.DEFAULT_STORE,
+    accept_fewer: options.AcceptFewer = False,
+    workers: options.Workers = None,
+) -> None:
+    """Run the pipeline on files. The catalog that it writes for them is yours to copy and extend."""
+    from tidemend.cli.runs import run_pipeline
+    from tidemend.sources.station import read_source
+    from tidemend.store.versions import write_atomically
+
+    paths = [file.absolute() for file in files]
+    source = _source(
+        paths,
+        time,
+        units=units,
+        timezone=timezone,
+        level=level,
+        date_order=date_order,
+        decimal=decimal,
+        missing=missing,
+        sheet=sheet,
+        first_hour=first_hour,
+    )
+    if not read_source(source, paths)[0].position and latitude is None:
+        raise TidemendError("the files give no position: add --latitude, which the tide's nodal corrections need")
+    name, catalog = _entry(paths[0], source, id=station, **({} if latitude is None else {"latitude": latitude}))
+    Catalog.model_validate(catalog)
+    write_atomically(store / "catalogs" / f"{name}.yaml", _yaml(catalog))
+    print(f"Catalog: {store / 'catalogs' / f'{name}.yaml'}")
+    run_pipeline(store / "catalogs" / f"{name}.yaml", store, accept_fewer=accept_fewer, workers=workers)
+    print(
+        f"For a CSV file: tidemend export {name}"
+        + (f" --store {store}" if store != options.DEFAULT_STORE else "")
+        + f" -o {name}_filled.csv"
+    )

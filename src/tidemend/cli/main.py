@@ -1,0 +1,45 @@
+"""The entry point. Commands import what they need when they run, so that --help and inspect start at once."""
+
+import sys
+
+import typer
+from pydantic import ValidationError
+
+from tidemend import __version__
+from tidemend.catalog import explain
+from tidemend.cli import demo, files, operate, products, research, runs
+from tidemend.errors import TidemendError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for _command in (
+    demo.demo,
+    files.inspect,
+    files.fill,
+    runs.run,
+    runs.backfill,
+    operate.serve,
+    operate.status,
+    operate.versions,
+    products.export,
+    products.predict,
+    products.forecast,
+    research.evaluate,
+    research.tune,
+):
+    app.command()(_command)
+
+
+@app.callback(invoke_without_command=True)
+def _about(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    """Harmonize, validate and fill tide-gauge records, and forecast wave-tank seas."""
+    if version:
+        print(__version__)
+
+
+def main() -> None:
+    try:
+        app()
+    except ValidationError as error:
+        sys.exit(f"Error: {explain(error)}")
+    except (TidemendError, OSError) as error:
+        sys.exit(f"Error: {error}")

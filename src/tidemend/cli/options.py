@@ -1,0 +1,37 @@
+"""Options that several commands share."""
+
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tidemend.errors import TidemendError
+
+DEFAULT_CATALOG, DEFAULT_STORE = Path("data_catalog.yaml"), Path("store")
+
+CatalogFile = Annotated[Path, Option("--catalog", help="The catalog.")]
+Store = Annotated[Path, Option("--store", help="Folder of the Zarr store and the reports.")]
+StationId = Annotated[str, Argument(help="A station's id.")]
+Stations = Annotated[list[str] | None, Option("--station", help="Only this station; may be repeated.")]
+WaveRuns = Annotated[list[str] | None, Option("--wave-run", help="Only this wave run; may be repeated.")]
+Workers = Annotated[int | None, Option("--workers", min=1, help="Local Dask workers. By default one a core, up to 8.")]
+DaskAddress = Annotated[
+    str | None, Option("--dask-address", help="An existing Dask scheduler that shares the store's filesystem.")
+]
+AcceptFewer = Annotated[bool, Option("--accept-fewer", help="Publish even if many published observations are gone.")]
+Start = Annotated[str | None, Option("--start", help="From this date or time, such as 2020-03-02 or 2020-03-02T09:00.")]
+End = Annotated[str | None, Option("--end", help="Up to, but not including, this date or time.")]
+Version = Annotated[int | None, Option("--version", help="A kept version. By default the current one.")]
+Output = Annotated[Path | None, Option("--output", "-o", help="File to write. By default CSV goes to the terminal.")]
+
+
+def moment(text: str | None, zone: tzinfo = UTC) -> datetime | None:
+    """In UTC. A time without a zone is in `zone`."""
+    if text is None:
+        return None
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise TidemendError(f"{text!r} is not a date or time such as 2020-03-02 or 2020-03-02T09:00") from None
+    return (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC)

@@ -1,0 +1,104 @@
+"""Commands that run the pipeline."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+from tidemend.catalog import load_catalog
+from tidemend.cli import options
+from tidemend.cli.options import DEFAULT_CATALOG, DEFAULT_STORE
+
+
+def run_pipeline(catalog: Path | None, store: Path, **parameters: Any) -> None:
+    """Run the flow, print how each entry fared, and exit with 1 if any failed."""
+    from tidemend.cli.terminal import print_table, progress_bars
+    from tidemend.flows.selection import select
+    from tidemend.flows.server import prefect_server
+    from tidemend.flows.warm_start import load_libraries
+    from tidemend.store.outcomes import status
+    from tidemend.store.versions import Entry
+
+    store = store.resolve()
+    if catalog and not (
+        parameters.get("uhslc_ids") or parameters.get("uhslc_countries")
+    ):  # refuse before anything slow starts
+        select(load_catalog(catalog), parameters.get("stations") or [], parameters.get("wave_runs") or [])
+    with progress_bars() as outcomes, prefect_server(store, meanwhile=load_libraries):
+        from tidemend.flows.pipeline import EntriesFailed, pipeline
+
+        with suppress(EntriesFailed):  # the table says which, and why
+            pipeline(catalog=str(catalog) if catalog else None, store=str(store), **parameters)
+    outcomes.sort(key=lambda outcome: (outcome.kind, outcome.id))
+    entries = [Entry(store, outcome.kind, outcome.id) for outcome in outcomes]
+    rows = [
+        (o.id, o.result, s.version, s.summary, s.open_findings)
+        for o, s in zip(outcomes, map(status, entries), strict=True)
+    ]
+    print_table(["Entry", "Outcome", "Version", "Summary", "To decide"], rows)
+    for outcome in outcomes:
+        for warning in outcome.warnings[:5]:
+            print(f"{outcome.id}: {warning}")
+    alone = len(entries) == 1 and entries[0].report.exists()
+    print(f"Report: {entries[0].report if alone else store / 'reports' / 'index.html'}", flush=True)
+    if failed := [outcome for outcome in outcomes if outcome.result == "failed"]:
+        print("\n".join(f"{outcome.id} failed: {outcome.message}" for outcome in failed), file=sys.stderr)
+        raise Exit(1)
+
+
+def run(
+    catalog: options.CatalogFile = DEFAULT_CATALOG,
+    store: options.Store = DEFAULT_STORE,
+    stations: options.Stations = None,
+    wave_runs: options.WaveRuns = None,
+    accept_fewer: options.AcceptFewer = False,
+    workers: options.Workers = None,
+    dask_address: options.DaskAddress = None,
+) -> None:
+    """Run the pipeline for what has changed in the catalog, or in the named entries."""
+    run_pipeline(
+        catalog,
+        store,
+        stations=stations,
+        wave_runs=wave_runs,
+        accept_fewer=accept_fewer,
+        workers=workers,
+        dask_address=dask_address,
+    )
+
+
+def backfill(
+    catalog: options.CatalogFile = DEFAULT_CATALOG,
+    store: options.Store = DEFAULT_STORE,
+    stations: options.Stations = None,
+    wave_runs: options.WaveRuns = None,
+    start: options.Start = None,
+    end: options.End = None,
+    uhslc_ids: Annotated[
+        list[int] | None, Option("--uhslc-id", help="A station from UHSLC's list; may be repeated.")
+    ] = None,
+    countries: Annotated[
+        list[str] | None, Option("--country", help="Every UHSLC station of a country; may be repeated.")
+    ] = None,
+    accept_fewer: options.AcceptFewer = False,
+    workers: options.Workers = None,
+    dask_address: options.DaskAddress = None,
+) -> None:
+    """Reprocess and retrain. With a span, fills outside it stay as published. Run it again to resume."""
+    needs_no_catalog = (uhslc_ids or countries) and catalog == DEFAULT_CATALOG and not catalog.exists()
+    run_pipeline(
+        None if needs_no_catalog else catalog,
+        store,
+        stations=stations,
+        wave_runs=wave_runs,
+        retrain=True,
+        start=options.moment(start),
+        end=options.moment(end),
+        uhslc_ids=uhslc_ids,
+        uhslc_countries=countries,
+        accept_fewer=accept_fewer,
+        workers=workers,
+        dask_address=dask_address,
+    )

@@ -1,0 +1,1 @@
+"""One hourly series on one datum, and what is wrong with it."""

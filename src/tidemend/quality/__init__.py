@@ -1,0 +1,1 @@
+"""Per-hour checks and the Great Expectations gates."""

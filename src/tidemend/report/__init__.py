@@ -1,0 +1,1 @@
+"""HTML reports, drawn from the store alone."""

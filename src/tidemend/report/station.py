@@ -1,0 +1,152 @@
+"""Gather what a station's page shows."""
+
+import base64
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+import yaml
+
+from tidemend.findings import Finding
+from tidemend.quality.checks import BAD, CHECKS
+from tidemend.report import proof_plots, record_plots
+from tidemend.report.figures import style
+from tidemend.series import to_hours
+from tidemend.store.packing import unpack, unpack_tide
+from tidemend.store.provenance import Provenance
+from tidemend.store.versions import has_group, load_group, read_attributes
+from tidemend.tides.comparison import LIMIT_METRES, LIMIT_SHARE
+from tidemend.tides.datums import DATUMS
+
+# These keep half a century under 10 MB.
+_MOST_GAP_ROWS, _MOST_EVIDENCE_PLOTS = 15_000, 40
+
+
+def _viewer_data(hourly: pd.DataFrame) -> dict[str, Any]:
+    """The hourly series in 16 bits, for the zoomable plot. Code 0 is no value."""
+    low, high = (float(bound(hourly[["filled", "lower", "upper"]].to_numpy())) for bound in (np.nanmin, np.nanmax))
+    step = (high - low) / 65000
+    rejected = np.flatnonzero((hourly["observed"].isna() & hourly["raw"].notna()) | (hourly["flag"] == BAD))[:20_000]
+
+    def packed(values: pd.Series, dtype: str) -> str:
+        return base64.b64encode(values.fillna(0).round().to_numpy(dtype).tobytes()).decode()
+
+    return {
+        "firstHour": float(to_hours(hourly.index[:1])[0]),
+        "low": low - step,
+        "step": step,
+        "level": packed((hourly["filled"] - low) / step + 1, "<u2"),
+        "half": packed((hourly["upper"] - hourly["filled"]) / step, "<u2"),
+        "flag": packed(hourly["flag"], "u1"),
+        "rejected": [[int(at), float(hourly["raw"].iloc[at])] for at in rejected],
+    }
+
+
+def _completeness(hourly: pd.DataFrame) -> list[tuple[int, list[float | None]]]:
+    share = hourly["observed"].notna().groupby([hourly.index.year, hourly.index.month]).mean()
+    return [(year, [share.get((year, month)) for month in range(1, 13)]) for year in share.index.unique(0)]
+
+
+def _constituent_rows(harmonics: xr.Dataset) -> list[dict[str, Any]]:
+    harmonics = harmonics.drop_dims("year", errors="ignore")
+    table = (
+        harmonics.isel(series=0)
+        .to_dataframe()
+        .join(harmonics[["amplitude", "phase"]].isel(series=1).to_dataframe().add_prefix("filled_"))
+    )
+    return table.sort_values("amplitude", ascending=False).reset_index().to_dict("records")
+
+
+def _skill(skill: xr.Dataset) -> dict[str, Any]:
+    by_length = skill[["route", "hours", "coverage"]].to_dataframe().join(skill["rmse"].to_pandas())
+    one_step = []
+    if "one_step_rmse" in skill:
+        table = skill[["one_step_rmse", "one_step_mape", "one_step_r2"]].to_dataframe().reset_index()
+        by_scenario = table.groupby([table["network"].str[:10], "split"], sort=False)
+        one_step = by_scenario.mean(numeric_only=True).reset_index().to_dict("records")
+    return {
+        "by_length": by_length.reset_index().to_dict("records"),
+        "coverage": float(np.average(by_length["coverage"], weights=by_length["hours"] / by_length.index))
+        if len(by_length)
+        else None,
+        "scenarios": skill[["trained", "lstm_weight", "lstm_gain"]].to_dataframe().reset_index().to_dict("records"),
+        "one_step": one_step,
+        "plot": proof_plots.skill_by_length(skill),
+        "curves": proof_plots.training_curves(skill),
+    }
+
+
+def station_page(path: Path) -> dict[str, Any]:
+    about, hourly = read_attributes(path), load_group(path).to_dataframe()
+    gaps, harmonics, datums = (
+        load_group(path, "gaps").to_dataframe(),
+        load_group(path, "harmonics"),
+        load_group(path, "datums"),
+    )
+    daily, monthly, models = load_group(path, "daily"), load_group(path, "monthly"), unpack(load_group(path, "models"))
+    comparisons = {"Whole record": harmonics}
+    if has_group(path, "harmonics_in_gaps"):
+        comparisons["Within hidden gaps"] = load_group(path, "harmonics_in_gaps")
+    findings = sorted(
+        (Finding(**item) for item in json.loads(about["findings"])), key=lambda finding: not finding.is_open
+    )
+    provenance, tide = Provenance.of(about), unpack_tide(models["tide"])
+    listed = gaps.nlargest(_MOST_GAP_ROWS, "hours").assign(
+        first=lambda rows: to_hours(rows["start"]) - to_hours(hourly.index[:1])
+    )
+    with style():
+        return {
+            "about": about,
+            "summary": json.loads(about["summary"]),
+            "hours": len(hourly),
+            "empty_hours": int(hourly["filled"].isna().sum()),
+            "viewer": _viewer_data(hourly),
+            "completeness": _completeness(hourly),
+            "gap_count": len(gaps),
+            "routes": gaps.groupby("route")
+            .agg(
+                gaps=("hours", "size"),
+                hours=("hours", "sum"),
+                longest=("hours", "max"),
+                error=("expected_error", "median"),
+            )
+            .reset_index()
+            .to_dict("records"),
+            "gaps": listed.to_dict("records"),
+            "close_ups": record_plots.close_ups(hourly, gaps),
+            "findings": [
+                (f, record_plots.evidence(f, hourly, tide) if n < _MOST_EVIDENCE_PLOTS else None)
+                for n, f in enumerate(findings)
+            ],
+            "open_findings": [finding for finding in findings if finding.is_open],
+            "checks": {name: int((hourly["failed_checks"] & bit > 0).sum()) for name, bit in CHECKS.items()},
+            "expectations": json.loads(about["expectations"]),
+            "character": harmonics.attrs,
+            "comparisons": {
+                title: (bool(found.attrs["passed"]), _constituent_rows(found)) for title, found in comparisons.items()
+            },
+            "limit": (LIMIT_METRES, LIMIT_SHARE),
+            "constituent_plot": proof_plots.constituents(harmonics),
+            "error_plot": proof_plots.complex_errors(comparisons),
+            "m2_plot": proof_plots.m2_by_year(harmonics),
+            "skill": _skill(load_group(path, "skill")) if has_group(path, "skill") else None,
+            "neighbours_used": list(models["fill"]["neighbours"]) if models["fill"] else [],
+            "means": {
+                "days": int(daily["mean"].count()),
+                "months": int(monthly["mean"].count()),
+                "of_months": monthly.sizes["month"],
+                **monthly.attrs,
+            },
+            "means_plot": record_plots.mean_levels(daily, monthly),
+            "datums": [
+                {**row, "meaning": DATUMS[row["datum"]]}
+                for row in datums.to_dataframe().reset_index().to_dict("records")
+            ],
+            "epoch": datums.attrs,
+            "sources": json.loads(json.loads((path / "readings" / ".zattrs").read_bytes())["sources"]),
+            "provenance": provenance,
+            "settings": yaml.safe_dump(provenance.settings[about["station"]], sort_keys=False, allow_unicode=True),
+        }

@@ -1,0 +1,1 @@
+"""Files in; metres and UTC out."""

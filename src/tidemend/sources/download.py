@@ -1,0 +1,91 @@
+"""Downloads through a cache that only a whole, readable file can enter."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import httpx
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
+
+from tidemend.errors import TidemendError
+from tidemend.sources.files import check_size
+
+_TIMEOUT = httpx.Timeout(60, connect=10)
+_LEAST_SHARE_OF_CACHED = 0.98  # of its readings; UHSLC's revisions remove fewer
+
+
+class NotFound(TidemendError):
+    """The server has no such file, and neither has the cache."""
+
+
+@dataclass(frozen=True)
+class Download:
+    path: Path
+    stale: str | None = None  # why an older copy stands in
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path
+    accept_fewer: bool = False
+
+    def path(self, url: str) -> Path:
+        return self.folder / hashlib.sha256(url.encode()).hexdigest()[:12] / url.rpartition("/")[2]
+
+    def fetch(self, url: str, count: Callable[[Path], int]) -> Download:
+        """`count` gives the number of items in a file, or raises TidemendError if it is not what was asked for."""
+        path = self.path(url)
+        ledger = path.with_name("download.json")
+        known = json.loads(ledger.read_text()) if path.exists() and ledger.exists() else {}
+        conditions = {"If-None-Match": known.get("etag"), "If-Modified-Since": known.get("last-modified")}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            fresh, fresh_ledger = Path(scratch, path.name), Path(scratch, ledger.name)
+            try:
+                response = _get(url, {name: value for name, value in conditions.items() if value}, fresh)
+                if response.status_code != httpx.codes.NOT_MODIFIED:
+                    items = count(fresh)
+                    if items < _LEAST_SHARE_OF_CACHED * known.get("items", 0) and not self.accept_fewer:
+                        raise TidemendError(
+                            f"it has shrunk from {known['items']:,} to {items:,} items; --accept-fewer takes it"
+                        )
+                    known = {name: response.headers.get(name) for name in ("etag", "last-modified")} | {"items": items}
+                    fresh.replace(path)
+            except (httpx.HTTPError, TidemendError) as error:
+                status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
+                reason = f"HTTP {status}" if status else str(error) or type(error).__name__
+                if path.exists():
+                    return Download(
+                        path,
+                        f"stale: could not download {url} ({reason}), so the copy of {known.get('checked', 'an earlier run')} was used",
+                    )
+                raise (NotFound if status == 404 else TidemendError)(
+                    f"could not download {url} ({reason}), and there is no copy in the cache"
+                ) from error
+            fresh_ledger.write_text(json.dumps(known | {"checked": f"{datetime.now(UTC):%Y-%m-%d}"}))
+            fresh_ledger.replace(ledger)
+        return Download(path)
+
+
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.is_server_error or error.response.status_code == httpx.codes.TOO_MANY_REQUESTS
+    return isinstance(error, httpx.TransportError)
+
+
+@retry(retry=retry_if_exception(_may_pass), stop=stop_after_attempt(3), wait=wait_exponential(0.5), reraise=True)
+def _get(url: str, headers: dict[str, str], target: Path) -> httpx.Response:
+    with (
+        httpx.stream("GET", url, headers=headers, timeout=_TIMEOUT, follow_redirects=True) as response,
+        target.open("wb") as file,
+    ):
+        if response.status_code != httpx.codes.NOT_MODIFIED or not headers:
+            response.raise_for_status()
+            for chunk in response.iter_bytes():
+                file.write(chunk)
+                check_size(target, file.tell())
+    return response

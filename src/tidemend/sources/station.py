@@ -1,0 +1,71 @@
+"""Gather a station's files, and read them."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tidemend.catalog import Source, Station, TableSource
+from tidemend.errors import TidemendError
+from tidemend.readings import Readings
+from tidemend.sources.files import digest, find_files
+from tidemend.sources.merging import merge
+from tidemend.sources.table.reader import read_table
+from tidemend.sources.uhslc import read_uhslc
+from tidemend.sources.uhslc_archive import Archive, merge_tiers
+
+
+@dataclass(frozen=True)
+class StationInputs:
+    id: str
+    station: Station  # with its name and position from UHSLC's list, where the catalog gave none
+    files: tuple[tuple[Path, ...], ...]  # by source
+    hashes: tuple[tuple[str, str], ...]  # each file's name and SHA-256
+    warnings: tuple[str, ...]  # of today's downloads
+
+
+def gather(station_id: str, station: Station, base: Path, archive: Archive) -> StationInputs:
+    files, warnings = [], []
+    for source in station.sources:
+        if isinstance(source, TableSource) or source.id is None:
+            files.append(tuple(find_files(source.path or (), base)))
+            continue
+        downloads, absent = archive.fetch(source.id, source.version)
+        files.append(tuple(download.path for download in downloads))
+        warnings += absent + [download.stale for download in (archive.station_list, *downloads) if download.stale]
+        listed = archive.station(source.id)
+        known = {"name": listed.name, "latitude": listed.position[0], "longitude": listed.position[1]}
+        station = station.model_copy(
+            update={key: value for key, value in known.items() if getattr(station, key) is None}
+        )
+    hashes = tuple((path.name, digest(path)) for paths in files for path in paths)
+    return StationInputs(station_id, station, tuple(files), hashes, tuple(warnings))
+
+
+def read_source(source: Source, paths: list[Path]) -> list[Readings]:
+    if isinstance(source, TableSource):
+        series = [merge([read_table(path, source) for path in paths])]
+    else:
+        series = merge_tiers(read_uhslc(paths))
+    if (source.datum or source.offset is not None) and len({readings.datum for readings in series}) > 1:
+        raise TidemendError(
+            f"{paths[0].name} to {paths[-1].name} are versions on different datums, so one `datum` or `offset` cannot fit them. List each as a source"
+        )
+    return [replace(r, datum=source.datum or r.datum, credit=source.credit or r.credit) for r in series]
+
+
+def read_station(inputs: StationInputs) -> tuple[Station, list[Readings]]:
+    """The station, now with a position, and its series in order of precedence."""
+    station = inputs.station
+    series = [
+        replace(readings, source=number)
+        for number, (source, paths) in enumerate(zip(station.sources, inputs.files, strict=True), 1)
+        for readings in read_source(source, list(paths))
+    ]
+    stated = next((readings.position for readings in series if readings.position), None)
+    if station.latitude is None and stated is None:
+        raise TidemendError(
+            "its files give no position: set `latitude` (--latitude), which the tide's nodal corrections need"
+        )
+    known = zip(("latitude", "longitude"), stated or (), strict=False)
+    return station.model_copy(
+        update={key: round(value, 4) for key, value in known if getattr(station, key) is None}
+    ), series

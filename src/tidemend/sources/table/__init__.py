@@ -1,0 +1,1 @@
+"""One general reader for time-and-level tables."""

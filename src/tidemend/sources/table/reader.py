@@ -1,0 +1,136 @@
+"""Read a time-and-level table, however it was saved."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tidemend.catalog import METRES_IN, TableFormat
+from tidemend.errors import TidemendError
+from tidemend.readings import Readings
+from tidemend.series import Array
+from tidemend.sources.merging import FileRows, skipped
+from tidemend.sources.table import header, levels, times
+from tidemend.sources.table.cells import SEPARATORS, Grid, grids, sheets
+from tidemend.sources.table.layout import Layout, NoLayout, find_layout
+from tidemend.sources.table.stamps import ABSENT, OFFSET, ORDER, UNREADABLE, take_apart
+from tidemend.zones import parse_zone
+
+_CHUNK_LINES = 100_000
+_MOST_UNREADABLE = 0.05  # of the rows; more means that the file was misunderstood
+
+
+def read_table(path: Path, given: TableFormat) -> FileRows:
+    contents = sheets(path, given.sheet)
+    try:
+        return _read(path.name, *_find_table(contents, given), given)
+    except TidemendError as error:
+        raise TidemendError(f"{path.name}: {error}") from error
+
+
+def _find_table(contents: dict[str, list[str]], given: TableFormat) -> tuple[Grid, Layout]:
+    tables, refusals = {}, []
+    for sheet, lines in contents.items():
+        for grid in grids(lines):
+            try:
+                tables[sheet] = grid, find_layout(grid, given)
+                break
+            except NoLayout as refusal:
+                refusals.append(refusal)
+    if len(tables) > 1:
+        raise TidemendError(f"several sheets hold readings. Set `sheet` (--sheet) to one of {', '.join(tables)}")
+    if not tables:
+        raise refusals[0] if refusals else NoLayout("found no rows with both a time and a level")
+    return tables.popitem()[1]
+
+
+def _cut(grid: Grid, layout: Layout, is_gesla: bool) -> tuple[Array, Array, Array, list[str]]:
+    """For each line that is not empty: its number, its stamp's fields, and its level cells as codes; and the cells."""
+    known: dict[str, int] = {}
+    numbers, fields, codes = [], [], []
+    for start in range(layout.first_line, len(grid.lines), _CHUNK_LINES):
+        kept, stamps, cells = [], [], []
+        for number, line in enumerate(grid.lines[start : start + _CHUNK_LINES], start + 1):
+            row = grid.split(line)
+            if not row:
+                continue
+            count = len(row)
+            row += [""] * (layout.width - count)
+            # Between spaces a lost cell moves the others, and between commas a decimal comma does.
+            shifted = (grid.separator == " " and max(layout.levels) < count != layout.width) or (
+                grid.separator == ","
+                and count > layout.width
+                and row[layout.width].isdigit()
+                and "." not in row[layout.levels[0]]
+            )
+            marked = is_gesla and (row[3] not in ("0", "1") or row[4] == "0")
+            kept.append(number)
+            stamps.append(" ".join([row[column] for column in layout.time]).strip())
+            for column in layout.levels:
+                cells.append(known.setdefault("misplaced" if shifted else "" if marked else row[column], len(known)))
+        numbers.append(np.array(kept, np.int32))
+        fields.append(take_apart(stamps).astype(np.int16))
+        codes.append(np.array(cells, np.int32).reshape(-1, len(layout.levels)))
+    return np.concatenate(numbers), np.concatenate(fields), np.concatenate(codes), list(known)
+
+
+def _read(name: str, grid: Grid, layout: Layout, given: TableFormat) -> FileRows:
+    preamble = grid.lines[: layout.first_line][-100:]
+    has_header = any(layout.names)
+    titles = [line for line in preamble if not has_header or len(grid.split(line)) < max(3, layout.width)]
+    heading = " ".join(layout.headings[column] for column in layout.levels) if has_header else " ".join(preamble[-1:])
+    units = header.settle_units(given.units, header.stated_units(heading, titles))
+    stated_zone = header.stated_zone(" ".join(layout.headings[column] for column in layout.time), titles)
+    is_gesla = layout.width == 5 and any("gesla" in line.lower() for line in preamble)
+    lines, fields, codes, cells = _cut(grid, layout, is_gesla)
+    grid.lines.clear()  # the text of a large file is most of the memory in use
+
+    order = given.date_order or times.date_order(fields)
+    day, clock = times.days(fields, order), times.seconds_of_day(fields)
+    values = levels.to_numbers(cells, units=units, decimal=given.decimal)[codes]
+    blank = np.array([levels.is_blank(cell) for cell in cells])[codes]
+    dated = np.isfinite(day + clock)
+    impossible = ~dated & ((fields[:, ORDER] != UNREADABLE) | np.isfinite(values).any(axis=1))
+    garbled = dated & (np.isnan(values) & ~blank).any(axis=1)
+    problems = skipped(lines[impossible], "with a date or time that cannot be read") + skipped(
+        lines[garbled], "with a level that is no number"
+    )
+    if not dated.any() or impossible.sum() + garbled.sum() > max(12, _MOST_UNREADABLE * len(lines)):
+        raise TidemendError(
+            f"too much of it is unreadable: {'; '.join(problems)}. Check `time`, `date_order`, `level` and `units`"
+        )
+    notes = [f"cells between {SEPARATORS[grid.separator]}, from line {layout.first_line + 1}"]
+    notes += [f"time from {layout.describe(layout.time)}", f"level from {layout.describe(layout.levels)}, in {units}"]
+    notes += skipped(lines[~dated & ~impossible], "of text among or below the data")
+
+    local, midnight_ends_day = times.local_seconds(day[dated], clock[dated])
+    hours_of_day = (np.arange(24) + layout.first_hour) * 3600 if len(layout.levels) > 1 else np.zeros(1)
+    local = (local[:, None] + hours_of_day).ravel()
+    lines, offsets = (np.repeat(part[dated], len(hours_of_day)) for part in (lines, fields[:, OFFSET]))
+    values = values[dated].ravel()
+    spacing = np.diff(np.unique(local))
+    if len(spacing) and np.median(spacing) >= 23 * 3600:
+        raise TidemendError(
+            "it holds daily values or coarser, which cannot show the tide. Give hourly or finer readings"
+        )
+    if given.timezone and stated_zone:
+        header.check_zone(
+            given.timezone, stated_zone, pd.to_datetime(local[:: len(local) // 50 + 1], unit="s").to_pydatetime()
+        )
+    zone = given.timezone or stated_zone
+    utc = times.to_utc(local, offsets, parse_zone(zone) if zone else None)
+    notes.append(f"times in {zone}" if (offsets == ABSENT).any() else "times in the zone that each stamp gives")
+    notes += ["midnight is dated to the day that ends"] * midnight_ends_day
+    problems += skipped(lines[np.isnan(utc) & np.isfinite(values)], f"in an hour that {zone} skips or repeats")
+
+    rows = np.flatnonzero(np.isfinite(utc + values))
+    rows = rows[np.argsort(utc[rows], kind="stable")]
+    rows = rows[
+        ~(levels.sentinels(values[rows], units) if given.missing is None else np.isin(values[rows], given.missing))
+    ]
+    if len(rows) < len(values):
+        notes.append(f"{len(values) - len(rows):,} values are blank, sentinels, marked by the provider or skipped")
+    readings = Readings(
+        name, utc[rows] / 3600, values[rows] * METRES_IN[units], notes=tuple(notes), warnings=tuple(problems)
+    )
+    return FileRows(readings, lines[rows])

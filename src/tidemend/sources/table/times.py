@@ -1,0 +1,113 @@
+"""Turn the parts of stamps into UTC: the order of day and month, midnight, and the time zone."""
+
+from datetime import date, tzinfo
+
+import numpy as np
+import pandas as pd
+
+from tidemend.errors import TidemendError
+from tidemend.series import Array
+from tidemend.sources.table.stamps import ABSENT, HOUR, MINUTE, OPEN, ORDER, ORDERS, SECONDS, UNREADABLE
+
+DAY = 86400
+
+
+def days(fields: Array, order: str) -> Array:
+    """Days since 1970, with open rows read in that order. NaN for a date that does not exist."""
+    chosen = np.where(fields[:, ORDER] == OPEN, ORDERS.index(order), fields[:, ORDER])
+    year, month, day = (np.choose(chosen, [fields[:, o.index(part)] for o in ORDERS], mode="clip") for part in "ymd")
+    year = year.astype(np.int32)
+    year = np.where(year >= 100, year, year + np.where(year <= date.today().year % 100 + 1, 2000, 1900))
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    first, following = (
+        months.astype("datetime64[D]").astype(np.int32),
+        (months + 1).astype("datetime64[D]").astype(np.int32),
+    )
+    exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (year >= 1700) & (year <= 2200)
+    return np.where(exists & (chosen != UNREADABLE), first + day - 1, np.nan)
+
+
+def seconds_of_day(fields: Array) -> Array:
+    """NaN for a time that does not exist. 24:00 does, and a date without a time is midnight."""
+    hour, minute, second = (np.where(fields[:, part] == ABSENT, 0, fields[:, part]) for part in (HOUR, MINUTE, SECONDS))
+    alone = (fields[:, MINUTE] == ABSENT) & (hour > 0)
+    if alone.any() and (hour[fields[:, MINUTE] >= 0] > 0).any() and (hour[alone] > 24).any():
+        hour, minute = np.where(alone, 0, hour), np.where(alone, hour, minute)  # 30, in a column that goes on to 2330
+    total = hour * 3600.0 + minute * 60.0 + second
+    return np.where((minute < 60) & (second <= 60) & (total >= 0) & (total <= DAY), total, np.nan)
+
+
+def date_order(fields: Array) -> str:
+    """The only order in which the dates make sense."""
+    undecided = fields[fields[:, ORDER] == OPEN]
+    undecided = undecided[np.unique(undecided[:, :3].astype(np.int64) @ [10**8, 10**4, 1], return_index=True)[1]]
+    if not len(undecided):
+        return "ymd"
+    readings = {order: days(undecided, order) for order in ORDERS}
+    valid = {order: np.isfinite(values).sum() for order, values in readings.items()}
+    extent = {
+        o: np.ptp(np.nanpercentile(values, [10, 90])) + 1 if valid[o] else np.inf for o, values in readings.items()
+    }
+
+    def beats(one: str, other: str) -> bool:
+        if valid[one] > valid[other] + 2 or (valid[one] > valid[other] and extent[one] <= extent[other]):
+            return True
+        # Days taken for two-digit years scatter a record over decades.
+        return "ymd" in (one, other) and valid[one] >= valid[other] - 2 and extent[one] * 10 < extent[other]
+
+    left = [order for order in ORDERS if not any(beats(other, order) for other in ORDERS)] or list(ORDERS)
+    if all(np.array_equal(readings[left[0]], readings[order], equal_nan=True) for order in left):
+        return left[0]
+    example = undecided[-1]
+    raise TidemendError(
+        f"dates such as {example[0]:02}/{example[1]:02}/{example[2]:02} do not show whether the day or the month comes first. "
+        f"Set `date_order` (--date-order) to {' or '.join(left)}"
+    )
+
+
+def local_seconds(day: Array, clock: Array) -> tuple[Array, bool]:
+    """Seconds since 1970 on the file's own clock, and whether its midnights were dated to the day that ends."""
+    direction = -1 if np.median(np.diff(day * DAY + clock, append=np.inf)) < 0 else 1
+    day, clock = day[::direction], clock[::direction]
+    follows_evening = np.r_[False, (day[1:] == day[:-1]) & (clock[:-1] > DAY / 2)]
+    precedes_next_day = np.r_[(day[1:] > day[:-1]) & ((clock[1:] > 0) | (day[1:] > day[:-1] + 1)), True]
+    ending = (clock == 0) & follows_evening & precedes_next_day & _in_order(day * DAY + clock)
+    return ((day + ending) * DAY + clock)[::direction], bool(ending.any())
+
+
+def _in_order(seconds: Array) -> bool:
+    return bool(np.mean(np.diff(seconds, append=np.inf) >= 0) > 0.85)
+
+
+def to_utc(local: Array, offset_minutes: Array, zone: tzinfo | None) -> Array:
+    """UTC seconds. NaN for a stamp in an hour that the zone skips, or repeats without the file showing which it is."""
+    utc = np.where(offset_minutes == ABSENT, np.nan, local - offset_minutes * 60.0)
+    bare = np.flatnonzero(np.isnan(utc))
+    if not len(bare):
+        return utc
+    if zone is None:
+        raise TidemendError(
+            "it does not state its time zone. Set `timezone` (--timezone), such as UTC, '+01:00' or Africa/Douala"
+        )
+    bare = bare if _in_order(local[bare]) else bare[::-1]
+    stamps = pd.DatetimeIndex(local[bare].astype("int64").astype("datetime64[s]"))
+    early, late = (
+        _seconds(stamps.tz_localize(zone, ambiguous=np.full(len(bare), dst), nonexistent="NaT"))
+        for dst in (True, False)
+    )
+    utc[bare] = early
+    repeated = np.flatnonzero(np.abs(late - early) > 0)
+    passes = pd.Series(repeated).groupby(local[bare][repeated])
+    twice = (passes.transform("size") == 2).to_numpy() & _in_order(local[bare])
+    either = np.sort([early[repeated], late[repeated]], axis=0)
+    utc[bare[repeated]] = np.where(twice, np.where(passes.cumcount() == 0, either[0], either[1]), np.nan)
+    if np.isnan(early).any() and not twice.any():
+        raise TidemendError(
+            f"it has a reading at {stamps[np.isnan(early)][0]}, a time that {zone} skips, so its clock seems not to keep "
+            "summer time. Set `timezone` (--timezone) to its fixed offset, such as '+01:00'"
+        )
+    return utc
+
+
+def _seconds(times: pd.DatetimeIndex) -> Array:
+    return np.where(times.isna(), np.nan, times.as_unit("s").asi8)

@@ -1,0 +1,1 @@
+"""The schema and atomic publishing: the only code that writes Zarr."""

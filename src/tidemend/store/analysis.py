@@ -1,0 +1,99 @@
+"""The groups that hold the harmonic check and the products."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from tidemend.analysis import Analysis
+from tidemend.series import Z95, iso
+from tidemend.tides import basis
+from tidemend.tides.comparison import Comparison, character
+from tidemend.tides.means import MOST_MISSING_DAYS
+
+_METRES = {"units": "m"}
+_MEANS = {
+    "mean": {"long_name": "mean sea level", **_METRES},
+    "mean_psmsl": {"long_name": "mean sea level under PSMSL's completeness rule", **_METRES},
+    "observed_hours": {"long_name": "count of observed hours", "units": "1"},
+    "missing_days": {"long_name": "count of days without a daily mean on 12 observed hours", "units": "1"},
+    "reconstructed_share": {"long_name": "share of the mean that rests on reconstructed hours", "units": "1"},
+}
+
+
+def means_group(table: pd.DataFrame, *, fills_up_to: int, censored: bool) -> xr.Dataset:
+    index = table.index.name
+    variables = {name: (index, table[name].to_numpy().round(4), _MEANS[name]) for name in table}
+    attributes = {
+        "fills_up_to_hours": fills_up_to,
+        "withheld": "the gaps depend on the tide or the hour" if censored else "",
+    }
+    if index == "month":
+        attributes["completeness_rule"] = f"UHSLC: at most {MOST_MISSING_DAYS['UHSLC']} days missing"
+    return xr.Dataset(variables, {index: table.index.to_numpy()}, attributes)
+
+
+def comparison_group(found: Comparison, series: list[str]) -> xr.Dataset:
+    amplitude = np.array([found.truth.amplitude, found.other.amplitude])
+    variance = np.array([found.truth_variance, found.other_variance]) + 1e-18
+    interval = Z95 * np.sqrt(variance / 2)
+    both, names = ("series", "constituent"), found.truth.names
+    variables = {
+        "amplitude": (both, amplitude, {"long_name": "amplitude", **_METRES}),
+        "phase": (
+            both,
+            [found.truth.phase_degrees, found.other.phase_degrees],
+            {"long_name": "Greenwich phase lag", "units": "degree"},
+        ),
+        "amplitude_ci": (both, interval, {"long_name": "half-width of the amplitude's 95% interval", **_METRES}),
+        "phase_ci": (
+            both,
+            np.minimum(np.degrees(interval / (amplitude + 1e-12)), 180),
+            {"long_name": "half-width of the phase's 95% interval", "units": "degree"},
+        ),
+        "significant": (both, amplitude**2 > 3 * variance, {"long_name": "larger than noise gives 95% of the time"}),
+        "frequency": (
+            "constituent",
+            basis.FREQUENCY_CPH[basis.indices(names)],
+            {"long_name": "frequency", "units": "h-1"},
+        ),
+        "species": ("constituent", basis.species(names), {"long_name": "cycles a day", "units": "1"}),
+        "complex_error": (
+            "constituent",
+            found.complex_error,
+            {"long_name": "complex error between the series", **_METRES},
+        ),
+        "limit": ("constituent", found.limit, {"long_name": "largest complex error that passes", **_METRES}),
+        "among_ten_largest": ("constituent", found.is_among_ten_largest, {"long_name": "judged by the harmonic check"}),
+    }
+    return xr.Dataset(
+        variables, {"series": series, "constituent": np.array(names, str)}, {"passed": int(not found.failures)}
+    )
+
+
+def analysis_groups(analysis: Analysis, *, fills_up_to: int, censored: bool) -> dict[str, xr.Dataset]:
+    by_year, datums = analysis.m2_by_year, analysis.datums
+    harmonics = comparison_group(analysis.whole, ["observed", "filled"]).assign(
+        m2_amplitude=("year", by_year["m2_amplitude"].to_numpy(float), _METRES),
+        m2_phase=("year", by_year["m2_phase"].to_numpy(float), {"units": "degree"}),
+        year=by_year.index.to_numpy(int),
+    )
+    epoch = {
+        "epoch_start": iso(datums.epoch[0]),
+        "epoch_end": iso(datums.epoch[1]),
+        "observed_hours": datums.observed_hours,
+        "completeness": datums.completeness,
+        "reconstructed_share": datums.reconstructed_share,
+    }
+    levels = {
+        "mean": ("datum", datums.table["mean"].to_numpy(float).round(4), _METRES),
+        "withheld": ("datum", datums.table["withheld"].to_numpy(str)),
+    }
+    groups = {
+        "harmonics": harmonics.assign_attrs(character(analysis.whole.truth)),
+        "daily": means_group(analysis.daily, fills_up_to=fills_up_to, censored=censored),
+        "monthly": means_group(analysis.monthly, fills_up_to=fills_up_to, censored=censored),
+        "datums": xr.Dataset(levels, {"datum": datums.table.index.to_numpy(str)}, epoch),
+    }
+    return groups | (
+        {"harmonics_in_gaps": comparison_group(analysis.in_gaps, ["truth", "fill"])} if analysis.in_gaps else {}
+    )

@@ -1,0 +1,132 @@
+"""A fill model and its proof as groups of plain arrays, and back."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from tidemend.fill.gaussian import GaussianModel
+from tidemend.fill.model import FillModel, TrainedNetwork
+from tidemend.fill.reuse import Training
+from tidemend.fill.skill import METHODS, Proof
+from tidemend.fill.spectrum import Spectrum
+from tidemend.settings import Network
+from tidemend.store.packing import Packer, pack_tide, unpack, unpack_tide
+from tidemend.store.versions import load_group
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: FillModel
+    proof: Proof
+    training: Training
+
+
+def describe(trained: Trained, packer: Packer) -> dict[str, Any]:
+    """The model's layout, with its arrays handed to `packer`."""
+    model, gaussian = trained.model, trained.model.gaussian
+    return {
+        "training": asdict(trained.training),
+        "tide": pack_tide(gaussian.tide, packer),
+        "neighbours": {name: pack_tide(tide, packer) for name, tide in gaussian.neighbours.items()},
+        "spectrum": packer.add(gaussian.spectrum.bins),
+        "interaction_weights": packer.add(gaussian.interaction_weights),
+        "slow_limits": packer.add(gaussian.slow_limits),
+        "known_hours": gaussian.known_hours,
+        "scenarios": model.scenarios,
+        "lstm_weights": packer.add(model.lstm_weights),
+        "interval_factors": packer.add(model.interval_factors),
+        "networks": [
+            {
+                "scenario": network.scenario,
+                "hour": network.hour,
+                "settings": network.settings.model_dump(mode="json"),
+                "weights": {name: packer.add(values) for name, values in network.weights.items()},
+                "scaling": packer.add(network.scaling),
+                "curve": packer.add(network.curve),
+                "scores": network.scores,
+            }
+            for network in model.networks
+        ],
+    }
+
+
+def load_trained(path: Path) -> Trained | None:
+    saved = unpack(load_group(path, "models")).get("fill")
+    if saved is None:
+        return None
+    gaussian = GaussianModel(
+        unpack_tide(saved["tide"]),
+        {name: unpack_tide(tide) for name, tide in saved["neighbours"].items()},
+        Spectrum(saved["spectrum"]),
+        saved["interaction_weights"],
+        saved["slow_limits"],
+        saved["known_hours"],
+    )
+    networks = tuple(
+        TrainedNetwork(**network | {"settings": Network(**network["settings"])}) for network in saved["networks"]
+    )
+    model = FillModel(gaussian, tuple(saved["scenarios"]), networks, saved["lstm_weights"], saved["interval_factors"])
+    return Trained(model, _load_proof(load_group(path, "skill")), Training(**saved["training"]))
+
+
+def skill_group(trained: Trained) -> xr.Dataset:
+    proof, networks = trained.proof, trained.model.networks
+    by_length, by_scenario = proof.by_length, proof.by_scenario
+    epochs = max((len(network.curve) for network in networks), default=0)
+    curves = np.full((len(networks), epochs, 2), np.nan)
+    for row, network in enumerate(networks):
+        curves[row, : len(network.curve)] = network.curve
+    metres = {"units": "m"}
+    variables = {
+        "rmse": (("gap_hours", "method"), by_length[list(METHODS)].to_numpy(float), metres),
+        "coverage": (
+            "gap_hours",
+            by_length["coverage"].to_numpy(float),
+            {"long_name": "share of the truth within the 95% interval"},
+        ),
+        "route": ("gap_hours", by_length["route"].to_numpy(str)),
+        "hours": ("gap_hours", by_length["hours"].to_numpy(int), {"long_name": "hidden hours scored"}),
+        "trained": ("scenario", by_scenario["trained"].to_numpy(bool)),
+        "lstm_weight": ("scenario", by_scenario["weight"].to_numpy(float)),
+        "lstm_gain": (
+            "scenario",
+            by_scenario["gain"].to_numpy(float),
+            {"long_name": "1 - RMSE / RMSE of the Gaussian estimate alone"},
+        ),
+        "hidden_truth": ("hidden_hour", proof.hidden["truth"].to_numpy(), metres),
+        "hidden_fill": ("hidden_hour", proof.hidden["fill"].to_numpy(), metres),
+        "training_loss": (("network", "epoch"), curves[..., 0]),
+        "validation_loss": (("network", "epoch"), curves[..., 1]),
+    }
+    coordinates = {
+        "gap_hours": by_length.index.to_numpy(int),
+        "method": list(METHODS),
+        "scenario": by_scenario.index.to_numpy(int),
+        "hidden_hour": ("hidden_hour", proof.hidden.index.to_numpy(int), {"long_name": "hours from 1970, UTC"}),
+        "network": np.array([network.name for network in networks], str),
+    }
+    if any(network.scores for network in networks):
+        coordinates["split"] = splits = ["train", "test"]
+        for measure in ("rmse", "mape", "r2"):
+            variables[f"one_step_{measure}"] = (
+                ("network", "split"),
+                [[n.scores[split][measure] for split in splits] for n in networks],
+            )
+    return xr.Dataset(variables, coordinates, {"training": json.dumps(asdict(trained.training))})
+
+
+def _load_proof(skill: xr.Dataset) -> Proof:
+    by_length = skill[["route", "hours", "coverage"]].to_dataframe().join(skill["rmse"].to_pandas())
+    by_scenario = (
+        skill[["trained", "lstm_weight", "lstm_gain"]]
+        .to_dataframe()
+        .rename(columns=lambda name: name.removeprefix("lstm_"))
+    )
+    hidden = (
+        skill[["hidden_truth", "hidden_fill"]].to_dataframe().rename(columns=lambda name: name.removeprefix("hidden_"))
+    )
+    return Proof(by_length, by_scenario, hidden)

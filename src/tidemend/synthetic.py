@@ -1,0 +1,47 @@
+"""Synthetic sea levels and waves with a known truth, for the demo, the tests and the benchmarks."""
+
+import numpy as np
+from scipy.signal import lfilter
+
+from tidemend.series import Array
+from tidemend.tides.fit import Tide
+from tidemend.waves.theory import wavenumber
+
+_CONSTITUENTS = {  # amplitude in metres, Greenwich phase in degrees
+    "M2": (0.72, 155), "S2": (0.24, 190), "N2": (0.15, 148), "K2": (0.07, 187), "K1": (0.13, 25), "P1": (0.04, 22),
+    "O1": (0.05, 340), "M4": (0.04, 250), "MS4": (0.02, 300), "SA": (0.06, 290), "SSA": (0.03, 60),
+}  # fmt: skip
+
+
+def tide(latitude: float = 4.0) -> Tide:
+    coefficients = [amplitude * np.exp(-1j * np.radians(phase)) for amplitude, phase in _CONSTITUENTS.values()]
+    return Tide(latitude, 1.6, tuple(_CONSTITUENTS), np.array(coefficients))
+
+
+def weather(count: int, rng: np.random.Generator) -> Array:
+    """An hourly residual of about 8 cm: storms that last days, on swings that last months."""
+
+    def red(memory_hours: float) -> Array:
+        keep = np.exp(-1 / memory_hours)
+        series = lfilter([1], [1, -2 * keep, keep**2], rng.standard_normal(count + 5000))[5000:]
+        return series / np.sqrt((1 + keep**2) / (1 - keep**2) ** 3)
+
+    return 0.06 * red(20) + 0.045 * red(400) + 0.012 * red(1.5)
+
+
+def sea_level(hours: Array, *, seed: int = 0, latitude: float = 4.0) -> Array:
+    return tide(latitude).predict(hours) + weather(len(hours), np.random.default_rng(seed))
+
+
+def sea(
+    seconds: Array, positions: Array, *, hs: float = 3.0, tp: float = 9.0, depth: float = 300.0, seed: int = 0
+) -> Array:
+    """Time × probe: linear long-crested waves with a JONSWAP spectrum, running towards larger x."""
+    rng = np.random.default_rng(seed)
+    relative = np.sort(rng.uniform(0.6, 2.4, 1500))  # to the peak frequency
+    peak = 2.0 ** np.exp(-((relative - 1) ** 2) / (2 * np.where(relative < 1, 0.07, 0.09) ** 2))
+    energy = relative**-5 * np.exp(-1.25 * relative**-4) * peak
+    amplitude = hs / 4 * np.sqrt(2 * energy / energy.sum()) * np.exp(2j * np.pi * rng.random(len(energy)))
+    at_probes = amplitude[:, None] * np.exp(-1j * np.outer(wavenumber(relative / tp, depth), positions))
+    chunks = np.array_split(seconds, len(seconds) // 2000 + 1)
+    return np.concatenate([(np.exp(2j * np.pi * np.outer(chunk, relative / tp)) @ at_probes).real for chunk in chunks])

@@ -1,0 +1,1 @@
+"""Harmonic fit and prediction, comparison, means and datums."""

@@ -1,0 +1,67 @@
+"""UTide's constituents and basis functions, evaluated cheaply.
+
+UTide computes nodal corrections for every sample, which takes gigabytes on decades of hours. They change over
+years, so here they are computed for an anchor every two days and only the phase is advanced from there.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from utide import ut_constants
+from utide.harmonics import linearized_freqs, ut_E
+
+from tidemend.series import Array
+
+ANCHOR_HOURS = 48
+_ANCHORS_PER_PAGE = 512
+_DAY_OF_1970 = 719163  # UTide counts days from the year 1
+
+NAMES: tuple[str, ...] = tuple(str(name) for name in ut_constants.const.name)
+FREQUENCY_CPH: Array = linearized_freqs(_DAY_OF_1970 + 30 * 365.25)
+
+# Of two constituents that a record cannot separate, the earlier is fitted. The leaders are the large lines of the
+# tidal potential and the first overtides; the rest follow by the span that Rayleigh's criterion asks of them.
+_LEADERS = "M2 K1 S2 O1 N2 M4 MS4 Q1 MN4 M6 K2 P1 SSA SA NU2 MU2 L2 2N2 T2".split()  # noqa: SIM905
+_SEPARATION = ut_constants.const.df
+STANDARD: tuple[str, ...] = tuple(
+    dict.fromkeys(_LEADERS + [NAMES[i] for i in np.argsort(-_SEPARATION, kind="stable") if _SEPARATION[i] > 0])
+)
+EXTENDED: tuple[str, ...] = STANDARD + tuple(name for name in NAMES if name not in (*STANDARD, "Z0"))
+
+
+def indices(names: tuple[str, ...]) -> Array:
+    return np.array([NAMES.index(name) for name in names], int)
+
+
+def species(names: tuple[str, ...]) -> Array:
+    """Cycles a day: 0 long-period, 1 diurnal, 2 semidiurnal, and so on."""
+    return np.round(FREQUENCY_CPH[indices(names)] * 24.8).astype(int)
+
+
+@lru_cache(maxsize=64)
+def _page(latitude: float, page: int) -> Array:
+    centres = (page * _ANCHORS_PER_PAGE + np.arange(_ANCHORS_PER_PAGE) + 0.5) * ANCHOR_HOURS
+    days = centres / 24 + _DAY_OF_1970
+    # UTide moves latitudes within 5 degrees of the equator out to 5, but divides by zero on the equator itself.
+    return ut_E(days, days[0], FREQUENCY_CPH, np.arange(len(NAMES)), latitude or 5.0, [0, 0, 0, 0], [])
+
+
+def at_anchors(first: int, last: int, names: tuple[str, ...], latitude: float) -> Array:
+    """f·exp(i(V + u)) at the centres of anchors `first` to `last`: an anchor a row, a constituent a column."""
+    pages = range(first // _ANCHORS_PER_PAGE, last // _ANCHORS_PER_PAGE + 1)
+    table = np.concatenate([_page(latitude, page)[:, indices(names)] for page in pages])
+    start = first - pages[0] * _ANCHORS_PER_PAGE
+    return table[start : start + last - first + 1]
+
+
+def advance(hours_into_anchor: Array, names: tuple[str, ...]) -> Array:
+    """The turn of each constituent's phase from an anchor's centre."""
+    return np.exp(2j * np.pi * np.outer(hours_into_anchor - ANCHOR_HOURS / 2, FREQUENCY_CPH[indices(names)]))
+
+
+def design(hours: Array, names: tuple[str, ...], latitude: float) -> Array:
+    """The least-squares design matrix: a cosine and a sine column for each constituent."""
+    anchor = (hours // ANCHOR_HOURS).astype(int)
+    offsets, which = np.unique(hours - anchor * ANCHOR_HOURS, return_inverse=True)
+    table = at_anchors(anchor.min(), anchor.max(), names, latitude)
+    return np.ascontiguousarray(table[anchor - anchor.min()] * advance(offsets, names)[which]).view(float)

@@ -1,0 +1,1 @@
+"""Wave forecasters, masking and horizon trimming."""

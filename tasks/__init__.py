@@ -1,0 +1,1 @@
+"""Prefect tasks: thin calls into the library, a file for each stage."""
