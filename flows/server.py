@@ -23,7 +23,9 @@ _START_SECONDS, _DRAIN_SECONDS = 180, 15
 
 
 @contextmanager
-def prefect_server(store: Path, *, ui_port: int | None = None, meanwhile: Callable[[], None] = lambda: None) -> Iterator[str]:
+def prefect_server(
+    store: Path, *, ui_port: int | None = None, meanwhile: Callable[[], None] = lambda: None
+) -> Iterator[str]:
     """Yield the API's URL, which is also put in the environment. With `ui_port`, the UI and the scheduler run too.
 
     `meanwhile` is called once the environment is set, while the server starts.
@@ -83,7 +85,8 @@ def prefect_server(store: Path, *, ui_port: int | None = None, meanwhile: Callab
             )
         meanwhile()
         try:
-            httpx.get(f"{url}/health", timeout=_START_SECONDS
+            httpx.get(
+                f"{url}/health", timeout=_START_SECONDS
             ).raise_for_status()  # the socket queues this until it is up
         except httpx.HTTPError as error:
             process.kill()

@@ -104,10 +104,12 @@ class Forecast(Strict):
     learning_rate: float = Field(0.001, gt=0)
     max_epochs: PositiveInt = 1000
     patience: PositiveInt = 10
-    max_steps: PositiveInt | None = 6000
+    max_steps: PositiveInt | None = 5000
 
     @model_validator(mode="after")
-    def _whole_steps(self) -> Self:
+    def _consistent(self) -> Self:
+        if len(set(self.models)) < len(self.models):
+            raise ValueError("`models` names a model twice")
         for name in ("history_s", "horizon_s"):
             steps = getattr(self, name) / self.step_s
             if abs(steps - round(steps)) > 1e-6 or steps < 4:

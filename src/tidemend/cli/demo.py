@@ -22,6 +22,18 @@ stations:
     sources:  # the earlier one wins where they overlap
       - {kind: table, path: radar.csv, units: m, timezone: UTC, datum: chart datum, credit: synthetic}
       - {kind: table, path: float.csv, units: cm, timezone: "+01:00", datum: staff zero}
+wave_runs:
+  demo_sea:
+    name: Demo sea (synthetic)
+    kind: table
+    path: sea.csv
+    units: m
+    positions: [0, 40, 80, 200, 240, 300]
+    scale: 1
+    targets: [p5, p6]
+    history_s: 60
+    horizon_s: 30
+    models: [gaussian]  # leave this out to train TiDE and the LSTM too, which takes minutes
 """
 _STAFF_ZERO = 0.85  # metres below chart datum
 _GAP_HOURS = {
@@ -54,7 +66,11 @@ def _inputs() -> tuple[pd.Series, dict[str, str]]:
         .rename("Hauteur (cm)")
         .rename_axis("Date")
     )
+    seconds, positions = np.arange(0, 3600, 0.5), np.array([0, 40, 80, 200, 240, 300])
+    waves = synthetic.sea(seconds, positions) + rng.normal(0, 0.02, (len(seconds), len(positions)))
+    sea = pd.DataFrame(waves, pd.Index(seconds, name="time"), [f"p{number}" for number in range(1, 7)])
     files = {
+        "sea.csv": sea.to_csv(float_format="%.3f", lineterminator="\n"),
         "catalog.yaml": _CATALOG,
         "radar.csv": measured["2022-09-01":].dropna().to_csv(float_format="%.3f", lineterminator="\n"),
         "float.csv": old.to_csv(

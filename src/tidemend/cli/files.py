@@ -82,7 +82,7 @@ def inspect(
     from tidemend.cli.wave_files import inspect_waves, is_wave_file
     from tidemend.sources.station import read_source
 
-    if is_wave_file(file):
+    if not timezone and is_wave_file(file):
         return inspect_waves(file, units, rows)
     source = _source(
         [file],

@@ -1,9 +1,60 @@
+"""`tidemend inspect` for wave files."""
+
+import sys
 from pathlib import Path
 
+import pandas as pd
+import yaml
 
-def is_wave_file(path: Path) -> bool:
-    return False
+from tidemend.errors import TidemendError
+from tidemend.sources.files import read_bytes
+
+
+def is_hos_nwt(path: Path) -> bool:
+    return b"\nVARIABLES" in read_bytes(path)[:50_000]
 
 
 def inspect_waves(path: Path, units: str | None, rows: bool) -> None:
-    pass
+    from tidemend.sources.basin import read_basin
+    from tidemend.sources.hos_nwt import read_probes
+    from tidemend.waves.theory import sea_state
+
+    hos_nwt = is_hos_nwt(path)
+    if hos_nwt and units not in (None, "m"):
+        raise TidemendError(f"{path.name} is HOS-NWT's, and states its own units. Leave out --units")
+    tank = read_probes(path) if hos_nwt else read_basin(path, units)
+    if rows:
+        table = pd.DataFrame(tank.elevation, pd.Index(tank.seconds, name="time"), list(tank.probes))
+        table.to_csv(sys.stdout, float_format="%.9g", lineterminator="\n")
+        return
+    state = sea_state(tank.elevation, tank.step_s)
+    print(
+        f"{path.name}: {len(tank.probes)} probes, {len(tank.elevation):,} rows {tank.step_s:.6g} s apart, to {tank.seconds[-1]:.1f} s"
+    )
+    print(
+        f"  at model scale: Hs {state.hs.mean():.4g} m, Tp {state.tp.mean():.4g} s"
+        + (f", depth {tank.depth:g} m" if tank.depth else "")
+    )
+    entry = {
+        "kind": "hos_nwt" if hos_nwt else "table",
+        "path": str(path),
+        "scale": None,
+        "targets": list(tank.probes[-2:]),
+    }
+    entry |= {"positions": str(path.with_name("prob.inp"))} if hos_nwt else {"units": units, "positions": None}
+    text = yaml.safe_dump({"wave_runs": {"run": entry}}, sort_keys=False, default_flow_style=None, allow_unicode=True)
+    hints = {
+        "scale": "the Froude scale",
+        "positions": "each probe's x in metres, as [0, 2.4, ...]",
+        "units": "m, cm or mm",
+    }
+    for key, hint in hints.items():
+        text = text.replace(f"{key}: null", f"{key}:  # please fill in {hint}")
+    print("\n" + text, end="")
+
+
+def is_wave_file(path: Path) -> bool:
+    """HOS-NWT's output, or a table whose first column counts seconds where a tide gauge's would hold dates."""
+    from tidemend.sources.basin import counts_seconds
+
+    return is_hos_nwt(path) or counts_seconds(path)

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tidemend.report.station import station_page
+from tidemend.report.wave_run import wave_page
 from tidemend.store.outcomes import network_status
 from tidemend.store.versions import Entry, write_atomically
 
@@ -49,7 +50,8 @@ def is_drawn(entry: Entry) -> bool:
 
 
 def write_report(entry: Entry) -> None:
-    template, content = ("station.html", station_page(entry.path()))
+    template, gather = ("station.html", station_page) if entry.kind == "stations" else ("waves.html", wave_page)
+    content = gather(entry.path())
     page = _TEMPLATES.get_template(template).render(content)
     write_atomically(entry.report, f"<!doctype html>\n{_stamp(content['about'])}\n{page}")
 

@@ -1,0 +1,117 @@
+"""The schema of a wave run's version."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+
+from tidemend.settings import Forecast
+from tidemend.store.packing import Packer, unpack
+from tidemend.store.versions import load_group
+from tidemend.waves.forecaster import Forecaster
+from tidemend.waves.gaussian import GaussianWaves
+from tidemend.waves.nonlinear import CorrectedGaussian
+from tidemend.waves.screening import Screen
+from tidemend.waves.sea import Sea
+from tidemend.waves.theory import predictable_until_s, sea_state
+
+if TYPE_CHECKING:
+    from tidemend.quality.gate import Verdict
+    from tidemend.waves.networks import WaveNetwork
+
+
+def _packed(value: Any, packer: Packer) -> Any:
+    if isinstance(value, dict):
+        return {name: _packed(part, packer) for name, part in value.items()}
+    return packer.add(value) if isinstance(value, np.ndarray) else value
+
+
+def _fields(instance: Any, *but: str) -> dict[str, Any]:
+    return {field.name: getattr(instance, field.name) for field in fields(instance) if field.name not in but}
+
+
+def _models(served: Forecaster, networks: Sequence["WaveNetwork"]) -> xr.Dataset:
+    layout = {
+        "served": served.model,
+        "settings": served.settings.model_dump(mode="json", include=set(Forecast.model_fields)),
+        **_fields(served, "settings", "gaussian", "screen", "network"),
+        "linear": _fields(served.gaussian.linear),
+        "correction": _fields(served.gaussian, "linear"),
+        "screen": _fields(served.screen),
+        "networks": {network.name: _fields(network, "settings") for network in networks},
+    }
+    packer = Packer()
+    return packer.dataset(_packed(layout, packer))
+
+
+def load_forecaster(path: Path) -> Forecaster:
+    saved = unpack(load_group(path, "models"))
+    settings, network = Forecast(**saved["settings"]), None
+    if saved["served"] != "gaussian":
+        from tidemend.waves.networks import WaveNetwork
+
+        network = WaveNetwork(settings=settings, **saved["networks"][saved["served"]])
+    gaussian = CorrectedGaussian(GaussianWaves(**saved["linear"]), **saved["correction"])
+    return Forecaster(
+        settings,
+        tuple(saved["probes"]),
+        saved["means"],
+        gaussian,
+        Screen(**saved["screen"]),
+        network,
+        saved["interval_factor"],
+    )
+
+
+def wave_groups(
+    title: str,
+    sea: Sea,
+    served: Forecaster,
+    networks: Sequence["WaveNetwork"],
+    study: xr.Dataset,
+    verdicts: Sequence["Verdict"],
+) -> dict[str, xr.Dataset]:
+    state, positions = sea_state(sea.elevation, sea.step_s), np.asarray(sea.positions)
+    slowest, fastest = state.group_velocities(sea.depth)
+    mae = float(study["mae"].sel(model=served.model, rho=0, horizon="untrimmed").mean())
+    headline = f"Hs {state.hs.mean():.2f} m, Tp {state.tp.mean():.1f} s; {served.model} serves, MAE {mae:.3f} m"
+    root = xr.Dataset(
+        {
+            "elevation": (
+                ("time", "probe"),
+                sea.elevation,
+                {"long_name": "free-surface elevation at full scale", "units": "m"},
+            ),
+            "position": ("probe", positions, {"long_name": "distance along the tank", "units": "m"}),
+            "spectrum": (("frequency", "probe"), state.density, {"long_name": "variance density", "units": "m2 s"}),
+            "hs": ("probe", state.hs, {"standard_name": "sea_surface_wave_significant_height", "units": "m"}),
+            "tp": (
+                "probe",
+                state.tp,
+                {"standard_name": "sea_surface_wave_period_at_variance_spectral_density_maximum", "units": "s"},
+            ),
+            "predictable_until": (
+                "probe",
+                predictable_until_s(positions, positions, fastest),
+                {"long_name": "end of linear theory's predictable zone", "units": "s"},
+            ),
+        },
+        {
+            "time": ("time", sea.seconds, {"long_name": "time since the run began", "units": "s"}),
+            "probe": list(sea.probes),
+            "frequency": ("frequency", state.frequency_hz, {"units": "Hz"}),
+        },
+        {
+            "title": title,
+            "served": served.model,
+            "history_s": served.settings.history_s,
+            "group_velocity_range": [slowest, fastest],
+            "expectations": json.dumps([asdict(verdict) for verdict in verdicts]),
+            "summary": json.dumps({"headline": headline}),
+        },
+    )
+    return {"": root, "models": _models(served, networks), "study": study}

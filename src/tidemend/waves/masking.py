@@ -1,0 +1,32 @@
+"""Failing probes, simulated."""
+
+import numpy as np
+
+from tidemend.series import Array
+
+
+def lose_windows(elevation: Array, rho: float, window_steps: int, rng: np.random.Generator) -> Array:
+    """Lose each probe's samples in consecutive windows, each with probability ρ."""
+    offset = int(rng.integers(window_steps))
+    lost = rng.random(((len(elevation) + offset) // window_steps + 1, elevation.shape[1])) < rho
+    return np.where(lost[(np.arange(len(elevation)) + offset) // window_steps], np.nan, elevation)
+
+
+def degrade(history: Array, step_s: float, rng: np.random.Generator) -> Array:
+    """A history as training and validation meet it: whole half of the time, else with up to 3/4 lost."""
+    if rng.random() < 0.5:
+        return history
+    return lose_windows(history, rng.uniform(0, 0.75), max(1, round(rng.choice([25, 250]) / step_s)), rng)
+
+
+def take_offline(elevation: Array, probes: Array) -> Array:
+    return np.where(np.isin(np.arange(elevation.shape[1]), probes), np.nan, elevation)
+
+
+def shift(elevation: Array, probes: Array, steps: int) -> Array:
+    """Delay some probes, as their drifting down the waves would."""
+    source = np.arange(len(elevation)) - steps
+    moved = np.where(
+        ((source >= 0) & (source < len(elevation)))[:, None], elevation[source.clip(0, len(elevation) - 1)], np.nan
+    )
+    return np.where(np.isin(np.arange(elevation.shape[1]), probes), moved, elevation)

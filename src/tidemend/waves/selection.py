@@ -1,0 +1,78 @@
+"""Fit the Gaussian forecaster, and calibrate and rank the models on validation data with lost samples."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tidemend.series import Array
+from tidemend.waves.forecaster import Forecaster
+from tidemend.waves.gaussian import GaussianWaves, fit_gaussian_waves
+from tidemend.waves.masking import degrade
+from tidemend.waves.nonlinear import CorrectedGaussian, degraded_batches, learn_correction
+from tidemend.waves.screening import fit_screen
+from tidemend.waves.trimming import Trimming, trim
+from tidemend.waves.windows import Windows
+
+if TYPE_CHECKING:
+    from tidemend.waves.networks import WaveNetwork
+
+_NOISES = (0.001, 0.003, 0.01, 0.03, 0.1)
+_VALIDATION_FORECASTS = 160
+
+
+@dataclass(frozen=True)
+class Candidate:
+    forecaster: Forecaster
+    validation_mae: float
+    trimming: Trimming
+
+
+def _error(model: CorrectedGaussian, windows: Windows) -> float:
+    batches = degraded_batches(
+        model.linear, windows, "validation", 16, 30, np.random.default_rng(windows.settings.seed)
+    )
+    return float(
+        np.mean(
+            [np.abs(model.forecast(windows.histories(at), solved)[0] - windows.futures(at)) for at, solved in batches]
+        )
+    )
+
+
+def fit_linear(windows: Windows) -> GaussianWaves:
+    """On the training part, with the noise that does best on validation data."""
+    linear = fit_gaussian_waves(windows, "training", noise=_NOISES[0])
+    return min(
+        (replace(linear, noise=noise) for noise in _NOISES),
+        key=lambda m: _error(CorrectedGaussian(m, windows.targets, {}), windows),
+    )
+
+
+def add_correction(linear: GaussianWaves, windows: Windows) -> Forecaster:
+    """The nonlinear correction is kept only if it helps on validation data."""
+    models = CorrectedGaussian(linear, windows.targets, {}), learn_correction(linear, windows, "training")
+    best = min(models, key=lambda model: _error(model, windows))
+    return Forecaster(windows.settings, windows.sea.probes, windows.means, best, fit_screen(linear, windows), None, 1.0)
+
+
+def refit(windows: Windows, noise: float) -> CorrectedGaussian:
+    """On the whole run, for serving."""
+    return learn_correction(fit_gaussian_waves(windows, "whole", noise=noise), windows, "whole")
+
+
+def judge(base: Forecaster, network: "WaveNetwork | None", windows: Windows) -> Candidate:
+    """Every model meets the same histories."""
+    forecaster, rng = replace(base, network=network), np.random.default_rng(windows.settings.seed)
+    origins = windows.origins("validation", _VALIDATION_FORECASTS)
+    histories = windows.histories(origins)
+    degraded: Array = np.array([degrade(history, windows.settings.step_s, rng) for history in histories])
+    found = forecaster.forecast(degraded, screened=False)
+    error = np.abs(found.mean - windows.futures(origins))
+    forecaster = replace(forecaster, interval_factor=float(np.quantile(error / found.half_width, 0.95)))
+    width = 2 * forecaster.forecast(histories, screened=False).half_width
+    return Candidate(forecaster, float(error.mean()), trim(width, windows.settings.step_s))
+
+
+def to_serve(candidates: list[Candidate], refitted: CorrectedGaussian) -> Forecaster:
+    best = min(candidates, key=lambda candidate: candidate.validation_mae).forecaster
+    return replace(best, gaussian=refitted if best.gaussian.weights else replace(refitted, weights={}))
