@@ -7,7 +7,7 @@ from tidemend.sources.wave_run import wave_files
 from tidemend.store.provenance import Provenance
 from tidemend.store.versions import Entry
 from tidemend.tasks import waves
-from tidemend.waves.study import WINDOWS_S
+from tidemend.waves.masking import WINDOWS_S
 
 
 def process_wave_run(run: Run, entry: Entry) -> tuple[bool, list[str]]:

@@ -15,8 +15,9 @@ from tidemend.fill.spread import spread, stationary_spread
 from tidemend.series import Array, rms, run_lengths, runs
 from tidemend.settings import Fill
 
-# Hidden gaps cannot show the error of gaps that depend on the tide or the hour, which is larger.
-_CENSORED_WIDENING = 2.0
+# Hidden gaps cannot show the error of gaps that depend on the tide or the hour, which is larger. Real records
+# cut to daytime readings, or to their upper four fifths, need about three times the model's own interval.
+_CENSORED_WIDENING = 3.0
 
 
 @dataclass(frozen=True)

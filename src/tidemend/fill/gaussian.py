@@ -14,7 +14,8 @@ from tidemend.tides.fit import Tide, fit_tide, shrink
 
 _LEAST_OVERLAP_HOURS = 720
 _LEAST_COHERENCE = 0.15
-_LEAST_HOURS_FOR_INTERACTION = 4000
+_LEAST_HOURS_FOR_DETAIL = 4000
+_CHIEF_TIDES = tuple(name for name in basis.LEADERS if name not in ("SA", "SSA"))
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def fit_gaussian(
     residual = level - tide.predict(record.hours)
     tides = _neighbour_tides(record, residual, neighbours)
     residuals = np.array([residual, *_neighbour_rows(tides, record)])
-    has_interaction = known.sum() >= _LEAST_HOURS_FOR_INTERACTION and not record.censored
+    has_interaction = known.sum() >= _LEAST_HOURS_FOR_DETAIL and not record.censored
     spectrum = estimate_spectrum(residuals, rng, rounds=1 if has_interaction else 3)
     limits = np.nanpercentile(residual + tide.of_species(0).predict(record.hours), [0.02, 99.98])
     model = GaussianModel(tide, tides, spectrum, np.zeros(0), limits, int(known.sum()))
@@ -81,7 +82,9 @@ def estimate(model: GaussianModel, record: Record) -> Estimate:
 
 
 def _predictive_tide(record: Record, level: Array) -> Tide:
-    names = basis.STANDARD if record.censored else basis.EXTENDED
+    # In a short record small constituents would fit the weather, and hide from the spectrum what they took.
+    is_short = np.isfinite(level).sum() < _LEAST_HOURS_FOR_DETAIL and not record.censored
+    names = _CHIEF_TIDES if is_short else basis.STANDARD if record.censored else basis.EXTENDED
     tide = fit_tide(record.hours, level, latitude=record.latitude, names=names)
     return shrink(tide, level - tide.predict(record.hours))
 

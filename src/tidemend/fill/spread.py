@@ -10,8 +10,9 @@ from tidemend.fill.record import Record
 from tidemend.series import HOURS_PER_YEAR, Array, rms, run_lengths
 
 # What a record shorter than a year cannot show: constituents not yet separated, as a share of the tide's
-# standard deviation, and the seasonal cycle in metres.
-_UNSEEN_TIDE, _UNSEEN_SEASON = 0.25, 0.1
+# standard deviation, and the least seasonal cycle in metres. It also knows its own spectrum poorly, and fits its tide
+# too well: one of this many hours needs twice the spread.
+_UNSEEN_TIDE, _UNSEEN_SEASON, _DOUBLING_HOURS = 0.25, 0.1, 250
 
 
 def stationary_spread(model: GaussianModel, record: Record) -> Array:
@@ -44,7 +45,10 @@ def spread(model: GaussianModel, record: Record, estimate: Estimate) -> Array:
     scale = _local_roughness(model, residual, known) ** nearby * _seasonal_roughness(record, residual, known) ** (
         1 - nearby
     )
-    unseen = np.hypot(_UNSEEN_TIDE * np.std(estimate.tide), _UNSEEN_SEASON) * np.minimum(lengths / 2000, 1)
+    scale *= 1 + _DOUBLING_HOURS / model.known_hours
+    unseen = np.hypot(_UNSEEN_TIDE * np.std(estimate.tide), max(_UNSEEN_SEASON, 2 * rms(residual[known]))) * np.minimum(
+        lengths / 2000, 1
+    )
     result = np.hypot(stationary_spread(model, record) * scale, unseen * max(0, 1 - model.known_hours / HOURS_PER_YEAR))
     # A hint is a reading up to half an hour away: it is as far off as the residual moves in that time.
     covariance = fft.irfft(model.spectrum.bins[:, 0, 0].real)

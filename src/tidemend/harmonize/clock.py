@@ -1,7 +1,7 @@
 """Find spans whose stamps are early or late.
 
 Stamps that are δ late turn the tide's phase by ω·δ and leave its amplitude alone. A river turns it too, but damps it
-as well, and comes and goes gradually; a clock error is steady, and begins and ends at once.
+as well, and comes and goes gradually; a clock error is fairly steady, and begins or ends at once.
 """
 
 from dataclasses import dataclass
@@ -65,7 +65,7 @@ def find_clock_errors(level: Array, hours: Array, tide: Tide) -> list[ClockError
     for sign in (1, -1):
         for first, stop in runs(sign * smooth > limit / 2):
             size = float(np.median(lag[first:stop])) - centre
-            steady = robust_deviation(lag[first:stop]) < abs(size) / 3 and abs(np.median(gain[first:stop]) - 1) < 0.1
+            steady = robust_deviation(lag[first:stop]) < abs(size) / 2 and abs(np.median(gain[first:stop]) - 1) < 0.1
             if stop - first >= _LEAST_DAYS and abs(size) >= limit and steady and _abrupt(lag, first, stop, size):
                 errors.append(
                     _refine(level, hours, tide, days[first] * 24, days[stop - 1] * 24 + 24, size, centre, usual)
@@ -80,7 +80,7 @@ def _abrupt(lag: Array, first: int, stop: int, size: float) -> bool:
         jump = np.median(lag[edge + 1 : edge + 4]) - np.median(lag[max(0, edge - 4) : edge - 1])
         return bool(sign * jump / size > 0.65)
 
-    return jumps(first, 1) and jumps(stop, -1)
+    return jumps(first, 1) or jumps(stop, -1)
 
 
 def _refine(

@@ -151,7 +151,7 @@ def check(station: Station, series: Sequence[Readings], harmonized: Harmonized) 
         harmonized,
         flag,
         failed * np.isfinite(raw) | (harmonized.untied & ~accepted) * np.uint8(CHECKS["no_benchmark"]),
-        np.where(usable, harmonized.hints, np.nan),
+        np.where(usable & (failed & CHECKS["rate_of_change"] == 0), harmonized.hints, np.nan),
         prediction,
         faults.step_offset,
         faults.clock_offset,

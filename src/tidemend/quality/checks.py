@@ -84,5 +84,8 @@ def _spikes_and_jumps(residual: Array) -> tuple[Array, Array]:
     wild = np.r_[False, np.abs(change) > 2 * limit, False]
     calm = np.r_[False, np.abs(anomaly) < 4, False]
     spike[known] |= ((unseen[:-1] & wild[1:] & calm[2:]) | (unseen[1:] & wild[:-1] & calm[:-2])) & ~calm[1:-1]
+    # Between sparse readings any jump is possible, so there a reading is judged against the residual's own range.
+    sparse = np.r_[False, np.maximum(spacing[:-1], spacing[1:]) > 1, False] & (np.mean(spacing > 1) > 0.3)
+    spike[known] |= sparse & (np.abs(anomaly) > 6) & (np.abs(median_filter(anomaly, 7, mode="mirror")) < 3)
     sudden[known[1:]] = jump & ~spike[known[1:]] & ~spike[known[:-1]]
     return spike, sudden

@@ -17,7 +17,7 @@ def _number(value: float | None, spec: str = ",.0f", factor: float = 1) -> str:
 
 
 def _duration(hours: float) -> str:
-    return f"{hours:.0f} h" if hours < 72 else f"{hours / 24:,.0f} days"
+    return f"{hours:.0f}\u00a0h" if hours < 72 else f"{hours / 24:,.0f}\u00a0days"
 
 
 _TEMPLATES = Environment(

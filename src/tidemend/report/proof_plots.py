@@ -81,7 +81,7 @@ def skill_by_length(skill: xr.Dataset) -> str | None:
         ours = method == "fill"
         ax.plot(
             skill["gap_hours"],
-            skill["rmse"].sel(method=method) * 1000,
+            skill["rmse"].sel(estimator=method) * 1000,
             "o-" if ours else "--",
             color=colour,
             linewidth=1 + 1.5 * ours,

@@ -35,10 +35,13 @@ def close_ups(hourly: pd.DataFrame, gaps: pd.DataFrame) -> str | None:
         ax.fill_between(
             levels.index, levels["lower"], levels["upper"], color=FILLED, alpha=0.25, linewidth=0, label="95% interval"
         )
-        ax.plot(levels["observed"], color=OBSERVED, label="observed")
-        ax.plot(levels["fill"], color=FILLED, marker="o" if gap.hours <= 24 else "", label="reconstructed")
+        marker = "o" if gap.hours <= 24 else ""
+        if marker:
+            ax.vlines(levels.index, levels["lower"], levels["upper"], color=FILLED, alpha=0.4)
+        ax.plot(levels["observed"], color=OBSERVED, marker=marker, label="observed")
+        ax.plot(levels["fill"], color=FILLED, marker=marker, label="reconstructed")
         ax.set(
-            title=f"{gap.hours:,} hours from {gap.start:%Y-%m-%d %H:%M}, {gap.route.replace('_', ' ')}",
+            title=f"{gap.hours:,} h from {gap.start:%Y-%m-%d %H:%M}, {gap.route.replace('_', ' ')}",
             ylabel="level less tide (m)" if gap.hours > 240 else "level (m)",
         )
     canvas.legend(*axes[0, 0].get_legend_handles_labels(), loc="upper right", ncols=3)

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from tidemend.errors import TidemendError
 
@@ -22,7 +22,7 @@ def find_files(patterns: Iterable[str], base: Path) -> list[Path]:
         path = base / Path(pattern).expanduser()
         names = (
             [str(path)] if path.is_file() else glob.glob(str(Path(pattern).expanduser()), root_dir=base, recursive=True)
-        )  # noqa: PTH207
+        )
         # Office leaves a lock file beside each workbook that is open.
         files = sorted(
             base / name for name in names if (base / name).is_file() and not Path(name).name.startswith("~$")
@@ -64,7 +64,4 @@ def read_bytes(path: Path) -> bytes:
 def to_lines(data: bytes, path: Path) -> list[str]:
     if max(data.count(b"\n"), data.count(b"\r")) > MOST_LINES:
         raise TidemendError(f"{path.name} has over {MOST_LINES:,} lines, the limit for one file: split it by years")
-    text = charset_normalizer.from_bytes(data, threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise TidemendError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252")
-    return str(text).splitlines()
+    return (UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or "").splitlines()

@@ -82,7 +82,7 @@ def skill_group(trained: Trained) -> xr.Dataset:
         curves[row, : len(network.curve)] = network.curve
     metres = {"units": "m"}
     variables = {
-        "rmse": (("gap_hours", "method"), by_length[list(METHODS)].to_numpy(float), metres),
+        "rmse": (("gap_hours", "estimator"), by_length[list(METHODS)].to_numpy(float), metres),
         "coverage": (
             "gap_hours",
             by_length["coverage"].to_numpy(float),
@@ -104,7 +104,7 @@ def skill_group(trained: Trained) -> xr.Dataset:
     }
     coordinates = {
         "gap_hours": by_length.index.to_numpy(int),
-        "method": list(METHODS),
+        "estimator": list(METHODS),  # not "method", which xarray's sel takes for its own argument
         "scenario": by_scenario.index.to_numpy(int),
         "hidden_hour": ("hidden_hour", proof.hidden.index.to_numpy(int), {"long_name": "hours from 1970, UTC"}),
         "network": np.array([network.name for network in networks], str),

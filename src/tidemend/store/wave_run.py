@@ -63,7 +63,7 @@ def load_forecaster(path: Path) -> Forecaster:
         gaussian,
         Screen(**saved["screen"]),
         network,
-        saved["interval_factor"],
+        saved["interval_factors"],
     )
 
 

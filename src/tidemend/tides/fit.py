@@ -7,7 +7,7 @@ from scipy.interpolate import CubicSpline
 from scipy.linalg import solve_triangular
 
 from tidemend.errors import TidemendError
-from tidemend.series import Array, robust_deviation
+from tidemend.series import HOURS_PER_YEAR, Array, robust_deviation
 from tidemend.tides import basis
 
 _BLOCK = 4096
@@ -70,7 +70,7 @@ def fit_tide(
         sums += columns.sum(axis=0)
     gram -= np.outer(sums, sums) / len(hours)
     kept = (
-        _separable(gram / (len(hours) / 2), most=len(hours) // _SAMPLES_PER_CONSTITUENT)
+        _separable(gram / (len(hours) / 2), _needed_shares(hours, names), most=len(hours) // _SAMPLES_PER_CONSTITUENT)
         if select
         else np.arange(len(names))
     )
@@ -89,7 +89,13 @@ def fit_tide_robustly(hours: Array, level: Array, *, latitude: float) -> Tide:
     return fit_tide(hours, np.where(ordinary, level, np.nan), latitude=latitude)
 
 
-def _separable(gram: Array, *, most: int) -> Array:
+def _needed_shares(hours: Array, names: tuple[str, ...]) -> Array:
+    """Over a year or more, only the sampling confounds the large tides, and then leaving one out is the greater error."""
+    large = np.isin(names, basis.LEADERS) & (basis.species(names) > 0) & (np.ptp(hours) > 0.9 * HOURS_PER_YEAR)
+    return np.where(large, np.clip(200 / len(hours), 0.05, _INDEPENDENT_SHARE), _INDEPENDENT_SHARE)
+
+
+def _separable(gram: Array, shares: Array, *, most: int) -> Array:
     """Take constituents in order, skipping each that the earlier ones nearly reproduce.
 
     This is Rayleigh's criterion carried over to gaps, to readings by day only and to coarse sampling.
@@ -102,7 +108,7 @@ def _separable(gram: Array, *, most: int) -> Array:
         shared = solve_triangular(factor[:size, :size], gram[np.ix_(columns, pair)], lower=True, check_finite=False)
         own = gram[np.ix_(pair, pair)] - shared.T @ shared
         # The nodal factor shrinks a few constituents' columns for years on end, which is no dependence.
-        needed = _INDEPENDENT_SHARE * np.clip(gram[pair, pair].mean(), 0.5, 1)
+        needed = shares[candidate] * np.clip(gram[pair, pair].mean(), 0.5, 1)
         if len(kept) < most and np.linalg.eigvalsh(own)[0] >= needed:
             factor[size : size + 2, :size] = shared.T
             factor[size : size + 2, size : size + 2] = np.linalg.cholesky(own)

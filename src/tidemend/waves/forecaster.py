@@ -1,11 +1,13 @@
 """A trained model with its screening and its calibration, ready to forecast."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from threadpoolctl import ThreadpoolController
 
 from tidemend.errors import TidemendError
 from tidemend.series import Array
@@ -17,7 +19,10 @@ from tidemend.waves.trimming import trusted_horizon_s
 if TYPE_CHECKING:
     from tidemend.waves.networks import WaveNetwork  # darts takes seconds to import
 
+CALIBRATED_LOSSES = (0.0, 0.5, 0.75)  # shares of the inputs
 _TOLERATED_SHARE_OF_HS = 0.25
+# A forecast alternates between numpy's, scipy's and torch's thread pools, which then fight over the cores.
+_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Forecaster:
     gaussian: CorrectedGaussian  # it screens the probes, whichever model forecasts
     screen: Screen
     network: "WaveNetwork | None"
-    interval_factor: float
+    interval_factors: Array  # spreads that hold 95% of the errors, with each of CALIBRATED_LOSSES
 
     @property
     def model(self) -> str:
@@ -62,7 +67,8 @@ class Forecaster:
         mean, spread = (
             self.network.forecast(histories) if self.network else map(np.concatenate, zip(*parts, strict=True))
         )
-        return Forecasts(mean, spread * self.interval_factor, dropped, strain)
+        factors = np.interp(np.isnan(histories).mean(axis=(1, 2)), CALIBRATED_LOSSES, self.interval_factors)
+        return Forecasts(mean, spread * factors[:, None, None], dropped, strain)
 
     def predict(self, history: pd.DataFrame, tolerance_m: float | None = None) -> xr.Dataset:
         """Forecast what follows the last row of `history`.
@@ -74,7 +80,8 @@ class Forecaster:
         if tolerance_m is not None and not tolerance_m >= 0:
             raise TidemendError("the tolerance must be 0 metres or more")
         values = self._values(history)
-        found = self.forecast(values[None])
+        with _thread_pools().limit(limits=1):
+            found = self.forecast(values[None])
         values[:, found.dropped[0]] = np.nan
         mean, half_width = found.mean[0].astype(float), found.half_width[0].astype(float)
         deviation = self.gaussian.linear.variance**0.5

@@ -4,6 +4,8 @@ import numpy as np
 
 from tidemend.series import Array
 
+WINDOWS_S = (25, 250)  # the paper's short and long losses
+
 
 def lose_windows(elevation: Array, rho: float, window_steps: int, rng: np.random.Generator) -> Array:
     """Lose each probe's samples in consecutive windows, each with probability ρ."""
@@ -13,10 +15,10 @@ def lose_windows(elevation: Array, rho: float, window_steps: int, rng: np.random
 
 
 def degrade(history: Array, step_s: float, rng: np.random.Generator) -> Array:
-    """A history as training and validation meet it: whole half of the time, else with up to 3/4 lost."""
+    """A history as training and validation meet it: whole half of the time, else with up to 85% lost."""
     if rng.random() < 0.5:
         return history
-    return lose_windows(history, rng.uniform(0, 0.75), max(1, round(rng.choice([25, 250]) / step_s)), rng)
+    return lose_windows(history, rng.uniform(0, 0.85), max(1, round(rng.choice(WINDOWS_S) / step_s)), rng)
 
 
 def take_offline(elevation: Array, probes: Array) -> Array:

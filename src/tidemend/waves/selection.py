@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tidemend.series import Array
-from tidemend.waves.forecaster import Forecaster
+from tidemend.waves.forecaster import CALIBRATED_LOSSES, Forecaster
 from tidemend.waves.gaussian import GaussianWaves, fit_gaussian_waves
-from tidemend.waves.masking import degrade
+from tidemend.waves.masking import WINDOWS_S, lose_windows
 from tidemend.waves.nonlinear import CorrectedGaussian, degraded_batches, learn_correction
 from tidemend.waves.screening import fit_screen
 from tidemend.waves.trimming import Trimming, trim
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
     from tidemend.waves.networks import WaveNetwork
 
 _NOISES = (0.001, 0.003, 0.01, 0.03, 0.1)
-_VALIDATION_FORECASTS = 160
+_VALIDATION_FORECASTS = 120
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,15 @@ def add_correction(linear: GaussianWaves, windows: Windows) -> Forecaster:
     """The nonlinear correction is kept only if it helps on validation data."""
     models = CorrectedGaussian(linear, windows.targets, {}), learn_correction(linear, windows, "training")
     best = min(models, key=lambda model: _error(model, windows))
-    return Forecaster(windows.settings, windows.sea.probes, windows.means, best, fit_screen(linear, windows), None, 1.0)
+    return Forecaster(
+        windows.settings,
+        windows.sea.probes,
+        windows.means,
+        best,
+        fit_screen(linear, windows),
+        None,
+        np.ones(len(CALIBRATED_LOSSES)),
+    )
 
 
 def refit(windows: Windows, noise: float) -> CorrectedGaussian:
@@ -65,12 +72,18 @@ def judge(base: Forecaster, network: "WaveNetwork | None", windows: Windows) -> 
     forecaster, rng = replace(base, network=network), np.random.default_rng(windows.settings.seed)
     origins = windows.origins("validation", _VALIDATION_FORECASTS)
     histories = windows.histories(origins)
-    degraded: Array = np.array([degrade(history, windows.settings.step_s, rng) for history in histories])
-    found = forecaster.forecast(degraded, screened=False)
-    error = np.abs(found.mean - windows.futures(origins))
-    forecaster = replace(forecaster, interval_factor=float(np.quantile(error / found.half_width, 0.95)))
-    width = 2 * forecaster.forecast(histories, screened=False).half_width
-    return Candidate(forecaster, float(error.mean()), trim(width, windows.settings.step_s))
+    errors, spreads = [], []
+    for rho in CALIBRATED_LOSSES:
+        steps = np.maximum(1, np.round(rng.choice(WINDOWS_S, len(origins)) / windows.settings.step_s)).astype(int)
+        degraded = np.array(
+            [lose_windows(history, rho, count, rng) for history, count in zip(histories, steps, strict=True)]
+        )
+        found = forecaster.forecast(degraded, screened=False)
+        errors.append(np.abs(found.mean - windows.futures(origins)))
+        spreads.append(found.half_width)
+    factors = np.quantile(np.array(errors) / spreads, 0.95, axis=(1, 2, 3))
+    trimming = trim(2 * factors[0] * spreads[0], windows.settings.step_s)
+    return Candidate(replace(forecaster, interval_factors=factors), float(np.mean(errors)), trimming)
 
 
 def to_serve(candidates: list[Candidate], refitted: CorrectedGaussian) -> Forecaster:

@@ -8,7 +8,7 @@ from tidemend.waves import masking
 from tidemend.waves.selection import Candidate
 from tidemend.waves.windows import LEAST_FORECASTS, Windows
 
-RHOS, WINDOWS_S, TRIALS = (0.0, 0.25, 0.5, 0.75), (25, 250), 10
+RHOS, TRIALS = (0.0, 0.25, 0.5, 0.75), 10
 SHIFTS_S = (-10, -6, -3, -1, 0, 1, 3, 6, 10)
 HORIZONS = ("untrimmed", "moderate", "conservative")
 LAYOUTS = ("all probes", "one probe offline", "five probes", "five probes, one offline")

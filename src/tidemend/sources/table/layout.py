@@ -22,6 +22,10 @@ _PARTS = (
 )
 _LEVEL = r"level|height|elev|nive[al]|livello|hauteur|altura|altezza|waterstand|pegel|aslv|\b(sl|slev|wl|ssh|observed|verified)\b"
 _NOT_LEVEL = r"resid|predi|previs|prev[uo]|astro|surge|flag|\bqc|quality|sigma|std|temp(?!s\b)|baro|wind|batt|salin|latitude|longitude"
+_NO_DATES = (
+    "found no column of dates. If they are in several columns, name them with `time` (--time); "
+    "if they are a spreadsheet's day numbers, format them as dates and save again"
+)
 _CLOCK = r"\d\d?[:h]\d\d.*"
 _CLOCK_SUFFIX = r"(?i)[ap]\.?m\.?|utc|gmt|z|[+-]\d\d:\d\d|[+-](0\d|1[0-4])[03]0"
 
@@ -132,7 +136,7 @@ def find_layout(grid: Grid, given: TableFormat) -> Layout:
     indices = np.array(list(sample.rows))
     like_data = np.array(
         [
-            len(row) >= 2 and any(map(levels.is_number, row[1:])) or len(row) >= sample.usual
+            (len(row) >= 2 and any(map(levels.is_number, row[1:]))) or len(row) >= sample.usual
             for row in sample.rows.values()
         ]
     )
@@ -140,7 +144,7 @@ def find_layout(grid: Grid, given: TableFormat) -> Layout:
         sample.dated(date) if date else np.array([all(map(levels.is_number, row[-2:])) for row in sample.rows.values()])
     )
     if not (dated & like_data).any():
-        raise NoLayout("found no column of dates. If they are in several columns, name them with `time` (--time)")
+        raise NoLayout(_NO_DATES)
     first_line = int(indices[dated & like_data][0])
     while first_line and np.isin(first_line - 1, indices[dated]):
         first_line -= 1
@@ -151,7 +155,7 @@ def find_layout(grid: Grid, given: TableFormat) -> Layout:
         named = [sample.part(number) for number in range(3)]
         date = [columns[0] for columns in named] if all(named) else date
         if not date:
-            raise NoLayout("found no column of dates. If they are in several columns, name them with `time` (--time)")
+            raise NoLayout(_NO_DATES)
         time = date + _clock_columns(sample, date)
     if sample.dated(time).mean() < 0.5:
         raise NoLayout(

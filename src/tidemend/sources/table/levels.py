@@ -1,6 +1,7 @@
 """Turn cells into numbers, and tell readings from sentinels and providers' marks."""
 
 import re
+import unicodedata
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from tidemend.errors import TidemendError
 from tidemend.series import Array, run_lengths
 
 _NUMBER = re.compile(r"([+-]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?)(m|cm|mm|ft)?")
-_TIDY = str.maketrans({"\u2212": "-", "\u2013": "-", " ": "", "\u00a0": "", "\u202f": "", "'": "", "\u2019": ""})
+_TIDY = str.maketrans({"\u2212": "-", "\u2013": "-", " ": "", "'": "", "\u2019": ""})
 # Blank in its usual spellings, or a value that BODC marks as improbable (M), null (N) or interpolated (T).
 _NO_READING = re.compile(r"(?i:|nan|n/?a|n\.?/?d\.?|#n/[ad]|null|none|missing|[-*/?.]+)|[+-]?[\d.,]+ ?[MNT]")
 _SENTINELS = [-32767, -32768, -32.767, -3276.7, -327.67, 32767, -99, -999, -9999, -99999, 9999, 99999, 999999]
@@ -18,17 +19,21 @@ _SENTINELS += [
 ]
 
 
+def _number(cell: str) -> re.Match[str] | None:
+    return _NUMBER.fullmatch(unicodedata.normalize("NFKC", cell).translate(_TIDY))
+
+
 def is_blank(cell: str) -> bool:
     return bool(_NO_READING.fullmatch(cell))
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell.translate(_TIDY)))
+    return bool(_number(cell))
 
 
 def to_numbers(cells: list[str], *, units: str | None, decimal: str | None) -> Array:
     """The values of a column's distinct cells, NaN where one is no number in those units."""
-    matches = [None if is_blank(cell) else _NUMBER.fullmatch(cell.translate(_TIDY)) for cell in cells]
+    matches = [None if is_blank(cell) else _number(cell) for cell in cells]
     texts = [match[1] if match and match[2] in (None, units) else "" for match in matches]
     marked = [text for text in texts if "," in text or "." in text]
     if (

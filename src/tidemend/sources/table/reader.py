@@ -67,7 +67,9 @@ def _cut(grid: Grid, layout: Layout, is_gesla: bool) -> tuple[Array, Array, Arra
             kept.append(number)
             stamps.append(" ".join([row[column] for column in layout.time]).strip())
             for column in layout.levels:
-                cells.append(known.setdefault("misplaced" if shifted else "" if marked else row[column], len(known)))
+                cells.append(
+                    known.setdefault("(cells out of place)" if shifted else "" if marked else row[column], len(known))
+                )
         numbers.append(np.array(kept, np.int32))
         fields.append(take_apart(stamps).astype(np.int16))
         codes.append(np.array(cells, np.int32).reshape(-1, len(layout.levels)))
@@ -92,8 +94,9 @@ def _read(name: str, grid: Grid, layout: Layout, given: TableFormat) -> FileRows
     dated = np.isfinite(day + clock)
     impossible = ~dated & ((fields[:, ORDER] != UNREADABLE) | np.isfinite(values).any(axis=1))
     garbled = dated & (np.isnan(values) & ~blank).any(axis=1)
+    example = next((cells[code] for code in codes[garbled][(np.isnan(values) & ~blank)[garbled]][:1]), "")
     problems = skipped(lines[impossible], "with a date or time that cannot be read") + skipped(
-        lines[garbled], "with a level that is no number"
+        lines[garbled], f"with a level that is no number in {units}, such as {example[:20]!r}"
     )
     if not dated.any() or impossible.sum() + garbled.sum() > max(12, _MOST_UNREADABLE * len(lines)):
         raise TidemendError(

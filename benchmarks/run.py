@@ -1,0 +1,190 @@
+"""Speed and memory against their budgets, which are for two cores.
+
+    python benchmarks/run.py [NAME...]
+
+Each benchmark starts cold, in an empty folder. Those on real records need ../shared.
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+from measure import Cost, tidemend
+
+from tidemend import synthetic
+from tidemend.series import HOURS_PER_YEAR, hour_of, to_times
+
+SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+Results = Iterator[tuple[str, bool]]
+
+
+def station(folder: Path, name: str, years: int, *, short_by_hours: int = 0, longest_gap: int = 2400) -> dict:
+    """A synthetic record with gaps of every route, as many for each year whatever its length."""
+    hours = int(hour_of("2024-01-01")) - np.arange(years * HOURS_PER_YEAR)[::-1]
+    level = synthetic.sea_level(hours, seed=sum(name.encode()))
+    for length, every in ((3, 900), (30, 2900), (1000, 35000), (2400, 45000)):
+        for start in range(every // 2, len(hours) - 3000, every) if length <= longest_gap else ():
+            level[start : start + length] = np.nan
+    series = pd.Series(level, pd.Index(to_times(hours), name="time"), name="level")
+    series.iloc[: len(hours) - short_by_hours].dropna().to_csv(folder / f"{name}.csv", float_format="%.3f")
+    return {"latitude": 4, "sources": [{"kind": "table", "path": f"{name}.csv", "units": "m", "timezone": "UTC"}]}
+
+
+def run(folder: Path, store: str = "store", **catalog: dict) -> Cost:
+    (folder / "catalog.yaml").write_text(yaml.safe_dump(catalog))
+    return tidemend("run", "--catalog", "catalog.yaml", "--store", store, "--workers", 2, cwd=folder)
+
+
+def within(label: str, cost: Cost, seconds: int) -> tuple[str, bool]:
+    return f"{label}: {cost} (budget {seconds} s, 2 GB)", cost.seconds <= seconds and cost.largest_process_gb < 2
+
+
+def demo(folder: Path) -> Results:
+    yield within("demo", tidemend("demo", "--workers", 2, cwd=folder), 180)
+
+
+def real(folder: Path) -> Results:
+    for name, file, seconds in (("pointe_noire", "h234.nc", 120), ("dakar", "h223e.nc", 300)):
+        entry = {"sources": [{"kind": "uhslc", "path": str(SHARED / "uhslc" / file)}]}
+        yield within(name, run(folder, name, stations={name: entry}), seconds)
+
+
+def network(folder: Path) -> Results:
+    stations = {f"s{n}": station(folder, f"s{n}", 5, short_by_hours=24, longest_gap=30) for n in range(20)}
+    four, twenty = run(folder, "four", stations=dict(list(stations.items())[:4])), run(folder, stations=stations)
+    ratio = twenty.all_processes_gb / four.all_processes_gb
+    yield f"4 stations: {four}; 20: {twenty}; memory ratio {ratio:.2f} (budget 1.5)", ratio <= 1.5
+    unchanged = run(folder, stations=stations)
+    yield within("20 unchanged stations", unchanged, 30)
+    station(folder, "s7", 5, longest_gap=30)
+    more = run(folder, stations=stations).seconds - unchanged.seconds
+    yield f"one new day: {more:.1f} s more (budget 10 s)", more <= 10
+
+
+def century(folder: Path) -> Results:
+    decade, hundred = (run(folder, f"store{n}", stations={"long": station(folder, "long", n)}) for n in (10, 100))
+    yield f"10 years: {decade}", True
+    yield within("100 years", hundred, round(12 * decade.seconds))
+    megabytes = (folder / "store100" / "reports" / "stations" / "long.html").stat().st_size / 1e6
+    yield f"the 100-year report: {megabytes:.1f} MB (budget 10 MB for 50 years)", megabytes < 10
+
+
+def workers(folder: Path) -> Results:
+    from tidemend.flows.server import prefect_server
+    from tidemend.flows.warm_start import load_libraries
+
+    with prefect_server(folder / "store", meanwhile=load_libraries):
+        from prefect import flow
+
+        from tidemend.fill.record import Record
+        from tidemend.fill.trial import lessons, plan_trial
+        from tidemend.flows.cluster import dask_cluster
+        from tidemend.settings import Fill
+        from tidemend.tasks.train import train
+
+        hours = int(hour_of("2010-01-01")) + np.arange(10 * HOURS_PER_YEAR)
+        hourly = lessons(plan_trial(Record(hours, 4, synthetic.sea_level(hours)), Fill(), scenarios=(3,)))[0].learn()[1]
+
+        @flow
+        def timed(count: int) -> float:
+            with dask_cluster(workers=count, address=None) as cluster:
+                for batch in (hourly[:4], hourly):  # the first starts the cluster
+                    started = time.monotonic()
+                    for result in [cluster.submit(train, "benchmark", lesson) for lesson in batch]:
+                        result()
+                return time.monotonic() - started
+
+        one, two = timed(1), timed(2)
+    yield (
+        f"24 hourly models: {one:.1f} s on one worker, {two:.1f} s on two: {one / two:.2f} times (budget 1.6)",
+        one / two >= 1.6,
+    )
+
+
+def tide(folder: Path) -> Results:
+    import utide
+
+    from tidemend.tides.fit import fit_tide
+
+    hours = int(hour_of("1980-01-01")) + np.arange(40 * HOURS_PER_YEAR)
+    level = synthetic.sea_level(hours, latitude=41)  # another latitude, so that nothing of the fit is cached
+    started = time.monotonic()
+    ours = fit_tide(hours, level, latitude=40)
+    predicted, between = ours.predict(hours), time.monotonic()
+    solution = utide.solve(
+        to_times(hours), level, lat=40, constit=list(ours.names), trend=False, conf_int="none", verbose=False
+    )
+    theirs = utide.reconstruct(to_times(hours), solution, min_SNR=0, verbose=False).h
+    seconds, difference = (between - started, time.monotonic() - between), np.abs(predicted - theirs).max()
+    text = f"40 years of tide: {seconds[0]:.1f} s against UTide's {seconds[1]:.1f} s, at most {difference * 1000:.2f} mm apart"
+    yield f"{text} (budget 3 times, 1 mm)", seconds[1] >= 3 * seconds[0] and difference <= 0.001
+
+
+def minutes(folder: Path) -> Results:
+    for years in (2, 20):
+        with (folder / "minutes.csv").open("w") as file:
+            file.write("time,level\n")
+            for year in range(years):
+                hours = hour_of("2000-01-01") + (year * HOURS_PER_YEAR + np.arange(HOURS_PER_YEAR * 60) / 60)
+                rows = zip(
+                    np.datetime_as_string(to_times(hours)).tolist(),
+                    synthetic.tide().predict(hours).tolist(),
+                    strict=True,
+                )
+                file.writelines(f"{time},{level:.3f}\n" for time, level in rows)
+        cost = tidemend("inspect", "minutes.csv", "--units", "m", "--timezone", "UTC", cwd=folder)
+        yield f"reading {years} years at one minute: {cost} (budget 4 GB)", cost.largest_process_gb < 4
+    source = {"kind": "table", "path": "minutes.csv", "units": "m", "timezone": "UTC"}
+    cost = run(folder, stations={"dense": {"latitude": 4, "sources": [source]}})
+    yield f"the pipeline on them: {cost} (budget 4 GB)", cost.largest_process_gb < 4
+
+
+def waves(folder: Path) -> Results:
+    from tidemend import open_forecaster
+    from tidemend.store.versions import Entry
+    from tidemend.waves.masking import lose_windows
+
+    files = {
+        key: str(SHARED / "hos_nwt" / "ss1" / name)
+        for key, name in (("path", "probes.dat.gz"), ("positions", "prob.inp"))
+    }
+    entry = {"kind": "hos_nwt", **files, "scale": 70, "targets": [f"p{n}" for n in range(19, 25)]}
+    yield within(
+        "ss1, gaussian only", run(folder, "gaussian", wave_runs={"ss1": entry | {"models": ["gaussian"]}}), 120
+    )
+    forecaster, rng = open_forecaster(folder / "gaussian", "ss1"), np.random.default_rng(0)
+    history, seconds = Entry(folder / "gaussian", "waves", "ss1").open()["elevation"][-240:].to_pandas(), []
+    for _ in range(50):
+        degraded, started = history.where(np.isfinite(lose_windows(history.to_numpy(), 0.5, 50, rng))), time.monotonic()
+        forecaster.predict(degraded)
+        seconds.append(time.monotonic() - started)
+    yield f"a forecast with a new mask: {np.median(seconds):.3f} s (budget 0.1 s)", bool(np.median(seconds) < 0.1)
+    yield within("ss1, all models", run(folder, wave_runs={"ss1": entry}), 900)
+
+
+def main() -> int:
+    # `workers` comes last, because it leaves this process tied to a Prefect server that has stopped.
+    known = {
+        benchmark.__name__: benchmark for benchmark in (demo, real, network, century, tide, minutes, waves, workers)
+    }
+    if unknown := set(sys.argv[1:]) - set(known):
+        sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(known)}")
+    missed = 0
+    for name in sys.argv[1:] or known:
+        if name in ("real", "waves") and not SHARED.is_dir():
+            print(f"skipped {name}: {SHARED} is not here")
+            continue
+        with tempfile.TemporaryDirectory() as folder:
+            for text, met in known[name](Path(folder)):
+                print("ok    " if met else "MISSED", text, flush=True)
+                missed += not met
+    return int(missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,42 @@
+import subprocess
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_a_wheel_built_from_the_sdist_holds_the_linked_packages(tmp_path):
+    def build(target, source):
+        subprocess.run(
+            [sys.executable, "-m", "hatchling", "build", "-t", target, "-d", tmp_path], cwd=source, check=True
+        )
+
+    build("sdist", ROOT)
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as sdist:
+        sdist.extractall(tmp_path / "source", filter="data")
+    build("wheel", next((tmp_path / "source").iterdir()))
+    names = zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()
+    needed = ["flows/pipeline.py", "tasks/train.py", "deployments/served.py", "report/templates/viewer.js"]
+    assert {f"tidemend/{name}" for name in needed} <= set(names)
+
+
+def test_the_command_starts_without_the_heavy_libraries():
+    code = "import sys, tidemend.cli.main, tidemend.sources.station; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"prefect", "torch", "darts", "great_expectations", "utide", "distributed"} & set(loaded)
+
+
+@pytest.mark.usefixtures("api")
+def test_prefect_yaml_names_real_flows_and_parameters():
+    from prefect.flows import load_flow_from_entrypoint
+
+    for deployment in yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]:
+        assert (
+            deployment["parameters"].keys()
+            <= load_flow_from_entrypoint(deployment["entrypoint"]).parameters.properties.keys()
+        )

@@ -1,0 +1,74 @@
+"""Public records from ../shared, against their providers' own products."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import found
+
+from tidemend.analysis import analyse
+from tidemend.catalog import Station
+from tidemend.errors import TidemendError
+from tidemend.fill.filling import unfilled
+from tidemend.harmonize.station import check, harmonize
+from tidemend.preparation import to_record
+from tidemend.series import rms, to_times
+from tidemend.sources.hos_nwt import read_probes
+from tidemend.sources.station import gather, read_station
+
+
+def load(shared, latitude=None, **source):
+    station = Station(latitude=latitude, sources=[{"kind": "uhslc"} | source])
+    station, series = read_station(gather("real", station, shared, None))
+    checked = check(station, series, harmonize(station, series))
+    record = to_record(checked, {}, latitude=station.latitude)
+    return checked, analyse(checked, unfilled(record), None, latitude=station.latitude, fills_up_to=24)
+
+
+@pytest.mark.parametrize(
+    ("path", "name"), [("h223e.nc", "dakar"), ("h234.nc", "pointe_noire"), ("h231.nc", "takoradi")]
+)
+def test_constituents_agree_with_ticon(shared, path, name):
+    tide = load(shared, path=f"uhslc/{path}")[1].whole.truth
+    published = json.loads(next((shared / "constants").glob(f"{name}-*")).read_text())["harmonic_constituents"]
+    theirs = {row["name"]: row["amplitude"] * np.exp(-1j * np.radians(row["phase"])) for row in published}
+    ours = dict(zip(tide.names, tide.coefficients, strict=True))
+    assert max(abs(ours[name] - theirs[name]) for name in ("M2", "S2", "N2", "K1", "O1")) < 0.005
+    assert abs(abs(ours["M2"]) - abs(theirs["M2"])) < 0.003
+    assert abs(np.angle(ours["M2"] / theirs["M2"], deg=True)) < 0.5
+
+
+def test_daily_means_agree_with_uhslcs(shared):
+    ours = load(shared, 64.17, path="uhslc/h820.csv")[1].daily["mean"]
+    table = pd.read_csv(shared / "uhslc" / "d820.csv", names=["year", "month", "day", "mm"], na_values=-32767)
+    theirs = table["mm"].set_axis(pd.to_datetime(table[["year", "month", "day"]]) + pd.Timedelta(hours=12)) / 1000
+    assert (ours - theirs).count() > 0.95 * theirs.count()
+    assert rms((ours - theirs).to_numpy()) < 0.015
+    with pytest.raises(TidemendError, match="daily"):
+        load(shared, 64.17, path="uhslc/d820.csv")
+
+
+def test_lytteltons_1994_is_reported_and_suspect(shared):
+    checked, _ = load(shared, path="uhslc/h667a/*")
+    [step] = found(checked, "step")
+    assert (step.start[:10], step.size) == ("1994-12-31", pytest.approx(0.3, abs=0.05))
+    assert set(checked.flag[to_times(checked.harmonized.hours) < np.datetime64("1994-12-31")]) == {3, 9}
+
+
+@pytest.mark.parametrize(("path", "zone"), [("tables/derby-*", "UTC"), ("tables/mongla_*", "Asia/Dhaka")])
+def test_censored_gauges_get_no_biased_products(shared, path, zone):
+    checked, analysis = load(shared, 20, kind="table", path=path, units="m", timezone=zone)
+    assert checked.censored
+    assert analysis.monthly["mean"].isna().all()
+    assert analysis.datums.table.loc[["MSL", "MLW", "MLLW", "LAT"], "mean"].isna().all()
+
+
+def test_every_hos_nwt_sample(shared):
+    samples = shared / "hos_nwt" / "samples"
+    with pytest.raises(TidemendError, match="diverged at"):
+        read_probes(samples / "blow_up" / "probes.dat")
+    tanks = {path.name: read_probes(path / "probes.dat") for path in samples.iterdir() if path.name != "blow_up"}
+    np.testing.assert_allclose(tanks["nondimensional"].elevation, tanks["dimensional"].elevation, atol=5e-6)
+    assert tanks["older_sloshing"].step_s == pytest.approx(0.05, rel=1e-3)
+    assert tanks["pressure_probes"].probes == ("p1", "p2")

@@ -1,0 +1,126 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import tidemend
+from tidemend.errors import TidemendError
+from tidemend.store.versions import GRACE_SECONDS, Entry
+
+WRITER = """
+import resource, signal, sys, uuid
+from pathlib import Path
+import numpy as np, xarray as xr
+from tidemend.store.versions import Entry
+entry, count, most_bytes = Entry(Path(sys.argv[1]), "stations", "port"), int(sys.argv[2]), int(sys.argv[3])
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+for _ in range(count):
+    with entry.lock("run"):
+        entry.tidy(keep=99)
+        version = entry.next_version()
+        values = version + np.random.default_rng(0).random(300_000)
+        root = xr.Dataset({"a": ("time", values), "b": ("time", values)}, attrs={"format_version": 1, "version": version, "run": uuid.uuid4().hex})
+        entry.publish({"": root}, keep=99)
+    print(version, flush=True)
+"""
+
+
+def writer(store, count, most_bytes=10**9):
+    return subprocess.Popen(
+        [sys.executable, "-c", WRITER, store, str(count), str(most_bytes)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def assert_whole(store):
+    dataset = tidemend.open_station(store, "port")
+    assert (np.floor(dataset.to_dataarray()) == dataset.attrs["version"]).all()
+    return dataset.attrs["version"]
+
+
+def publish(entry, keep=99, run=None, version=None):
+    version = version or entry.next_version()
+    attributes = {"format_version": 1, "version": version, "run": run or f"run {version}"}
+    entry.publish({"": xr.Dataset({"a": ("time", np.full(3, float(version)))}, attrs=attributes)}, keep=keep)
+
+
+@pytest.fixture
+def entry(tmp_path):
+    return Entry(tmp_path / "store", "stations", "port")
+
+
+def test_a_kill_at_any_moment_leaves_a_whole_version_and_is_cleared_up(entry):
+    for delay in np.linspace(0, 0.1, 6):
+        with writer(entry.store, 1000) as process:
+            process.stdout.readline()
+            time.sleep(delay)
+            process.send_signal(signal.SIGKILL)
+        assert_whole(entry.store)
+    entry.tidy(keep=99)
+    assert not list(entry.folder.glob(".scratch*"))
+    assert entry.versions() == list(range(1, assert_whole(entry.store) + 1))
+
+
+def test_racing_writers_and_a_reader_never_mix_versions(entry):
+    publish(entry)
+    with writer(entry.store, 8) as one, writer(entry.store, 8) as other:
+        while one.poll() is None or other.poll() is None:
+            assert_whole(entry.store)
+        assert sorted(map(int, (one.stdout.read() + other.stdout.read()).split())) == list(range(2, 18))
+
+
+def test_a_disk_that_takes_no_more_keeps_the_last_version(entry):
+    publish(entry)
+    assert "could not write to" in writer(entry.store, 1, most_bytes=50_000).communicate()[1]
+    assert (assert_whole(entry.store), entry.versions()) == (1, [1])
+
+
+def test_publishing_is_safe_to_repeat_and_refuses_a_stale_version(entry):
+    publish(entry, run="same", version=1)
+    publish(entry, run="same", version=1)
+    assert entry.versions() == [1]
+    with pytest.raises(TidemendError, match="another run"):
+        publish(entry, run="other", version=1)
+
+
+def test_old_versions_go_after_their_grace_unless_pinned(entry):
+    for _ in range(5):
+        publish(entry, keep=1)
+    entry.pin(2)
+    assert entry.versions() == [1, 2, 3, 4, 5]
+    for marker in entry.folder.glob("*.retired"):
+        os.utime(marker, (0, time.time() - GRACE_SECONDS - 1))
+    entry.tidy(keep=1)
+    assert entry.versions() == [2, 4, 5]
+    entry.restore(2)
+    entry.tidy(keep=9)
+    assert (assert_whole(entry.store), entry.open(version=5).attrs["version"], entry.next_version()) == (2, 5, 6)
+
+
+@pytest.mark.parametrize("how", ["moved", "copied through links", "copied without links"])
+def test_a_store_survives_its_travels(entry, tmp_path, how):
+    publish(entry)
+    shutil.copytree(entry.store, tmp_path / "copy", symlinks=how != "copied through links")
+    shutil.rmtree(entry.store)
+    copy = Entry(tmp_path / "copy", "stations", "port")
+    if how == "copied without links":
+        copy.link.unlink()
+        copy.tidy(keep=9)
+    assert xr.open_zarr(copy.link)["a"].values.tolist() == [1, 1, 1]
+    publish(copy)
+    assert (assert_whole(copy.store), copy.versions()) == (2, [1, 2])
+
+
+@pytest.mark.parametrize("name", ["../outside", "/etc", "a/b", "..", ".hidden", "", "a\n"])
+def test_ids_cannot_leave_the_store(tmp_path, name):
+    with pytest.raises(TidemendError, match="is no id"):
+        tidemend.open_station(tmp_path, name)

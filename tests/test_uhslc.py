@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+from support import record
+
+from tidemend.catalog import Station
+from tidemend.errors import TidemendError
+from tidemend.series import hour_of
+from tidemend.sources.download import Cache
+from tidemend.sources.station import gather, read_station
+from tidemend.sources.uhslc import read_uhslc
+from tidemend.sources.uhslc_archive import Archive
+
+HOURS, LEVEL = record(30)
+LEVEL = (LEVEL * 1000).round() / 1000
+
+
+def fetch(uhslc, tmp_path, **source):
+    station = Station(sources=[{"kind": "uhslc", "id": 57, **source}])
+    inputs = gather("test", station, tmp_path, Archive(uhslc.url, Cache(tmp_path / "cache")))
+    return *read_station(inputs), inputs.warnings
+
+
+def test_the_latest_version_comes_with_fast_delivery_that_agrees(uhslc, tmp_path):
+    uhslc.put("h057a", HOURS - 9000, LEVEL)
+    uhslc.put("h057b", HOURS[:400], LEVEL[:400])
+    uhslc.put("h057", HOURS[200:], LEVEL[200:], last_research_hour=HOURS[399])
+    station, series, warnings = fetch(uhslc, tmp_path)
+    assert (station.name, station.latitude, station.longitude, warnings) == ("Testport", 4.0, -9.5, ())
+    assert [r.name for r in series] == ["UHSLC 057b", "UHSLC 057 fast delivery", "UHSLC 057 fast delivery, provisional"]
+    assert {r.datum for r in series} == {"UHSLC 057b"}
+    np.testing.assert_array_equal(series[2].hours, HOURS[400:])
+    np.testing.assert_allclose(series[0].level, LEVEL[:400], atol=1e-6)
+    assert [r.datum for r in fetch(uhslc, tmp_path, version="a")[1]] == ["UHSLC 057a"]
+
+
+@pytest.mark.parametrize(("start", "shift", "reason"), [(200, 0.3, "differ by"), (500, 0, "do not overlap")])
+def test_fast_delivery_that_may_be_another_site_is_left_out(uhslc, tmp_path, start, shift, reason):
+    uhslc.put("h057b", HOURS[:400], LEVEL[:400])
+    uhslc.put("h057", HOURS[start:], LEVEL[start:] + shift)
+    [research] = fetch(uhslc, tmp_path)[1]
+    assert reason in research.warnings[0]
+
+
+def test_csv_stands_in_where_there_is_no_netcdf(uhslc, tmp_path):
+    uhslc.put_csv("h057b", HOURS, np.where(HOURS % 50, LEVEL, np.nan))
+    [series] = fetch(uhslc, tmp_path, version="b")[1]
+    np.testing.assert_allclose(series.level, LEVEL[HOURS % 50 > 0])
+
+
+def test_an_unchanged_file_is_not_downloaded_again_and_a_revised_one_is(uhslc, tmp_path):
+    uhslc.put("h057b", HOURS, LEVEL)
+    fetch(uhslc, tmp_path, version="b")
+    fetch(uhslc, tmp_path, version="b")
+    assert [code for _, code in uhslc.answers] == [200, 200, 304, 304]
+    uhslc.put("h057b", HOURS, LEVEL + 1)
+    assert fetch(uhslc, tmp_path, version="b")[1][0].level.mean() == pytest.approx(LEVEL.mean() + 1, abs=1e-3)
+
+
+def answer(body, status=200, length=None):
+    def fault(handler):
+        handler.send_response(status)
+        handler.send_header("Content-Length", str(length or len(body)))
+        handler.end_headers()
+        handler.wfile.write(body)
+        return True
+
+    return fault
+
+
+@pytest.mark.parametrize("fault", ["outage", "gone", "empty", "html", "cut off", "cut off in transit", "shrunk"])
+@pytest.mark.parametrize("file_format", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_a_bad_answer_never_replaces_good_data(uhslc, tmp_path, fault, file_format):
+    whole = uhslc.put("h057b", HOURS, LEVEL, file_format=file_format).read_bytes()
+    fetch(uhslc, tmp_path, version="b")
+    bad = {
+        "outage": answer(b"", 503),
+        "gone": answer(b"", 404),
+        "empty": answer(b""),
+        "html": answer(b"<html>Down for maintenance</html>"),
+        "cut off": answer(whole[:-600]),
+        "cut off in transit": answer(whole[:900], length=len(whole)),
+        "shrunk": answer(uhslc.put("h057b", HOURS[:99], LEVEL[:99]).read_bytes()),
+    }[fault]
+    uhslc.fault = lambda handler: handler.path.endswith(".nc") and bad(handler)
+    _, [series], [warning] = fetch(uhslc, tmp_path, version="b")
+    np.testing.assert_allclose(series.level, LEVEL, atol=1e-6)
+    assert warning.startswith("stale")
+
+
+def test_a_passing_fault_is_retried_and_a_lasting_one_without_a_cache_is_an_error(uhslc, tmp_path):
+    uhslc.put("h057b", HOURS, LEVEL)
+    uhslc.fault = lambda handler: not uhslc.answers and answer(b"", 502)(handler)
+    assert fetch(uhslc, tmp_path, version="b")[2] == ()
+    with pytest.raises(TidemendError, match=r"h057a.*HTTP 404"):
+        fetch(uhslc, tmp_path, version="a")
+
+
+def test_the_legacy_format(tmp_path):
+    header = "057A Testport           Nowhere             1994 04300S 009300W 0055 3 00000X MM"
+    row = "057A Test  199403052" + " 9999" + "".join(f"{value:5}" for value in range(-1000, 10000, 1000))
+    (tmp_path / "h057a94.dat").write_text(f"{header}\n{row}\n")
+    [series] = read_uhslc([tmp_path / "h057a94.dat"])
+    assert series.hours[0] == hour_of("1994-03-05 07:30")  # 13:00, 5.5 hours east
+    assert (series.level.tolist(), series.position) == (list(range(-1, 10)), (-4.5, -9.5))
+    assert series.untied
+
+
+def test_erddap_stamps_are_rounded(tmp_path):
+    rows = [
+        "2024-01-01T22:00:00Z,2342,4",
+        "2024-01-01T22:59:59Z,2230,4",
+        "2024-01-02T00:00:00Z,NaN,4",
+        "2024-01-02T01:00:00Z,9999,4",
+    ]
+    (tmp_path / "male.csv").write_text("\n".join(["time,sea_level,quality", "UTC,millimeters,", *rows]))
+    [series] = read_uhslc([tmp_path / "male.csv"])
+    assert (series.hours - series.hours[0]).tolist() == [0, 1, 3]
+    np.testing.assert_allclose(series.level, [2.342, 2.23, 9.999])

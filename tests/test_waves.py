@@ -1,0 +1,128 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import write_catalog
+
+import tidemend
+from tidemend import synthetic
+from tidemend.errors import TidemendError
+from tidemend.settings import Forecast
+from tidemend.store.versions import Entry
+from tidemend.waves import masking, selection
+from tidemend.waves.sea import Sea
+from tidemend.waves.trimming import trim
+from tidemend.waves.windows import Windows
+
+POSITIONS = np.arange(10) * 25.0
+PROBES = tuple(f"p{number}" for number in range(1, 11))
+SETTINGS = {"targets": ["p9", "p10"], "step_s": 1, "history_s": 40, "horizon_s": 20, "max_steps": 60}
+
+
+def sea(count, **options):
+    noise = np.random.default_rng(0).normal(0, 0.01, (count, len(PROBES)))
+    return pd.DataFrame(synthetic.sea(np.arange(count), POSITIONS, **options) + noise, columns=PROBES)
+
+
+WINDOWS = Windows(Sea(PROBES, sea(4000).to_numpy(), 1, positions=POSITIONS), Forecast(**SETTINGS))
+UNSEEN = sea(1500, seed=1)
+
+
+@pytest.fixture(scope="module")
+def forecaster():
+    return selection.judge(selection.add_correction(selection.fit_linear(WINDOWS), WINDOWS), None, WINDOWS).forecaster
+
+
+def score(forecaster, seen):
+    origins = range(50, 1400, 30)
+    results = [forecaster.predict(seen.iloc[origin - 40 : origin]) for origin in origins]
+    truth = np.array([UNSEEN[["p9", "p10"]].iloc[origin : origin + 20] for origin in origins])
+    mean, lower, upper = (np.array([result[name] for result in results]) for name in ("mean", "lower", "upper"))
+    return np.abs(mean - truth).mean() / np.abs(truth).mean(), np.mean((lower < truth) & (truth < upper)), results
+
+
+@pytest.mark.parametrize(("rho", "most"), [(0, 0.15), (0.5, 0.3)])
+def test_lost_samples_are_unknown_not_zero(forecaster, rho, most):
+    seen = pd.DataFrame(masking.lose_windows(UNSEEN.to_numpy(), rho, 25, np.random.default_rng(0)), columns=PROBES)
+    error, coverage, results = score(forecaster, seen)
+    assert error < most
+    assert 0.88 < coverage < 0.995
+    assert not any(result["dropped"].any() or result["unfamiliar_sea"] for result in results)
+
+
+def test_probes_that_drift_together_are_dropped(forecaster):
+    error, _, results = score(forecaster, UNSEEN.assign(p1=UNSEEN["p1"].shift(3), p2=UNSEEN["p2"].shift(3)))
+    assert np.mean([result.attrs["dropped"] == ["p1", "p2"] for result in results]) > 0.85
+    assert error < 0.3
+
+
+def test_the_horizon_follows_the_probes_and_the_tolerance(forecaster):
+    history = UNSEEN.iloc[:40]
+    whole = forecaster.predict(history, tolerance_m=0.3)
+    assert (forecaster.predict(history[["p9", "p10"]], tolerance_m=0.3)["horizon"] < whole["horizon"]).all()
+    assert (forecaster.predict(history, tolerance_m=0.05)["horizon"] < whole["horizon"]).all()
+    blind = forecaster.predict(history * np.nan, tolerance_m=99)
+    assert (blind["horizon"] == 0).all()
+    assert (blind["upper"] > 1).all()
+    assert forecaster.predict(history, tolerance_m=0.3).identical(whole)
+    with pytest.raises(TidemendError, match="P1"):
+        forecaster.predict(history.rename(columns=str.upper))
+
+
+@pytest.mark.parametrize("other", [{"hs": 9}, {"tp": 18}, {"hs": 0.3}])
+def test_another_sea_is_noticed(forecaster, other):
+    assert forecaster.predict(sea(40, **other))["unfamiliar_sea"]
+
+
+def test_trimming_on_widths_worked_out_on_paper():
+    lead = np.arange(101)[None, :, None] / 100
+    found = trim(np.concatenate([lead, lead, lead, np.minimum(2 * lead, 1)]) + 1e-3 * (lead > 0), 0.5)
+    assert found.threshold == pytest.approx(0.25, abs=1e-3)
+    assert (found.moderate_s, found.conservative_s) == (12.5, 6.5)
+
+
+@pytest.mark.parametrize("name", ["TiDE", "LSTM"])
+def test_the_networks_learn(name):
+    from tidemend.waves.networks import train_network
+
+    settings = Forecast(
+        **SETTINGS | {"max_steps": 350, "hidden_size": 32, "learning_rate": 0.01, "missing_inputs": "zeros"}
+    )
+    network, origins = train_network(name, replace(WINDOWS, settings=settings)), WINDOWS.origins("study", 100)
+    error = network.forecast(WINDOWS.histories(origins))[0] - WINDOWS.futures(origins)
+    assert np.abs(error).mean() < 0.5 * np.abs(WINDOWS.futures(origins)).mean()
+
+
+def test_a_wave_run_goes_through_the_flow_and_serves_a_network_from_plain_weights(run, tmp_path):
+    entry = {
+        "kind": "table",
+        "units": "m",
+        "scale": 1,
+        "positions": POSITIONS.tolist(),
+        "hidden_size": 8,
+        "models": ["LSTM", "TiDE"],
+    }
+    sea(2000).rename_axis("time").to_csv(tmp_path / "sea.csv")
+    sea(2000).assign(p3=0.0).rename_axis("time").to_csv(tmp_path / "dead.csv")
+    runs = {name: entry | SETTINGS | {"path": f"{name}.csv", "max_steps": 5} for name in ("sea", "dead")}
+    write_catalog(tmp_path, wave_runs=runs)
+    outcomes = run()
+    assert outcomes["sea"].result == "published", outcomes
+    assert "p3 moves like the other probes" in outcomes["dead"].message
+    stored = Entry(tmp_path / "store", "waves", "sea")
+    assert float(stored.open()["hs"].mean()) == pytest.approx(3, rel=0.1)
+    assert dict(stored.open("study")["mae"].sizes) == {
+        "model": 2,
+        "window_s": 2,
+        "rho": 4,
+        "trial": 10,
+        "horizon": 3,
+        "target": 2,
+    }
+    served = tidemend.open_forecaster(tmp_path / "store", "sea")
+    assert served.model == stored.open("study")["validation_mae"].idxmin("model")
+    assert served.predict(UNSEEN.iloc[:40]).identical(
+        tidemend.open_forecaster(tmp_path / "store", "sea").predict(UNSEEN.iloc[:40])
+    )
+    assert run(wave_runs=["sea"])["sea"].result == "current"
