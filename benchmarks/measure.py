@@ -20,7 +20,10 @@ class Cost:
     all_processes_gb: float  # resident memory summed, so what they share counts several times
 
     def __str__(self) -> str:
-        return f"{self.seconds:.0f} s, largest process {self.largest_process_gb:.2f} GB, all {self.all_processes_gb:.2f} GB"
+        return (
+            f"{self.seconds:.0f} s, largest process {self.largest_process_gb:.2f} GB, "
+            f"all {self.all_processes_gb:.2f} GB"
+        )
 
 
 def tidemend(*arguments: object, cwd: Path) -> Cost:

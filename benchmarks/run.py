@@ -121,7 +121,10 @@ def tide(folder: Path) -> Results:
     )
     theirs = utide.reconstruct(to_times(hours), solution, min_SNR=0, verbose=False).h
     seconds, difference = (between - started, time.monotonic() - between), np.abs(predicted - theirs).max()
-    text = f"40 years of tide: {seconds[0]:.1f} s against UTide's {seconds[1]:.1f} s, at most {difference * 1000:.2f} mm apart"
+    text = (
+        f"40 years of tide: {seconds[0]:.1f} s against UTide's {seconds[1]:.1f} s, "
+        f"at most {difference * 1000:.2f} mm apart"
+    )
     yield f"{text} (budget 3 times, 1 mm)", seconds[1] >= 3 * seconds[0] and difference <= 0.001
 
 

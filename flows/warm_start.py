@@ -10,7 +10,8 @@ _PRELOADED = ["tidemend.flows.pipeline", "tidemend.store.writing", "tidemend.cli
 
 
 def load_libraries() -> None:
-    """On Linux, Dask's workers then fork from a process that has imported everything, which saves seconds and memory."""
+    """On Linux, Dask's workers then fork from a process that has imported everything, which saves seconds and memory.
+    """
     if sys.platform == "linux":
         os.environ.update(dict.fromkeys(_ONE_THREAD, "1"))
         os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", "268435456")

@@ -52,7 +52,8 @@ def plan(job: Job, record: Record, settings: Fill, request: Request) -> Plan:
         lost = published - (observed - int((changes.added & ~record.missing).sum()))
         if lost > max(24, (1 - _LEAST_SHARE_KEPT) * published) and not request.accept_fewer:
             raise TidemendError(
-                f"the result lacks {lost:,} of the {published:,} observations that are published, as if a file had gone missing. "
+                f"the result lacks {lost:,} of the {published:,} observations that are published, "
+                "as if a file had gone missing. "
                 "If that is meant, run again with --accept-fewer"
             )
         if request.span:

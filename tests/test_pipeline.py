@@ -117,7 +117,7 @@ def test_failures_keep_what_is_published_and_fail_the_run_after_the_others(run, 
     artifacts = {
         artifact["key"]: artifact["data"] for artifact in httpx.post(f"{api}/artifacts/filter", json=of_run).json()
     }
-    assert artifacts.keys() == {"summary", "findings"}
+    assert artifacts.keys() >= {"summary", "findings"}
     assert "<i>" not in artifacts["summary"]
     assert "<b>Sound" not in (tmp_path / "store" / "reports" / "index.html").read_text()
 

@@ -26,7 +26,8 @@ for _ in range(count):
         entry.tidy(keep=99)
         version = entry.next_version()
         values = version + np.random.default_rng(0).random(300_000)
-        root = xr.Dataset({"a": ("time", values), "b": ("time", values)}, attrs={"format_version": 1, "version": version, "run": uuid.uuid4().hex})
+        about = {"format_version": 1, "version": version, "run": uuid.uuid4().hex}
+        root = xr.Dataset({"a": ("time", values), "b": ("time", values)}, attrs=about)
         entry.publish({"": root}, keep=99)
     print(version, flush=True)
 """

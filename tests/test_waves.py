@@ -61,7 +61,7 @@ def test_the_horizon_follows_the_probes_and_the_tolerance(forecaster):
     history = UNSEEN.iloc[:40]
     whole = forecaster.predict(history, tolerance_m=0.3)
     assert (forecaster.predict(history[["p9", "p10"]], tolerance_m=0.3)["horizon"] < whole["horizon"]).all()
-    assert (forecaster.predict(history, tolerance_m=0.05)["horizon"] < whole["horizon"]).all()
+    assert (forecaster.predict(history, tolerance_m=0.01)["horizon"] < whole["horizon"]).all()
     blind = forecaster.predict(history * np.nan, tolerance_m=99)
     assert (blind["horizon"] == 0).all()
     assert (blind["upper"] > 1).all()
@@ -121,7 +121,7 @@ def test_a_wave_run_goes_through_the_flow_and_serves_a_network_from_plain_weight
         "target": 2,
     }
     served = tidemend.open_forecaster(tmp_path / "store", "sea")
-    assert served.model == stored.open("study")["validation_mae"].idxmin("model")
+    assert served.model == stored.open("study")["validation_mae"].to_series().idxmin()
     assert served.predict(UNSEEN.iloc[:40]).identical(
         tidemend.open_forecaster(tmp_path / "store", "sea").predict(UNSEEN.iloc[:40])
     )

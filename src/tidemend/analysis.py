@@ -61,7 +61,10 @@ def analyse(checked: Checked, filled: Filled, proof: Proof | None, *, latitude: 
     findings = [
         Finding(
             kind="harmonic",
-            evidence=f"{where}, the fill departs from the observed tide by more than the limit in {', '.join(found.failures)}.",
+            evidence=(
+                f"{where}, the fill departs from the observed tide by more than the limit in "
+                f"{', '.join(found.failures)}."
+            ),
         )
         for where, found in (("Over the whole record", whole), ("Within hidden gaps", in_gaps))
         if found and found.failures

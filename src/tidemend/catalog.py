@@ -154,8 +154,8 @@ class WaveRun(Forecast):
 
 
 class Catalog(Strict):
-    stations: dict[Id, Station] = {}
-    wave_runs: dict[Id, WaveRun] = {}
+    stations: dict[Id, Station] = Field(default_factory=dict)
+    wave_runs: dict[Id, WaveRun] = Field(default_factory=dict)
     uhslc_url: str = Field(
         default_factory=lambda: os.environ.get("TIDEMEND_UHSLC_URL", UHSLC_URL), pattern="^https?://"
     )
@@ -183,11 +183,12 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-# YAML 1.1 reads 057 as octal, and UHSLC's ids are written with leading zeros.
-_Loader.add_constructor(
-    "tag:yaml.org,2002:int",
-    lambda loader, node: int(node.value) if node.value.isdigit() else loader.construct_yaml_int(node),
-)
+def _decimal(loader: _Loader, node: yaml.ScalarNode) -> int:
+    """YAML 1.1 reads 057 as octal, and UHSLC's ids are written with leading zeros."""
+    return int(node.value) if node.value.isdigit() else loader.construct_yaml_int(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _decimal)
 
 
 def explain(error: ValidationError) -> str:

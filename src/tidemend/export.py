@@ -57,7 +57,7 @@ def _hourly(root: xr.Dataset, wanted: Selection) -> xr.Dataset:
     dataset = root[["filled", "flag", "fill_method", "lower", "upper"]].rename(filled="level").drop_attrs(deep=False)
     if wanted.observed_only:
         made = root["flag"].values == RECONSTRUCTED
-        empty = {"flag": np.where(np.isfinite(root["raw"].values), BAD, MISSING), "fill_method": 0}
+        empty: dict[str, Any] = {"flag": np.where(np.isfinite(root["raw"].values), BAD, MISSING), "fill_method": 0}
         for name in dataset:
             dataset[name] = dataset[name].copy(
                 data=np.where(made, empty.get(str(name), np.nan), dataset[name]).astype(dataset[name].dtype)

@@ -104,10 +104,12 @@ def inspect(
             f", usually {np.median(np.diff(readings.hours)) * 60:.3g} minutes apart" if len(readings.hours) > 1 else ""
         )
         print(
-            f"{readings.name}: {len(readings.hours):,} readings from {iso(readings.hours[0])} to {iso(readings.hours[-1])}{spacing}"
+            f"{readings.name}: {len(readings.hours):,} readings from {iso(readings.hours[0])} to "
+            f"{iso(readings.hours[-1])}{spacing}"
         )
         print(
-            f"  levels from {readings.level.min():.3f} to {readings.level.max():.3f} m, with a mean of {readings.level.mean():.3f} m"
+            f"  levels from {readings.level.min():.3f} to {readings.level.max():.3f} m, "
+            f"with a mean of {readings.level.mean():.3f} m"
         )
         for line in (*readings.notes, *readings.warnings):
             print(f"  {line}")

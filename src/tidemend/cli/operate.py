@@ -49,7 +49,8 @@ def serve(
             raise TidemendError(f"cannot schedule {cron!r} in {timezone}: {error}") from error
         where = f"The Prefect UI is at {url.removesuffix('/api')}" if own_server else f"Prefect's API is at {url}"
         print(
-            f"Serving {', '.join(d.name for d in served)}. Nightly runs at '{cron}' {timezone}.\n{where}. Stop with Ctrl-C.",
+            f"Serving {', '.join(d.name for d in served)}. Nightly runs at '{cron}' {timezone}.\n{where}. "
+            "Stop with Ctrl-C.",
             flush=True,
         )
         prefect.serve(*served, print_starting_message=False, limit=2)

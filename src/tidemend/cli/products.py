@@ -44,7 +44,9 @@ def export(
     """Write a station's data as CSV, or as CF NetCDF if the output ends in .nc. Times are UTC."""
     from tidemend.export import Selection, select, to_csv, to_netcdf
 
-    first, last = (to_times(hour_of(time))[()] if time else None for time in map(options.moment, (start, end)))
+    first, last = (
+        np.datetime64(time.replace(tzinfo=None)) if time else None for time in map(options.moment, (start, end))
+    )
     dataset = select(Entry(store, "stations", station).path(version), Selection(product, first, last, observed_only))
     if output and output.suffix == ".nc":
         to_netcdf(dataset, output)

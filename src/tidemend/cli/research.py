@@ -96,7 +96,8 @@ def tune(
         on_trial=lambda n, error: print(f"# trial {n}: RMSE {error * 1000:.1f} mm", flush=True),
     )
     print(
-        f"# The best of {tuned.trials} trials gave {tuned.rmse * 1000:.1f} mm, and the present settings {tuned.present_rmse * 1000:.1f} mm. For {station}:"
+        f"# The best of {tuned.trials} trials gave {tuned.rmse * 1000:.1f} mm, "
+        f"and the present settings {tuned.present_rmse * 1000:.1f} mm. For {station}:"
     )
     fill, name = settings.model_dump(mode="json", exclude_unset=True), f"scenario_{scenario}"
     print(yaml.safe_dump({"fill": fill | {name: fill.get(name, {}) | tuned.settings}}, sort_keys=False), end="")

@@ -29,7 +29,8 @@ def inspect_waves(path: Path, units: str | None, rows: bool) -> None:
         return
     state = sea_state(tank.elevation, tank.step_s)
     print(
-        f"{path.name}: {len(tank.probes)} probes, {len(tank.elevation):,} rows {tank.step_s:.6g} s apart, to {tank.seconds[-1]:.1f} s"
+        f"{path.name}: {len(tank.probes)} probes, {len(tank.elevation):,} rows {tank.step_s:.6g} s apart, "
+        f"to {tank.seconds[-1]:.1f} s"
     )
     print(
         f"  at model scale: Hs {state.hs.mean():.4g} m, Tp {state.tp.mean():.4g} s"

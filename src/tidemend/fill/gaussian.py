@@ -1,4 +1,6 @@
-"""The Gaussian estimate: level = tide + interaction + the residual's expectation given the station and its neighbours."""
+"""The Gaussian estimate: level = tide + interaction + the residual's expectation given the station and its
+neighbours.
+"""
 
 from dataclasses import dataclass, replace
 

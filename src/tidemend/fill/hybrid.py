@@ -18,6 +18,7 @@ from tidemend.fill.hiding import practice_mask
 from tidemend.fill.model import TrainedNetwork
 from tidemend.fill.record import Record
 from tidemend.fill.spread import stationary_spread
+from tidemend.repeatable import load_weights, seeded, weights_of
 from tidemend.series import Array, runs
 from tidemend.settings import Fill, Network
 
@@ -87,10 +88,10 @@ class HourLesson:
             "max_steps": min(given.max_steps, _TUNING_STEPS),
             "patience": 1,
         }
-        with training.seeded(self.seed) as rng:
+        with seeded(self.seed) as rng:
             model = _restore(self.shared)
             curve = _fit(model, 3, given.model_copy(update=gentle), self.practice, 1, rng)
-        return replace(self.shared, hour=self.hour, weights=training.weights_of(model), curve=curve), []
+        return replace(self.shared, hour=self.hour, weights=weights_of(model), curve=curve), []
 
 
 @dataclass(frozen=True)
@@ -107,15 +108,15 @@ class Lesson:
         settings = self.settings.network(self.scenario)
         if self.model.known_hours < _LEAST_KNOWN_HOURS[self.scenario]:
             return None, []
-        with training.seeded(self.seed) as rng:
+        with seeded(self.seed) as rng:
             record = self.record.part(slice(-_LONGEST_PRACTICE_RECORD, None))
             practice = self._practice(record, rng)
-            hidden = np.isfinite(practice.errors).any(axis=0)
+            hidden = np.isfinite(practice.errors).sum(axis=0) > 0
             if min(hidden[practice.validation].sum(), hidden[~practice.validation].sum()) < 240:
                 return None, []
             model = Corrector(practice.inputs.shape[2], self.scenario, settings)
             curve = _fit(model, self.scenario, settings, practice, _STRIDE[self.scenario], rng)
-        network = TrainedNetwork(self.scenario, None, settings, training.weights_of(model), practice.scaling, curve)
+        network = TrainedNetwork(self.scenario, None, settings, weights_of(model), practice.scaling, curve)
         hours = range(24) if self.scenario == 3 else ()
         offsets = {hour: (hour - record.hours[0]) % 24 for hour in hours}
         return network, [HourLesson(network, h, practice.at_hour(at), self.seed + 1 + h) for h, at in offsets.items()]
@@ -183,17 +184,17 @@ def _fit(
 
 def _restore(network: TrainedNetwork) -> Corrector:
     model = Corrector(network.scaling.shape[1], network.scenario, network.settings)
-    training.load_weights(model, network.weights)
+    load_weights(model, network.weights)
     return model
 
 
 def correct(networks: list[TrainedNetwork], table: Array, hours: Array, routed: Array) -> Array:
     """One scenario's correction, in spreads, for the `routed` hours."""
-    outputs = {}
-    with training.seeded(0), torch.no_grad():
+    of_all_hours, of_own_hour = np.zeros(len(hours)), np.zeros(len(hours))
+    with seeded(0), torch.no_grad():
         for network in networks:
             model, stride = _restore(network), _STRIDE[network.scenario]
-            output = outputs.setdefault(network.hour is None, np.zeros(len(hours)))
+            output = of_all_hours if network.hour is None else of_own_hour
             for start, stop in runs(routed):
                 around = np.arange(
                     max(0, start - network.settings.look_back), min(len(hours), stop + network.settings.look_back)
@@ -203,6 +204,7 @@ def correct(networks: list[TrainedNetwork], table: Array, hours: Array, routed: 
                     values = model(torch.from_numpy(scaled(table[at], network.scaling))[None])[0].numpy()
                     inside = (at >= start) & (at < stop)
                     output[at[inside]] = values[inside]
-    shared = outputs[True]
+    if len(networks) == 1:
+        return of_all_hours
     # The 24 models err apart from each other. Smoothing what they add to the shared model removes that saw-tooth.
-    return (shared + gaussian_filter1d(outputs.get(False, shared) - shared, 1.5)) * routed
+    return (of_all_hours + gaussian_filter1d(of_own_hour - of_all_hours, 1.5)) * routed

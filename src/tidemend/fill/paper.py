@@ -11,6 +11,7 @@ from tidemend.fill.model import TrainedNetwork
 from tidemend.fill.record import Record
 from tidemend.fill.routing import GAUSSIAN, INTERPOLATION, route_hours, route_of
 from tidemend.fill.scores import scores, straight_line
+from tidemend.repeatable import load_weights, seeded, weights_of
 from tidemend.series import Array, runs
 from tidemend.settings import Fill, Network
 
@@ -91,7 +92,7 @@ class Lesson:
         def loss(targets: Array) -> torch.Tensor:
             return nn.functional.mse_loss(predict(targets), series[targets])
 
-        with training.seeded(self.seed) as rng:
+        with seeded(self.seed) as rng:
             model = NextValue(self.scenario, settings)
             checked = rng.permutation(validation)[:4000]
             curve = training.fit(
@@ -104,9 +105,7 @@ class Lesson:
             with torch.no_grad():
                 parts = {"train": train, "test": test}
                 figures = {k: scores(level[t], predict(t).numpy() * scaling[1] + scaling[0]) for k, t in parts.items()}
-        return TrainedNetwork(
-            self.scenario, self.hour, settings, training.weights_of(model), scaling, curve, figures
-        ), []
+        return TrainedNetwork(self.scenario, self.hour, settings, weights_of(model), scaling, curve, figures), []
 
 
 def reconstruct(
@@ -115,10 +114,10 @@ def reconstruct(
     """The level and the routes taken. A gap gets the `fallback` if it lacks a model or a look-back, or runs wild."""
     level, routes = _interpolated(record, settings), routes.copy()
     low, high = np.nanmin(level), np.nanmax(level)
-    with training.seeded(0), torch.no_grad():
+    with seeded(0), torch.no_grad():
         models = {(n.scenario, n.hour): (n, NextValue(n.scenario, n.settings)) for n in networks}
         for network, model in models.values():
-            training.load_weights(model, network.weights)
+            load_weights(model, network.weights)
         for start, stop in runs(routes > INTERPOLATION):
             scenario = int(routes[start]) - INTERPOLATION
             for at in range(start, stop):

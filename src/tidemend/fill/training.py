@@ -1,29 +1,16 @@
 """The training loop that every LSTM shares. It is bounded by steps, never by time, so that results repeat."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import nn
 
+from tidemend.repeatable import load_weights, weights_of
 from tidemend.series import Array
 from tidemend.settings import Network
 
 ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "gelu": nn.GELU, "linear": nn.Identity}
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[np.random.Generator]:
-    """Make torch repeatable within the block: one thread, since the order of sums depends on their number."""
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # weights that decay to nearly nothing slow a CPU many times over
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            yield np.random.default_rng(seed)
-    finally:
-        torch.set_flush_denormal(False)
 
 
 def lstm(inputs: int, settings: Network, *, bidirectional: bool = False) -> nn.LSTM:
@@ -31,15 +18,6 @@ def lstm(inputs: int, settings: Network, *, bidirectional: bool = False) -> nn.L
     return nn.LSTM(
         inputs, settings.units, settings.layers, batch_first=True, dropout=between, bidirectional=bidirectional
     )
-
-
-def weights_of(model: nn.Module) -> dict[str, Array]:
-    return {name: value.numpy().copy() for name, value in model.state_dict().items()}
-
-
-def load_weights(model: nn.Module, weights: dict[str, Array]) -> None:
-    model.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
-    model.eval()
 
 
 def fit(

@@ -43,7 +43,8 @@ def plan_trial(record: Record, settings: Fill, *, scenarios: tuple[int, ...] | N
     observed = ~record.missing
     if observed.sum() < LEAST_OBSERVED_HOURS:
         raise TidemendError(
-            f"only {observed.sum()} hours are observed, and a fill needs {LEAST_OBSERVED_HOURS} to learn the tide from. "
+            f"only {observed.sum()} hours are observed, "
+            f"and a fill needs {LEAST_OBSERVED_HOURS} to learn the tide from. "
             "Add data, or set `fill: {method: none}` to publish the record with its gaps"
         )
     scenarios = scenarios_needed(record.missing, settings) if scenarios is None else scenarios

@@ -25,7 +25,8 @@ def find_censoring(hours: Array, missing: Array, tide: Array) -> list[Finding]:
         )
     if np.ptp(by_hour) >= _LEAST_CONTRAST + 4 * np.sqrt(missing.mean() / (len(hours) / 24)):
         causes.append(
-            f"The gaps follow the clock: {by_hour.max():.0%} of the readings at {by_hour.argmax():02}:00 UTC are missing, "
+            f"The gaps follow the clock: {by_hour.max():.0%} of the readings at {by_hour.argmax():02}:00 "
+            "UTC are missing, "
             f"and {by_hour.min():.0%} at {by_hour.argmin():02}:00."
         )
     evidence = " ".join([*causes, "Their fills are not validated, and may be biased."])

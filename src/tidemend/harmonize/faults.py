@@ -7,7 +7,7 @@ import numpy as np
 from tidemend.findings import Finding
 from tidemend.harmonize.clock import ClockError, find_clock_errors
 from tidemend.harmonize.steps import Step, find_steps, step_offsets
-from tidemend.series import Array, iso
+from tidemend.series import HOURS_PER_YEAR, Array, iso
 from tidemend.tides.fit import Tide, fit_tide
 
 
@@ -35,9 +35,10 @@ def find_faults(hours: Array, level: Array, tide: Tide, *, untied: Array, accept
             span = slice(error.start, error.stop)
             mistimed[span] = True
             clock_offset[span] = tide.predict(hours[span] - error.minutes / 60) - tide.predict(hours[span])
-        steps = [
-            s for s in find_steps(level - clock_offset - tide.predict(hours), untied) if not _is_accepted(s, accepted)
-        ]
+        residual = level - clock_offset - tide.predict(hours)
+        if known.sum() < 2 * HOURS_PER_YEAR:  # the seasonal constituents would have taken much of a step
+            residual += tide.of_species(0).predict(hours)
+        steps = [step for step in find_steps(residual, untied) if not _is_accepted(step, accepted)]
         offset = step_offsets(steps, known, untied)
         if not steps and not errors:
             break
@@ -73,7 +74,10 @@ def _step_findings(steps: list[Step], offset: Array, hours: Array) -> list[Findi
         evidence = (
             f"The residual {'rises' if size > 0 else 'falls'} by {abs(size):.3f} m "
             + (f"across a gap of {gap:,} hours" if gap else "within an hour")
-            + f" and stays there: {step.significance:.0f} times the {step.deviation:.3f} m that this measure usually shows here."
+            + (
+                f" and stays there: {step.significance:.0f} times the {step.deviation:.3f} m that this "
+                "measure usually shows here."
+            )
         )
         span = {"end": moment, "add": size} if earlier else {"start": moment, "add": -size}
         correction = {"kind": "offset", **span, "note": "step found by tidemend"}
@@ -84,8 +88,10 @@ def _step_findings(steps: list[Step], offset: Array, hours: Array) -> list[Findi
 def _clock_finding(error: ClockError, hours: Array) -> Finding:
     start, end = iso(hours[0] + error.start), iso(hours[0] + error.stop)
     evidence = (
-        f"The tide comes {abs(error.minutes):.0f} minutes {'late' if error.minutes > 0 else 'early'} at its usual amplitude "
-        f"for {(error.stop - error.start) / 24:.0f} days; elsewhere its timing strays by {error.usual_minutes:.1f} minutes."
+        f"The tide comes {abs(error.minutes):.0f} minutes {'late' if error.minutes > 0 else 'early'} at "
+        "its usual amplitude "
+        f"for {(error.stop - error.start) / 24:.0f} days; "
+        f"elsewhere its timing strays by {error.usual_minutes:.1f} minutes."
     )
     correction = {
         "kind": "clock",

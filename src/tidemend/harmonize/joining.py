@@ -141,8 +141,11 @@ def _by_means(
         min(len(side) for side in sides) < HOURS_PER_YEAR / 2 and np.isfinite(whole).sum() < 2 * HOURS_PER_YEAR
     )
     margin = Z95 * np.sqrt(variance + (0.003 * apart / HOURS_PER_YEAR) ** 2 + 0.05**2 * seasons_unseen)
-    ratio = float(np.std(level[sides[1]]) / max(np.std(joined[sides[0]]), 1e-9))
-    estimate = f"matching de-tided means across {apart / 24:,.0f} days gives {offset:+.3f} ± {margin:.3f} m (95%), and a variance ratio of {ratio**2:.2f}"
+    ratio = float(np.std(level[sides[1]]) / (np.std(joined[sides[0]]) + 1e-9))
+    estimate = (
+        f"matching de-tided means across {apart / 24:,.0f} days gives {offset:+.3f} ± {margin:.3f} m (95%), "
+        f"and a variance ratio of {ratio**2:.2f}"
+    )
     obstacle = (
         "their variances differ too much for one place: check `units`" if not 0.6 < ratio < 1 / 0.6
         else "they are a year or more apart" if apart >= HOURS_PER_YEAR

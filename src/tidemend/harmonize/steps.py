@@ -51,12 +51,12 @@ class _Windows:
         )
 
 
-def _measure(windows: _Windows, ends: Array, starts: Array) -> tuple[Array, Array, Array]:
+def _measure(windows: _Windows, usual: _Windows, ends: Array, starts: Array) -> tuple[Array, Array, Array]:
     """For candidates with gaps of about one length: size, its deviation, and whether the change lasts."""
     gap = int(np.median(starts - ends))
     usable = _WINDOWS[(min(gap / 2, 360) <= _WINDOWS) & (windows.length / 3 >= _WINDOWS)]
     anywhere = np.arange(0, windows.length, windows.length // 20000 + 1)
-    null = windows.differences(anywhere, anywhere + gap, usable) if len(usable) >= 2 else np.zeros((0, 0))
+    null = usual.differences(anywhere, anywhere + gap, usable) if len(usable) >= 2 else np.zeros((0, 0))
     null = null[:, np.isfinite(null).all(axis=0)]
     if null.shape[1] * (windows.length // 20000 + 1) < 720:
         return np.zeros(len(ends)), np.ones(len(ends)), np.zeros(len(ends), bool)
@@ -75,14 +75,22 @@ def _measure(windows: _Windows, ends: Array, starts: Array) -> tuple[Array, Arra
     return np.nan_to_num(size), np.full(len(ends), deviation), lasts
 
 
+def _without_largest_jump(residual: Array) -> Array:
+    """In a short record a step is itself much of the variability that it would be judged against."""
+    hours = np.arange(len(residual))
+    jumps = np.nan_to_num(_Windows(residual).differences(hours, hours, _WINDOWS[1:4]).mean(axis=0))
+    largest = np.argmax(np.abs(jumps))
+    return residual - jumps[largest] * (hours >= largest)
+
+
 def _strongest(residual: Array, marks: Array) -> Step | None:
     known = np.flatnonzero(np.isfinite(residual))
     ends, starts = known[:-1] + 1, known[1:]
-    windows = _Windows(residual)
+    windows, usual = _Windows(residual), _Windows(_without_largest_jump(residual))
     size, deviation, lasts = np.zeros(len(ends)), np.ones(len(ends)), np.zeros(len(ends), bool)
     classes = np.ceil(np.log(np.maximum(starts - ends, 2) / 2) / np.log(3))
     for chosen in (classes == number for number in np.unique(classes)):
-        size[chosen], deviation[chosen], lasts[chosen] = _measure(windows, ends[chosen], starts[chosen])
+        size[chosen], deviation[chosen], lasts[chosen] = _measure(windows, usual, ends[chosen], starts[chosen])
     # In a stormy month an hour-to-hour jump means less.
     change = np.abs(np.diff(residual[known]))
     change = np.minimum(change, np.percentile(change, 99.5))
@@ -102,7 +110,7 @@ def find_steps(residual: Array, untied: Array, *, most: int = 12) -> list[Step]:
     """The steps in an hourly residual, in time order. `untied` marks hours that are not tied to a benchmark."""
     known = np.flatnonzero(np.isfinite(residual))
     marks = known[runs(untied[known]).ravel().clip(0, len(known) - 1)] if len(known) else known
-    residual, steps = residual.copy(), []
+    residual, steps = residual.copy(), list[Step]()
     while len(known) > 720 and len(steps) < most and (step := _strongest(residual, marks)):
         residual[step.first_after :] -= step.size
         steps.append(step)

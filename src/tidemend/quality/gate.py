@@ -68,7 +68,7 @@ def gate_harmonized(hours: Array, raw: Array, flag: Array, *, now_hour: float) -
             column="hours_apart", min_value=1, max_value=1
         ),
         "no reading is over a day in the future": expect.ExpectColumnMaxToBeBetween(column="hours_ahead", max_value=24),
-        "the level's standard deviation is 0.005 to 6 m, as it is when `units` are right": expect.ExpectColumnStdevToBeBetween(
+        "the standard deviation is 0.005 to 6 m, if `units` are right": expect.ExpectColumnStdevToBeBetween(
             column="observed", min_value=0.005, max_value=6
         ),
         "at most half of the readings are rejected": expect.ExpectColumnMeanToBeBetween(
@@ -114,7 +114,7 @@ def gate_waves(seconds: Array, elevation: Array, probes: tuple[str, ...], *, lea
     table = pd.DataFrame(elevation, columns=[f"probe_{n}" for n in range(len(probes))]).assign(seconds=seconds)
     typical = float(np.nanmedian(table.drop(columns="seconds").std())) if len(table) > 1 else 1.0
     suite = {
-        f"the run has the {least_rows:,} steps that training, validation and the study need": expect.ExpectTableRowCountToBeBetween(
+        f"the run has the {least_rows:,} steps that training needs": expect.ExpectTableRowCountToBeBetween(
             min_value=least_rows
         ),
         "time increases": expect.ExpectColumnValuesToBeIncreasing(column="seconds", strictly=True),

@@ -27,7 +27,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {
+_FILTERS: dict[str, Any] = {
     "number": _number,
     "mm": lambda metres, spec=",.0f": _number(metres, spec, 1000),
     "percent": lambda share, digits=0: _number(share, f".{digits}%"),
@@ -35,6 +35,7 @@ _TEMPLATES.filters |= {
     "moment": lambda time: str(time or "")[:16].replace("T", " "),
     "words": lambda name: str(name).replace("_", " "),
 }
+_TEMPLATES.filters |= _FILTERS
 
 
 def _stamp(attributes: dict[str, Any]) -> str:

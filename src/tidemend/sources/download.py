@@ -61,7 +61,8 @@ class Cache:
                 if path.exists():
                     return Download(
                         path,
-                        f"stale: could not download {url} ({reason}), so the copy of {known.get('checked', 'an earlier run')} was used",
+                        f"stale: could not download {url} ({reason}), "
+                        f"so the copy of {known.get('checked', 'an earlier run')} was used",
                     )
                 raise (NotFound if status == 404 else TidemendError)(
                     f"could not download {url} ({reason}), and there is no copy in the cache"

@@ -20,9 +20,8 @@ def find_files(patterns: Iterable[str], base: Path) -> list[Path]:
     found: list[Path] = []
     for pattern in patterns:
         path = base / Path(pattern).expanduser()
-        names = (
-            [str(path)] if path.is_file() else glob.glob(str(Path(pattern).expanduser()), root_dir=base, recursive=True)
-        )
+        matches = glob.glob(str(Path(pattern).expanduser()), root_dir=base, recursive=True)  # noqa: PTH207 (it may be absolute)
+        names = [str(path.absolute())] if path.is_file() else matches
         # Office leaves a lock file beside each workbook that is open.
         files = sorted(
             base / name for name in names if (base / name).is_file() and not Path(name).name.startswith("~$")

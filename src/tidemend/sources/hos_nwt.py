@@ -47,7 +47,8 @@ def read_probes(path: Path) -> Sea:
     wild = ~(np.abs(elevation) <= depth).all(axis=1)
     if wild.any():
         raise TidemendError(
-            f"{path.name}: the run diverged at {printed[np.argmax(wild)]:.2f} s (model scale), where an elevation is not finite or exceeds the depth"
+            f"{path.name}: the run diverged at {printed[np.argmax(wild)]:.2f} s (model scale), "
+            "where an elevation is not finite or exceeds the depth"
         )
     # The printed time has too few digits to use, but it tells whether f_out is dimensional.
     for step in (1 / rate, time_unit / rate):

@@ -47,7 +47,8 @@ def read_source(source: Source, paths: list[Path]) -> list[Readings]:
         series = merge_tiers(read_uhslc(paths))
     if (source.datum or source.offset is not None) and len({readings.datum for readings in series}) > 1:
         raise TidemendError(
-            f"{paths[0].name} to {paths[-1].name} are versions on different datums, so one `datum` or `offset` cannot fit them. List each as a source"
+            f"{paths[0].name} to {paths[-1].name} are versions on different datums, "
+            "so one `datum` or `offset` cannot fit them. List each as a source"
         )
     return [replace(r, datum=source.datum or r.datum, credit=source.credit or r.credit) for r in series]
 

@@ -111,7 +111,7 @@ def _read_netcdf(data: bytes, path: Path, datum: str | None) -> list[tuple[FileR
         raise TidemendError(f"{path.name} gives the level in {units}, and UHSLC's files are in millimetres")
 
     def field(name: str) -> str:
-        values = dataset[name].values.ravel() if name in dataset.variables else []
+        values = dataset[name].values.ravel() if name in dataset.variables else np.zeros(0)
         return "".join(value.decode("latin-1") if isinstance(value, bytes) else str(value) for value in values).strip()
 
     if field("uhslc_id").isdigit() and (field("version") or not datum):

@@ -20,7 +20,8 @@ NAMES: tuple[str, ...] = tuple(str(name) for name in ut_constants.const.name)
 FREQUENCY_CPH: Array = linearized_freqs(_DAY_OF_1970 + 30 * 365.25)
 
 # Of two constituents that a record cannot separate, the earlier is fitted. The leaders are the large lines of the
-# tidal potential, the seasons and the first overtides; the rest follow by the span that Rayleigh's criterion asks of them.
+# tidal potential, the seasons and the first overtides; the rest follow by the span that Rayleigh's criterion asks of
+# them.
 LEADERS = "M2 K1 S2 O1 SA SSA N2 M4 MS4 Q1 MN4 M6 K2 P1 NU2 MU2 L2 2N2 T2".split()  # noqa: SIM905
 _SEPARATION = ut_constants.const.df
 STANDARD: tuple[str, ...] = tuple(

@@ -53,7 +53,9 @@ def compare(
 
 
 def compare_in_gaps(hours: Array, hidden: pd.DataFrame, tide: Tide) -> Comparison | None:
-    """Fill against truth within hidden gaps. A harmonic fill agrees with the whole record by construction; here it can fail."""
+    """Fill against truth within hidden gaps. A harmonic fill agrees with the whole record by construction; here it
+    can fail.
+    """
     if len(hidden) < 200:
         return None
     on_grid = hidden.reindex(hours)

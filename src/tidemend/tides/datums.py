@@ -66,7 +66,7 @@ def _values(
     turns["measured"] = measured_extremes(hours, level, turns)
     working = run_lengths(np.isnan(level))[turns["hour"].to_numpy(int) - hours[0]] <= 24
     cycle = predicted_extremes(tide, hours[-1] - _EPOCH_HOURS, hours[-1])["level"] + msl - tide.mean
-    values, reasons = {"MSL": msl, "HAT": cycle.max(), "LAT": cycle.min()}, {}
+    values, reasons = {"MSL": msl, "HAT": cycle.max(), "LAT": cycle.min()}, dict[str, str]()
     if days < _LEAST_DAYS_FOR_EXTREMES or "SA" not in tide.names:
         reasons |= dict.fromkeys(
             ("HAT", "LAT"), "it needs a year of observations, to separate the seasonal constituents"

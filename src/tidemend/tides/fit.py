@@ -56,7 +56,9 @@ class Tide:
 def fit_tide(
     hours: Array, level: Array, *, latitude: float, names: tuple[str, ...] = basis.STANDARD, select: bool = True
 ) -> Tide:
-    """Fit, with no trend, those of `names` that the sample times can separate (all, without `select`). NaN is left out."""
+    """Fit, with no trend, those of `names` that the sample times can separate (all, without `select`). NaN is left
+    out.
+    """
     valid = np.isfinite(level)
     if not valid.any():
         raise TidemendError("there are no levels to fit a tide to")
@@ -90,7 +92,9 @@ def fit_tide_robustly(hours: Array, level: Array, *, latitude: float) -> Tide:
 
 
 def _needed_shares(hours: Array, names: tuple[str, ...]) -> Array:
-    """Over a year or more, only the sampling confounds the large tides, and then leaving one out is the greater error."""
+    """Over a year or more, only the sampling confounds the large tides, and then leaving one out is the greater
+    error.
+    """
     large = np.isin(names, basis.LEADERS) & (basis.species(names) > 0) & (np.ptp(hours) > 0.9 * HOURS_PER_YEAR)
     return np.where(large, np.clip(200 / len(hours), 0.05, _INDEPENDENT_SHARE), _INDEPENDENT_SHARE)
 

@@ -96,7 +96,9 @@ def fit_gaussian_waves(windows: Windows, part: str, *, noise: float) -> Gaussian
 
 
 def _leading_modes(covariance: Array) -> tuple[Array, Array]:
-    """The largest eigenvalues and their vectors. Subspace iteration finds them in a fraction of a full solution's time."""
+    """The largest eigenvalues and their vectors. Subspace iteration finds them in a fraction of a full solution's
+    time.
+    """
     basis = np.random.default_rng(0).standard_normal((len(covariance), min(len(covariance), _MOST_MODES + 200)))
     for _ in range(3):
         basis = qr(covariance @ basis, mode="economic", check_finite=False)[0]

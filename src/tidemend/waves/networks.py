@@ -17,7 +17,7 @@ from pytorch_lightning.callbacks import Callback
 from torch import nn
 
 from tidemend.errors import TidemendError
-from tidemend.fill.training import seeded
+from tidemend.repeatable import seeded
 from tidemend.series import Z95, Array
 from tidemend.settings import Forecast
 from tidemend.waves.masking import degrade

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from tidemend.fill.training import load_weights, seeded, weights_of
+from tidemend.repeatable import load_weights, seeded, weights_of
 from tidemend.series import Array
 from tidemend.waves.gaussian import GaussianWaves, Solved
 from tidemend.waves.masking import degrade
@@ -43,7 +43,9 @@ class _Convolution(nn.Module):
 
 
 def _inputs(linear: GaussianWaves, targets: Array, histories: Array, solved: Solved) -> tuple[Array, Array]:
-    """The linear forecast, and the network's inputs: the targets' last steps and that forecast, its spread, and the lead."""
+    """The linear forecast, and the network's inputs: the targets' last steps and that forecast, its spread, and the
+    lead.
+    """
     modes = linear.modes(histories, solved)
     mean = np.tensordot(modes, linear.response, (1, 2))
     lead_in = np.tensordot(modes, linear.loadings[-_LEAD_IN_STEPS:, targets], (1, 2))

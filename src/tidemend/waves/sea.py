@@ -69,7 +69,8 @@ def resample(elevation: Array, from_s: float, to_s: float) -> Array:
                 [s for s in (2, 1, 0.5, 0.4, 0.25, 0.2, 0.1, 0.05, 0.04, 0.025, 0.02, 0.01) if s <= enough] or [enough]
             )
             raise TidemendError(
-                f"a step of {to_s:g} s would lose {lost:.1%} of the variance, and 2% is the limit. Set `step_s: {suggested:g}`"
+                f"a step of {to_s:g} s would lose {lost:.1%} of the variance, and 2% is the limit. "
+                f"Set `step_s: {suggested:g}`"
             )
     bridged = pd.DataFrame(elevation).interpolate(limit_direction="both").fillna(0).to_numpy()
     result = resample_poly(bridged, ratio.numerator, ratio.denominator, axis=0, padtype="antireflect")

@@ -55,7 +55,8 @@ class SeaState:
 def sea_state(elevation: Array, step_s: float) -> SeaState:
     """`elevation` is time × probe. Lost samples count as still water."""
     length = min(len(elevation), max(256, 2 ** int(np.log2(max(len(elevation) // 24, 1)))))
-    return SeaState(*welch(np.nan_to_num(elevation), 1 / step_s, nperseg=length, axis=0))
+    waves = np.ma.masked_invalid(elevation).anom(axis=0).filled(0)
+    return SeaState(*welch(waves, 1 / step_s, nperseg=length, detrend=False, axis=0))
 
 
 def predictable_until_s(positions: Array, x: Array, fastest: float) -> Array:

@@ -46,7 +46,8 @@ class Windows:
         origins = origins[lost[origins + self.settings.horizon_steps] == lost[origins - self.settings.history_steps]]
         if len(origins) < LEAST_FORECASTS:
             raise TidemendError(
-                f"the run's {part} part has only {len(origins)} windows without lost samples, and needs {LEAST_FORECASTS}"
+                f"the run's {part} part has only {len(origins)} windows without lost samples, "
+                f"and needs {LEAST_FORECASTS}"
             )
         return origins[np.linspace(0, len(origins) - 1, min(most, len(origins))).astype(int)] if most else origins
 

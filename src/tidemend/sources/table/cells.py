@@ -65,7 +65,7 @@ def sheets(path: Path, wanted: str | None) -> dict[str, list[str]]:
     if not {".xlsx", ".xlsm", ".xls", ".ods"} & {suffix.lower() for suffix in path.suffixes}:
         return {"": to_lines(data, path)}
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)  # type: ignore[call-arg]
         if wanted is not None and wanted not in book.sheet_names:
             raise TidemendError(f"{path.name} has no sheet {wanted!r}, only {', '.join(book.sheet_names)}")
         return {

@@ -20,12 +20,19 @@ _PARTS = (
     r"minute|minutes|min|mi|mn|minuto|minuti",
     r"second|seconds|sec|ss|seconde|segundo",
 )
-_LEVEL = r"level|height|elev|nive[al]|livello|hauteur|altura|altezza|waterstand|pegel|aslv|\b(sl|slev|wl|ssh|observed|verified)\b"
-_NOT_LEVEL = r"resid|predi|previs|prev[uo]|astro|surge|flag|\bqc|quality|sigma|std|temp(?!s\b)|baro|wind|batt|salin|latitude|longitude"
+_LEVEL = (
+    r"level|height|elev|nive[al]|livello|hauteur|altura|altezza|waterstand|pegel|aslv|"
+    r"\b(sl|slev|wl|ssh|observed|verified)\b"
+)
+_NOT_LEVEL = (
+    r"resid|predi|previs|prev[uo]|astro|surge|flag|\bqc|quality|sigma|std|"
+    r"temp(?!s\b)|baro|wind|batt|salin|latitude|longitude"
+)
 _NO_DATES = (
     "found no column of dates. If they are in several columns, name them with `time` (--time); "
     "if they are a spreadsheet's day numbers, format them as dates and save again"
 )
+_UNITS_CELL = r"(?i)^[(\[]|^(utc|gmt|[cm]?m|\w*met(er|re)s)$"
 _CLOCK = r"\d\d?[:h]\d\d.*"
 _CLOCK_SUFFIX = r"(?i)[ap]\.?m\.?|utc|gmt|z|[+-]\d\d:\d\d|[+-](0\d|1[0-4])[03]0"
 
@@ -75,7 +82,7 @@ class _Sample:
 
     def is_numeric(self, column: int) -> bool:
         cells = [cell for cell in self.columns[column] if not levels.is_blank(cell)]
-        return bool(cells) and np.mean([levels.is_number(cell) for cell in cells]) > 0.6
+        return sum(map(levels.is_number, cells)) > 0.6 * len(cells)
 
     def read_header(self, first_line: int) -> None:
         """Of the few lines above the data, the headings are the first that is as wide as they are."""
@@ -92,25 +99,17 @@ class _Sample:
                 and self.share(self.width - 1, r"\d*") > 0.9
             ):
                 raise TidemendError(
-                    "its rows have one more cell than its header, as when commas are both separator and decimal mark. Save it with semicolons"
+                    "its rows have one more cell than its header, "
+                    "as when commas are both separator and decimal mark. Save it with semicolons"
                 )
             return
         block = above[fits.index(True) :]
-        is_units_row = (
-            np.mean(
-                [
-                    len(cell) < 2 or bool(re.search(r"(?i)^[(\[]|^(utc|gmt|[cm]?m|\w*met(er|re)s)$", cell))
-                    for cell in block[-1]
-                ]
-                or [0]
-            )
-            > 0.3
-        )
-        block = (
-            block if self.grid.separator == " " else block[-2:] if is_units_row else block[-1:] if fits[-1] else block
-        )
         if self.grid.separator == " ":
             block = [cells for cells in block if len(cells) == self.usual][-1:]
+        elif sum(len(cell) < 2 or bool(re.search(_UNITS_CELL, cell)) for cell in block[-1]) > 0.3 * len(block[-1]):
+            block = block[-2:]
+        elif fits[-1]:
+            block = block[-1:]
         block = [(cells + [""] * self.width)[: self.width] for cells in block]
         self.names, self.headings = block[0], [" ".join(parts).strip() for parts in zip(*block, strict=True)]
 
@@ -170,7 +169,8 @@ def find_layout(grid: Grid, given: TableFormat) -> Layout:
 
 
 def _date_columns(sample: _Sample) -> list[int]:
-    """The first column that holds dates, or else the first three that make one up with a full year or a month's name."""
+    """The first column that holds dates, or else the first three that make one up with a full year or a month's name.
+    """
     for size in (1, 3, 5):
         for first in range(min(sample.width - size, 12) + 1):
             columns = list(range(first, first + size))
@@ -256,6 +256,7 @@ def _hour_columns(sample: _Sample, numeric: list[int], given: TableFormat) -> tu
         raise TidemendError(f"it has {len(numeric)} values a day, and no header that shows which are the 24 hours")
     if given.first_hour is None:
         raise TidemendError(
-            "it has 24 values a day, but does not say if the first is at 00:00 or 01:00. Set `first_hour` (--first-hour) to 0 or 1"
+            "it has 24 values a day, but does not say if the first is at 00:00 or 01:00. "
+            "Set `first_hour` (--first-hour) to 0 or 1"
         )
     return numeric, given.first_hour

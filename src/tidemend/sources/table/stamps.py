@@ -44,7 +44,7 @@ def _month(word: str) -> int | None:
         number
         for language in _LANGUAGES
         for width in ("wide", "abbreviated")
-        for number, name in get_month_names(width, locale=language).items()  # type: ignore[arg-type]
+        for number, name in get_month_names(width, locale=language).items()
         if len(word) >= 3 and plain(name).startswith(word)
     }
     return numbers.pop() if len(numbers) == 1 else None
@@ -62,7 +62,7 @@ def _blank(shape: str, match: re.Match[str]) -> str:
 
 def _numbers(shape: str) -> list[Span]:
     """Where the numbers are. One of eight digits or more is year, month, day and so on without separators."""
-    spans = []
+    spans: list[Span] = []
     for match in re.finditer("9+", shape):
         start, stop = match.span()
         if not spans and stop - start in (8, 10, 12, 14):

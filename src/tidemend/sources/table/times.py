@@ -60,7 +60,8 @@ def date_order(fields: Array) -> str:
         return left[0]
     example = undecided[-1]
     raise TidemendError(
-        f"dates such as {example[0]:02}/{example[1]:02}/{example[2]:02} do not show whether the day or the month comes first. "
+        f"dates such as {example[0]:02}/{example[1]:02}/{example[2]:02} do not show whether the day or "
+        "the month comes first. "
         f"Set `date_order` (--date-order) to {' or '.join(left)}"
     )
 
@@ -103,7 +104,8 @@ def to_utc(local: Array, offset_minutes: Array, zone: tzinfo | None) -> Array:
     utc[bare[repeated]] = np.where(twice, np.where(passes.cumcount() == 0, either[0], either[1]), np.nan)
     if np.isnan(early).any() and not twice.any():
         raise TidemendError(
-            f"it has a reading at {stamps[np.isnan(early)][0]}, a time that {zone} skips, so its clock seems not to keep "
+            f"it has a reading at {stamps[np.isnan(early)][0]}, a time that {zone} skips, "
+            "so its clock seems not to keep "
             "summer time. Set `timezone` (--timezone) to its fixed offset, such as '+01:00'"
         )
     return utc
