@@ -7,7 +7,7 @@ from scipy.signal import find_peaks
 from tidemend.series import Array
 from tidemend.tides.fit import Tide
 
-_STEPS_PER_HOUR = 6
+_STEPS_PER_HOUR = 4
 _LEAST_RISE = 0.03  # metres; a smaller turn is a stand of the tide, as in NOAA's tables
 
 
@@ -20,7 +20,7 @@ def _vertex(before: Array, at: Array, after: Array) -> tuple[Array, Array]:
 
 def predicted_extremes(tide: Tide, first_hour: float, last_hour: float) -> pd.DataFrame:
     """The turns of the tide within a span, in time order: hour, level and is_high."""
-    hours = np.arange(first_hour - 13, last_hour + 13, 1 / _STEPS_PER_HOUR)
+    hours = np.arange(np.floor(first_hour) - 13, last_hour + 13, 1 / _STEPS_PER_HOUR)
     level, parts = tide.predict(hours), []
     for sign in (1, -1):
         peaks = find_peaks(sign * level, prominence=_LEAST_RISE, wlen=26 * _STEPS_PER_HOUR)[0]

@@ -44,13 +44,14 @@ class Tide:
         """The tide about its mean as a rotating complex signal, whose real part is the level."""
         if len(hours) == 0:
             return np.zeros(0, complex)
-        whole = bool(np.all(hours == np.round(hours)))
-        step = 1.0 if whole else 0.25
+        step = 1.0 if np.all(hours == np.round(hours)) else 0.25
         first, last = int((hours.min() - 1) // basis.ANCHOR_HOURS), int((hours.max() + 1) // basis.ANCHOR_HOURS)
         anchors = basis.at_anchors(first, last, self.names, self.latitude) * self.coefficients
         table = (anchors @ basis.advance(np.arange(0, basis.ANCHOR_HOURS, step), self.names).T).ravel()
         position = (hours - first * basis.ANCHOR_HOURS) / step
-        return table[position.astype(int)] if whole else CubicSpline(np.arange(len(table)), table)(position)
+        if np.all(position == np.round(position)):
+            return table[position.astype(int)]
+        return CubicSpline(np.arange(len(table)), table)(position)
 
 
 def fit_tide(

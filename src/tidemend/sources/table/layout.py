@@ -169,8 +169,7 @@ def find_layout(grid: Grid, given: TableFormat) -> Layout:
 
 
 def _date_columns(sample: _Sample) -> list[int]:
-    """The first column that holds dates, or else the first three that make one up with a full year or a month's name.
-    """
+    """The first column of dates, or else the first few that make one up with a full year or a month's name."""
     for size in (1, 3, 5):
         for first in range(min(sample.width - size, 12) + 1):
             columns = list(range(first, first + size))
