@@ -21,6 +21,7 @@ def deployments(parameters: dict[str, Any], *, cron: str, timezone: str) -> list
             description=description,
             parameters=parameters | extra,
             entrypoint_type=EntrypointType.MODULE_PATH,
+            paused=False,  # stopping the server pauses it
             **options,
         )
         return cast(RunnerDeployment, deployment)

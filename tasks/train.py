@@ -8,14 +8,13 @@ from tidemend.fill.model import TrainedNetwork
 from tidemend.fill.record import Record
 from tidemend.fill.reuse import Training, find_changes, reason_to_train
 from tidemend.fill.trial import LEAST_OBSERVED_HOURS, Lesson, Trial
+from tidemend.readings import is_marked_loss
 from tidemend.series import iso
 from tidemend.settings import Fill
 from tidemend.store.fill_model import Trained
 from tidemend.store.provenance import fingerprint
 from tidemend.store.station import load_published
 from tidemend.tasks.stage import Job, stage
-
-_LEAST_SHARE_KEPT = 0.98  # of the published observations
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def plan(job: Job, record: Record, settings: Fill, request: Request) -> Plan:
         changes = find_changes(old.record, record)
         published = int((~old.record.missing).sum())
         lost = published - (observed - int((changes.added & ~record.missing).sum()))
-        if lost > max(24, (1 - _LEAST_SHARE_KEPT) * published) and not request.accept_fewer:
+        if is_marked_loss(lost, published) and not request.accept_fewer:
             raise TidemendError(
                 f"the result lacks {lost:,} of the {published:,} observations that are published, "
                 "as if a file had gone missing. "

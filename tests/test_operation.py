@@ -62,11 +62,13 @@ def test_a_killed_backfill_leaves_no_process_and_two_runs_at_once_finish_it(tmp_
     wait_for(lambda: all(map(has_ended, descendants)), 60)
     with (
         start(*command, cwd=tmp_path, env=plain_environment) as one,
-        start(*command, cwd=tmp_path, env=plain_environment) as other,
+        start("run", *command[1:], cwd=tmp_path, env=plain_environment) as other,
     ):
         outputs = one.communicate()[0], other.communicate()[0]
     assert (one.returncode, other.returncode) == (0, 0), outputs
-    assert [tidemend.open_station(tmp_path / "store", name).attrs["version"] for name in names] == [1, 1, 1]
+    versions = [tidemend.open_station(tmp_path / "store", name).attrs["version"] for name in names]
+    assert versions[0] == 1  # the backfill resumed
+    assert max(versions) <= 2  # the plain run may have got there first
 
 
 def test_fill_needs_no_catalog(api, tmp_path):

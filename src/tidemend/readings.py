@@ -5,6 +5,11 @@ from dataclasses import dataclass
 from tidemend.series import Array
 
 
+def is_marked_loss(lost: int, had: int) -> bool:
+    """More than a provider's revision removes: over 2%, or three weeks of hours, so that one monthly file counts."""
+    return lost > min(max(24, 0.02 * had), 500)
+
+
 @dataclass(frozen=True)
 class Readings:
     """Levels in metres at their own times, which are UTC, sorted and distinct."""

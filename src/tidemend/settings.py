@@ -104,7 +104,7 @@ class Forecast(Strict):
     learning_rate: float = Field(0.001, gt=0)
     max_epochs: PositiveInt = 1000
     patience: PositiveInt = 10
-    max_steps: PositiveInt | None = 5000
+    max_steps: PositiveInt | None = 4000
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -29,7 +29,7 @@ class Harmonized:
     regridded: Array
     hints: Array
     untied: Array
-    datum: str | None
+    datum: str
     fit_for_trends: bool
     findings: tuple[Finding, ...]
 
@@ -117,10 +117,14 @@ def harmonize(station: Station, series: Sequence[Readings]) -> Harmonized:
         regridded[span],
         np.where(source == 0, hints, np.nan)[span],
         untied[span],
-        station.datum or (series[0].datum if not joined.offsets[0] else None),
+        station.datum or _name_of_zero(series[0], joined.offsets[0]),
         not joined.estimated,
         tuple(findings),
     )
+
+
+def _name_of_zero(first: Readings, offset: float) -> str:
+    return (first.datum or "the first source's zero") + (f", with {offset:+g} m added to the levels" if offset else "")
 
 
 def check(station: Station, series: Sequence[Readings], harmonized: Harmonized) -> Checked:

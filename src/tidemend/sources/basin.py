@@ -11,6 +11,8 @@ from tidemend.sources.table import header, levels
 from tidemend.sources.table.cells import Grid, grids, sheets, usual_width
 from tidemend.waves.sea import Sea, resample
 
+_FIRST_DAY_NUMBER = 10_000  # from here on, more likely a spreadsheet's date than a time in seconds
+
 
 def _is_data(row: list[str]) -> bool:
     return (
@@ -81,5 +83,5 @@ def counts_seconds(path: Path) -> bool:
     except TidemendError:
         return False
     first = [row[0] for row in grid.sample().values() if _is_data(row)][:200]
-    spacing = np.diff(levels.to_numbers(first, units=None, decimal=None))
-    return bool(len(spacing) and 0 < np.median(spacing) < 1)
+    seconds = levels.to_numbers(first, units=None, decimal=None)
+    return bool(len(seconds) > 1 and 0 < np.median(np.diff(seconds)) < 1 and seconds[0] < _FIRST_DAY_NUMBER)

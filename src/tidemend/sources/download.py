@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,13 +10,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
+from filelock import FileLock
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from tidemend.errors import TidemendError
+from tidemend.readings import is_marked_loss
 from tidemend.sources.files import check_size
 
+_SCRATCH = "partial-"
 _TIMEOUT = httpx.Timeout(60, connect=10)
-_LEAST_SHARE_OF_CACHED = 0.98  # of its readings; UHSLC's revisions remove fewer
 
 
 class NotFound(TidemendError):
@@ -39,17 +42,23 @@ class Cache:
     def fetch(self, url: str, count: Callable[[Path], int]) -> Download:
         """`count` gives the number of items in a file, or raises TidemendError if it is not what was asked for."""
         path = self.path(url)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_name("download.lock")):
+            for leftover in path.parent.glob(f"{_SCRATCH}*"):  # of a run that was killed
+                shutil.rmtree(leftover)
+            return self._refresh(url, path, count)
+
+    def _refresh(self, url: str, path: Path, count: Callable[[Path], int]) -> Download:
         ledger = path.with_name("download.json")
         known = json.loads(ledger.read_text()) if path.exists() and ledger.exists() else {}
         conditions = {"If-None-Match": known.get("etag"), "If-Modified-Since": known.get("last-modified")}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=path.parent) as scratch:
             fresh, fresh_ledger = Path(scratch, path.name), Path(scratch, ledger.name)
             try:
                 response = _get(url, {name: value for name, value in conditions.items() if value}, fresh)
                 if response.status_code != httpx.codes.NOT_MODIFIED:
                     items = count(fresh)
-                    if items < _LEAST_SHARE_OF_CACHED * known.get("items", 0) and not self.accept_fewer:
+                    if is_marked_loss(known.get("items", 0) - items, known.get("items", 0)) and not self.accept_fewer:
                         raise TidemendError(
                             f"it has shrunk from {known['items']:,} to {items:,} items; --accept-fewer takes it"
                         )

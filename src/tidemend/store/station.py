@@ -171,7 +171,7 @@ def station_groups(
     root = _hourly(prepared, filled, tide.predict(harmonized.hours)).assign_attrs(
         title=station.name or prepared.id,
         station=prepared.id,
-        datum=harmonized.datum or "the first source's zero",
+        datum=harmonized.datum,
         time_zone="UTC",
         credit="; ".join(dict.fromkeys(readings.credit for readings in prepared.series if readings.credit)),
         fit_for_trends=int(harmonized.fit_for_trends),

@@ -34,12 +34,10 @@ _SCRATCH = ".scratch-"
 
 def write_atomically(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f"{_SCRATCH}{uuid.uuid4().hex}")
-    try:
+    scratch = path.with_name(f".{path.name}.partial")  # one name, so that the next write replaces what a kill left
+    with FileLock(path.with_name(f".{path.name}.lock")):
         scratch.write_text(text, encoding="utf-8")
         scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def read_attributes(path: Path) -> dict[str, Any]:

@@ -24,8 +24,13 @@ def _units_in(text: str) -> set[str]:
 
 def stated_units(level_heading: str, preamble: Iterable[str]) -> str | None:
     about_level = r"\bunit(s|e|es|a|ade|ad)?\b|(level|height|hauteur|niveau|nivel|livello)\w* *(\(|in |en |em )"
+    measurement = r"\d[.,]\d|\d ?[cm]?m\b"  # "Gauge height (m): 3.2" is about something else
     found = _units_in(level_heading) or set().union(
-        *(_units_in(line) for line in preamble if re.search(about_level, plain(line)))
+        *(
+            _units_in(line)
+            for line in preamble
+            if re.search(about_level, plain(line)) and not re.search(measurement, line)
+        )
     )
     return found.pop() if len(found) == 1 else None
 
