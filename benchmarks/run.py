@@ -99,7 +99,7 @@ def workers(folder: Path) -> Results:
                         result()
                 return time.monotonic() - started
 
-        one, two = timed(1), timed(2)
+        one, two = np.median([[timed(1), timed(2)] for _ in range(3)], axis=0)
     yield (
         f"24 hourly models: {one:.1f} s on one worker, {two:.1f} s on two: {one / two:.2f} times (budget 1.6)",
         one / two >= 1.6,

@@ -15,6 +15,7 @@ from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.utilities.callables import get_call_parameters
 from prefect_dask import DaskTaskRunner
+from prefect_dask.task_runners import PrefectDaskFuture
 
 from tidemend.errors import TidemendError
 
@@ -39,7 +40,10 @@ class Cluster:
                 except OSError as error:
                     raise TidemendError(f"cannot reach the Dask cluster: {error}") from error
                 self.started = True
-        return self._runner.submit(task, get_call_parameters(task.fn, args, kwargs)).result
+        # The runner's own submit would hash every array to name the task.
+        parameters = get_call_parameters(task.fn, args, kwargs)
+        future = self._runner.client.submit(task, parameters=parameters, return_type="state", pure=False)
+        return PrefectDaskFuture[R](wrapped_future=future, task_run_id=future.task_run_id).result
 
     def run(self, task: Task[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
         return self.submit(task, *args, **kwargs)()
