@@ -99,7 +99,7 @@ def _neighbour_tides(record: Record, residual: Array, named: tuple[str, ...] | N
         if np.isfinite(shared).sum() >= _LEAST_OVERLAP_HOURS:
             tide = _predictive_tide(record, shared)
             pair = np.array([residual, level - tide.predict(record.hours)])
-            if coherence(pair) >= _LEAST_COHERENCE if named is None else name in named:
+            if name in (named or ()) or (named is None and coherence(pair) >= _LEAST_COHERENCE):
                 helpful[name] = tide
     return helpful
 

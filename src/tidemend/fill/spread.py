@@ -20,7 +20,7 @@ def stationary_spread(model: GaussianModel, record: Record) -> Array:
     unknown = np.isnan(record.level)
     spectrum = model.spectrum.on(padded(unknown[None] * 1.0).shape[1])
     alone = gap_variance(spectrum[:, 0, 0].real, unknown)
-    present = {}
+    present: dict[tuple[int, ...], Array] = {}  # by the rows of the spectrum that a neighbour, or all of them, bring
     for number, name in enumerate(model.neighbours):
         row = 1 + 2 * number
         own = spectrum[:, row, row].real
@@ -28,7 +28,7 @@ def stationary_spread(model: GaussianModel, record: Record) -> Array:
             0, 1
         )
     if len(present) > 1:
-        present[tuple(range(spectrum.shape[1]))] = np.min(list(present.values()), axis=0)  # type: ignore[index]
+        present[tuple(range(spectrum.shape[1]))] = np.min(list(present.values()), axis=0)
     variance = alone
     for rows, share in present.items():
         unexplained = 1 / np.linalg.inv(spectrum[:, list(rows)][:, :, list(rows)])[:, 0, 0].real

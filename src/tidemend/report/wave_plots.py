@@ -100,14 +100,7 @@ def lost_inputs(study: xr.Dataset) -> str:
         row[0].set(ylabel="MAE (m)", ylim=(0, None))
     for ax in axes[-1]:
         ax.set_xlabel("ρ, the share of windows lost")
-    canvas.legend(
-        *axes[0, 0].get_legend_handles_labels(),
-        loc="upper right",
-        ncols=4,
-        fontsize=8,
-        columnspacing=0.8,
-        handlelength=1.2,
-    )
+    axes[0, 0].legend(loc=(0.02, 0.6), ncols=2, fontsize=8)
     return embedded(canvas)
 
 

@@ -115,7 +115,8 @@ def _summary(prepared: Prepared, filled: Filled, gaps: pd.DataFrame, findings: S
         "completeness": completeness,
         "reconstructed": reconstructed,
         "open_findings": sum(finding.is_open for finding in findings),
-        "headline": f"{completeness:.1%} observed, {done:,} of {len(gaps):,} gaps filled",
+        "headline": f"{completeness:.1%} observed, "
+        + (f"{done:,} of {len(gaps):,} gaps filled" if len(gaps) else "no gaps"),
     }
 
 

@@ -122,10 +122,10 @@ class Entry:
 
         root = groups[""].attrs
         with self.lock("publish"):
+            self._clear_up()
             current = self.attributes()
             if current and (current["run"], current["version"]) == (root["run"], root["version"]):
                 return
-            self._clear_up()
             if root["version"] != self.next_version():
                 raise TidemendError("another run published this entry in the meantime")
             scratch = self.folder / f"{_SCRATCH}{uuid.uuid4().hex}"
