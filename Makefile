@@ -14,7 +14,7 @@ demo: install
 	$(BIN)/tidemend demo
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest
 
 lint: install
 	$(BIN)/ruff check .

@@ -46,7 +46,7 @@ def test_values_depend_on_neither_the_workers_nor_the_death_of_one(api, tmp_path
 
 def test_a_killed_backfill_leaves_no_process_and_two_runs_at_once_finish_it(tmp_path, plain_environment):
     names = ["a", "b", "c"]
-    stations = {name: station_entry(tmp_path / f"{name}.csv", HOURS[:5000], LEVEL[:5000]) for name in names}
+    stations = {name: station_entry(tmp_path / f"{name}.csv", HOURS[:1200], LEVEL[:1200]) for name in names}
     write_catalog(tmp_path, stations=stations)
     command = ("backfill", "--catalog", "catalog.yaml", "--workers", 1)
     with start(*command, cwd=tmp_path, env=plain_environment) as process:

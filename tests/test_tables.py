@@ -94,6 +94,11 @@ def test_time_in_any_columns(tmp_path, header, pattern):
     assert_whole(read(tmp_path, table(lines(pattern), header)))
 
 
+@pytest.mark.parametrize("clock", ["%H.%M", "%H"])
+def test_a_decimal_comma_between_spaces_is_no_separator(tmp_path, clock):
+    assert_whole(read(tmp_path, table(lines(f"%Y-%m-%d {clock} "), "").replace(".", ",").replace(",00 ", ".00 ")))
+
+
 def test_gzip_and_workbook(tmp_path):
     assert_whole(read(tmp_path, gzip.compress(table(lines()).encode()), "gauge.csv.gz"))
     with pd.ExcelWriter(tmp_path / "gauge.xlsx") as book:

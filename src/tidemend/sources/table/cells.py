@@ -54,7 +54,11 @@ def usual_width(rows: list[list[str]]) -> int:
 def grids(lines: list[str]) -> Iterator[Grid]:
     """The ways to cut the lines, likeliest first. A comma comes late, since it may be a decimal one."""
     numeric = [line for line in lines[:: len(lines) // 500 + 1] if _is_numeric(line)]
-    for separator in SEPARATORS:
+    # In "10/02/2020 13 1,25" the comma would leave the 1 to the time, and make 25 the level.
+    ends_in_decimal_comma = (
+        sum(bool(re.search(r"\d\s+[+-]?\d{1,3},\d+\s*$", line)) for line in numeric) > len(numeric) / 2
+    )
+    for separator in "\t;| ," if ends_in_decimal_comma else SEPARATORS:
         if sum(separator in line for line in numeric) > len(numeric) / 2:
             yield Grid(lines, separator)
 
@@ -65,11 +69,14 @@ def sheets(path: Path, wanted: str | None) -> dict[str, list[str]]:
     if not {".xlsx", ".xlsm", ".xls", ".ods"} & {suffix.lower() for suffix in path.suffixes}:
         return {"": to_lines(data, path)}
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)  # type: ignore[call-arg]
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if wanted is not None and wanted not in book.sheet_names:
             raise TidemendError(f"{path.name} has no sheet {wanted!r}, only {', '.join(book.sheet_names)}")
         return {
-            name: ["\t".join(map(_text, row)) for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)]
+            name: [
+                "\t".join(map(_text, row))
+                for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            ]
             for name in ([wanted] if wanted else book.sheet_names)
         }
     except CalamineError as error:
