@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-.PHONY: install demo test lint benchmark
+.PHONY: install demo test quick lint benchmark
 
 install: .venv/installed
 
@@ -14,7 +15,10 @@ demo: install
 	$(BIN)/tidemend demo
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
+
+quick: install
+	$(PYTEST) -m "not slow"
 
 lint: install
 	$(BIN)/ruff check .

@@ -27,9 +27,13 @@ class Cost:
 
 
 def tidemend(*arguments: object, cwd: Path) -> Cost:
+    return measure([TIDEMEND, *arguments], cwd=cwd)
+
+
+def measure(command: list[object], *, cwd: Path) -> Cost:
     started, largest, total = time.monotonic(), 0, 0
     with tempfile.TemporaryFile("w+") as log:
-        process = psutil.Popen([TIDEMEND, *map(str, arguments)], cwd=cwd, stdout=log, stderr=subprocess.STDOUT)
+        process = psutil.Popen(list(map(str, command)), cwd=cwd, stdout=log, stderr=subprocess.STDOUT)
         while process.poll() is None:
             with suppress(psutil.Error):
                 sizes = [member.memory_info().rss for member in (process, *process.children(recursive=True))]

@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import yaml
-from measure import Cost, tidemend
+from measure import Cost, measure, tidemend
 
 from tidemend import synthetic
-from tidemend.series import HOURS_PER_YEAR, hour_of, to_times
+from tidemend.records.hours import HOURS_PER_YEAR, hour_of, to_times
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 Results = Iterator[tuple[str, bool]]
@@ -54,6 +54,15 @@ def real(folder: Path) -> Results:
         yield within(name, run(folder, name, stations={name: entry}), seconds)
 
 
+def reconstruct(folder: Path) -> Results:
+    station(folder, "port", 2, longest_gap=30)
+    code = (
+        "import pandas, tidemend; "
+        "tidemend.reconstruct(pandas.read_csv('port.csv', index_col=0, parse_dates=True)['level'], latitude=4)"
+    )
+    yield within("reconstruct on two years", measure([sys.executable, "-c", code], cwd=folder), 20)
+
+
 def network(folder: Path) -> Results:
     stations = {f"s{n}": station(folder, f"s{n}", 5, short_by_hours=24, longest_gap=30) for n in range(20)}
     four, twenty = run(folder, "four", stations=dict(list(stations.items())[:4])), run(folder, stations=stations)
@@ -75,28 +84,29 @@ def century(folder: Path) -> Results:
 
 
 def workers(folder: Path) -> Results:
-    from tidemend.flows.server import prefect_server
-    from tidemend.flows.warm_start import load_libraries
+    from tidemend.runtime.server import prefect_server
+    from tidemend.runtime.warm_start import load_libraries
 
     with prefect_server(folder / "store", meanwhile=load_libraries):
         from prefect import flow
 
-        from tidemend.fill.record import Record
-        from tidemend.fill.trial import lessons, plan_trial
-        from tidemend.flows.cluster import dask_cluster
-        from tidemend.settings import Fill
-        from tidemend.tasks.train import train
+        from tidemend.catalog.settings import Fill
+        from tidemend.fill.training import hold_out, network_plans
+        from tidemend.records.record import Record
+        from tidemend.runtime.cluster import dask_cluster
+        from tidemend.tasks.train import train_network
 
         hours = int(hour_of("2010-01-01")) + np.arange(10 * HOURS_PER_YEAR)
-        hourly = lessons(plan_trial(Record(hours, 4, synthetic.sea_level(hours)), Fill(), scenarios=(3,)))[0].learn()[1]
+        [shared] = network_plans(hold_out(Record(hours, 4, synthetic.sea_level(hours)), Fill(), scenarios=(3,)))
+        hourly = shared.train().following
 
         @flow
         def timed(count: int) -> float:
             with dask_cluster(workers=count, address=None) as cluster:
                 for batch in (hourly[:4], hourly):  # the first starts the cluster
                     started = time.monotonic()
-                    for result in [cluster.submit(train, "benchmark", lesson) for lesson in batch]:
-                        result()
+                    for training in [cluster.submit(train_network, "benchmark", plan) for plan in batch]:
+                        training.result()
                 return time.monotonic() - started
 
         one, two = np.median([[timed(1), timed(2)] for _ in range(3)], axis=0)
@@ -173,7 +183,8 @@ def waves(folder: Path) -> Results:
 def main() -> int:
     # `workers` comes last, because it leaves this process tied to a Prefect server that has stopped.
     known = {
-        benchmark.__name__: benchmark for benchmark in (demo, real, network, century, tide, minutes, waves, workers)
+        benchmark.__name__: benchmark
+        for benchmark in (demo, real, reconstruct, network, century, tide, minutes, waves, workers)
     }
     if unknown := set(sys.argv[1:]) - set(known):
         sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(known)}")

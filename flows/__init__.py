@@ -1,1 +1,5 @@
 """Prefect flows: the order of the steps."""
+
+from tidemend.runtime import telemetry
+
+telemetry.opt_out()

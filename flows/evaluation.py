@@ -3,26 +3,32 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import pandas as pd
 from prefect import flow
 from prefect.artifacts import create_table_artifact
 from pydantic import Field, PositiveInt
 
-from tidemend.catalog import load_catalog
+from tidemend.catalog.loading import load_catalog
+from tidemend.catalog.selection import select
+from tidemend.catalog.settings import Fill
 from tidemend.fill import experiment
-from tidemend.fill.record import Record
-from tidemend.flows.cluster import Cluster, dask_cluster
-from tidemend.flows.progress import tell
-from tidemend.flows.selection import select
-from tidemend.flows.station import fetch_with_neighbours, train_networks
-from tidemend.settings import Fill
+from tidemend.flows.first_pass import FirstPass, fetching_network
+from tidemend.flows.station import ingest_harmonize_validate
+from tidemend.flows.training import train_networks
+from tidemend.records.record import Record
+from tidemend.runtime.cluster import Cluster, Remote, dask_cluster
+from tidemend.runtime.progress import tell
 from tidemend.sources.download import Cache
-from tidemend.sources.uhslc_archive import Archive
+from tidemend.sources.uhslc.archive import Archive
 from tidemend.store.versions import write_atomically
-from tidemend.tasks.evaluate import calibrate_variant, grow, inject, plan_variant
-from tidemend.tasks.prepare import prepare
+from tidemend.tasks.evaluate import calibrate, grow, guided_record, hold_out, inject
+
+
+class _Scores(NamedTuple):
+    injected: pd.DataFrame
+    growing: pd.DataFrame
 
 
 @flow(name="tidemend-evaluate", persist_result=False)
@@ -51,11 +57,14 @@ def evaluation(
     listed, root = load_catalog(Path(catalog)), Path(store).resolve()
     select(listed, [station], [])
     archive = Archive(listed.uhslc_url, Cache(root / "cache"))
-    fetched = fetch_with_neighbours(listed, Path(catalog).absolute().parent, archive, station)
+    network = fetching_network(listed, Path(catalog).absolute().parent, archive)
+    files = network.neighbourhood(station)
     variants = experiment.variants(listed.stations[station].fill, methods)
     design = experiment.Design(trials, gaps, with_baselines=next(iter(variants)))
     with dask_cluster(workers=workers, address=dask_address) as cluster, ThreadPoolExecutor(len(variants)) as threads:
-        record = cluster.run(prepare, fetched.own, fetched.neighbours, fetched.warnings).record
+        first_pass = FirstPass(network, cluster, ingest_harmonize_validate, [station])
+        validated = first_pass.validated(files)
+        record = cluster.submit(guided_record, validated, list(first_pass.guides(files).by_id.values()))
         turns = [
             threads.submit(copy_context().run, _score, cluster, name, record, settings, design)
             for name, settings in variants.items()
@@ -71,14 +80,13 @@ def evaluation(
     return tables
 
 
-def _score(
-    cluster: Cluster, name: str, record: Record, settings: Fill, design: experiment.Design
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    tell(name, "planning", 0.05)
-    trial = cluster.run(plan_variant, name, record, settings)
-    model = cluster.run(calibrate_variant, name, trial, train_networks(cluster, name, trial))
+def _score(cluster: Cluster, name: str, record: Remote[Record], settings: Fill, design: experiment.Design) -> _Scores:
+    tell(name, "hiding gaps", 0.05)
+    holdout = cluster.submit(hold_out, name, record, settings)
+    model = cluster.submit(calibrate, name, holdout, train_networks(cluster, name, holdout))
     tell(name, "filling injected gaps", 0.8)
-    waiting = [cluster.submit(inject, name, number, model, record, settings, design) for number in range(design.trials)]
-    tables = pd.concat([result() for result in waiting]), cluster.run(grow, name, model, record, settings)
+    trials = [cluster.submit(inject, name, trial, model, record, settings, design) for trial in range(design.trials)]
+    growing = cluster.submit(grow, name, model, record, settings)
+    scores = _Scores(pd.concat([trial.result() for trial in trials]), growing.result())
     tell(name, "done", 1)
-    return tables
+    return scores

@@ -1,43 +1,42 @@
 """What the entries of one flow run share."""
 
-from dataclasses import dataclass
+import uuid
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from tidemend.catalog import Catalog
-from tidemend.flows.cluster import Cluster
+from tidemend.catalog.entries import Catalog
+from tidemend.flows.first_pass import FirstPass
 from tidemend.report.pages import is_drawn
-from tidemend.sources.uhslc_archive import Archive
-from tidemend.store.provenance import Provenance
+from tidemend.runtime.cluster import Cluster
+from tidemend.store.publishing import Job, open_job
 from tidemend.store.versions import Entry
-from tidemend.tasks.publish import report
-from tidemend.tasks.stage import Job
-from tidemend.tasks.train import Request
+from tidemend.tasks.report import report
+from tidemend.updates.decision import Request
+from tidemend.updates.provenance import Provenance
+
+
+@dataclass(frozen=True)
+class Turn:
+    """How an entry's turn ended, if it did not fail."""
+
+    published: bool
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Run:
-    id: str
     catalog: Catalog
     base: Path  # that the catalog's paths are relative to
-    archive: Archive
     cluster: Cluster
+    first_pass: FirstPass
     request: Request
-    backfill: str | None = None
+    backfill: str | None  # its token, if the run is one
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def job(self, entry: Entry, provenance: Provenance) -> Job | None:
-        """The version to make, or None if the published one is current."""
-        entry.tidy(keep=self.catalog.keep_versions)
-        attributes = entry.attributes()
-        old = Provenance.of(attributes) if attributes else None
-        if (
-            old
-            and old.fingerprint == provenance.fingerprint
-            and (not self.request.retrain or old.backfill == self.backfill)
-        ):
-            if not is_drawn(entry):
-                report(entry)
-            return None
-        provenance = provenance.model_copy(
-            update={"changes": tuple(provenance.differences(old)), "backfill": self.backfill}
-        )
-        return Job(entry, entry.next_version(), self.id, provenance, self.catalog.keep_versions)
+        """The version to make, or None if the published one is current. That one's report is drawn if it was lost."""
+        provenance = provenance.model_copy(update={"backfill": self.backfill})
+        job = open_job(entry, provenance, run=self.id, keep_versions=self.catalog.keep_versions)
+        if job is None and not is_drawn(entry):
+            report(entry)
+        return job

@@ -1,1 +1,1 @@
-"""Prefect tasks: thin calls into the library, a file for each stage."""
+"""Prefect tasks: a thin call into the library for each stage."""

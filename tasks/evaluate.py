@@ -2,33 +2,37 @@
 
 import pandas as pd
 
-from tidemend.fill import experiment
-from tidemend.fill import trial as trials
-from tidemend.fill.model import FillModel, TrainedNetwork
-from tidemend.fill.record import Record
-from tidemend.settings import Fill
+from tidemend.catalog.settings import Fill
+from tidemend.fill import experiment, training
+from tidemend.fill.lstm.network import TrainedNetwork
+from tidemend.fill.model import FillModel
+from tidemend.records.record import Guide, Record
+from tidemend.stages.station import Validated
 from tidemend.tasks.stage import stage
 
 
-@stage("plan", "plan {name}")
-def plan_variant(name: str, record: Record, settings: Fill) -> trials.Trial:
-    return trials.plan_trial(
-        experiment.training_part(record), settings, scenarios=(settings.scenario,) if settings.scenario else (1, 2, 3)
-    )
+@stage("gather guides", "{validated.ingested.id}")
+def guided_record(validated: Validated, guides: list[Guide]) -> Record:
+    return validated.checked.as_record(guides)
 
 
-@stage("calibrate", "calibrate {name}")
-def calibrate_variant(name: str, trial: trials.Trial, networks: list[TrainedNetwork]) -> FillModel:
-    return trials.conclude(trial, networks)[0]
+@stage("hide gaps", "{name}")
+def hold_out(name: str, record: Record, settings: Fill) -> training.Holdout:
+    return experiment.training_holdout(record, settings)
 
 
-@stage("inject gaps", "{name}, trial {number}")
+@stage("calibrate", "{name}")
+def calibrate(name: str, holdout: training.Holdout, networks: list[TrainedNetwork]) -> FillModel:
+    return training.calibrate(holdout, networks).model
+
+
+@stage("inject gaps", "{name}, trial {trial}")
 def inject(
-    name: str, number: int, model: FillModel, record: Record, settings: Fill, design: experiment.Design
+    name: str, trial: int, model: FillModel, record: Record, settings: Fill, design: experiment.Design
 ) -> pd.DataFrame:
-    return experiment.injected_gaps(name, number, model, record, settings, design)
+    return experiment.injected_gaps(name, trial, model, record, settings, design)
 
 
-@stage("grow a gap", "{name}, growing gap")
+@stage("grow a gap", "{name}")
 def grow(name: str, model: FillModel, record: Record, settings: Fill) -> pd.DataFrame:
     return experiment.growing_gap(name, model, record, settings)

@@ -1,78 +1,79 @@
 """The stages of a wave run."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import xarray as xr
 
-from tidemend.catalog import WaveRun
-from tidemend.quality.gate import Verdict, gate_waves
-from tidemend.sources.wave_run import read_wave_run
+from tidemend.catalog.entries import WaveRun
+from tidemend.stages.waves import ValidatedSea, ingest_and_validate
+from tidemend.store.publishing import Job
 from tidemend.store.wave_run import wave_groups
-from tidemend.tasks.publish import publish, report
-from tidemend.tasks.stage import Job, stage
+from tidemend.tasks.stage import stage
 from tidemend.waves import selection, study
 from tidemend.waves.forecaster import Forecaster
 from tidemend.waves.gaussian import GaussianWaves
 from tidemend.waves.nonlinear import CorrectedGaussian
 from tidemend.waves.selection import Candidate
-from tidemend.waves.windows import Windows, least_steps
+from tidemend.waves.windows import Windows
+
+if TYPE_CHECKING:
+    from tidemend.waves.networks import WaveNetwork
 
 
-@stage("ingest", "ingest and validate {run_id}")
-def ingest_waves(run_id: str, settings: WaveRun, files: list[Path]) -> tuple[Windows, list[Verdict]]:
-    sea = read_wave_run(settings, files)
-    return Windows(sea, settings), gate_waves(sea.seconds, sea.elevation, sea.probes, least_rows=least_steps(settings))
+@stage("ingest, validate", "{run_id}")
+def ingest_validate(run_id: str, settings: WaveRun, files: list[Path]) -> ValidatedSea:
+    return ingest_and_validate(settings, files)
 
 
-@stage("train", "train {run_id} {name}")
-def train_wave_network(run_id: str, name: str, windows: Windows) -> Any:
-    from tidemend.waves.networks import train_network  # darts takes seconds to import
+@stage("train", "{run_id} {name}")
+def train_network(run_id: str, name: str, windows: Windows) -> "WaveNetwork":
+    from tidemend.waves import networks  # darts takes seconds to import
 
-    return train_network(name, windows)
+    return networks.train_network(name, windows)
 
 
-@stage("train", "train {run_id} gaussian")
+@stage("train", "{run_id} gaussian")
 def fit_linear(run_id: str, windows: Windows) -> GaussianWaves:
     return selection.fit_linear(windows)
 
 
-@stage("train", "train {run_id} nonlinear correction")
+@stage("train", "{run_id} nonlinear correction")
 def add_correction(run_id: str, linear: GaussianWaves, windows: Windows) -> Forecaster:
     return selection.add_correction(linear, windows)
 
 
-@stage("train", "refit {run_id} gaussian on the whole run")
-def refit(run_id: str, windows: Windows, noise: float) -> CorrectedGaussian:
-    return selection.refit(windows, noise)
+@stage("train", "{run_id} gaussian on the whole run")
+def refit(run_id: str, linear: GaussianWaves, windows: Windows) -> CorrectedGaussian:
+    return selection.refit(windows, linear.noise)
 
 
-@stage("trim horizon", "calibrate and trim {label}")
-def judge(label: str, base: Forecaster, network: Any, windows: Windows) -> Candidate:
+@stage("calibrate, trim", "{label}")
+def judge(label: str, base: Forecaster, network: "WaveNetwork | None", windows: Windows) -> Candidate:
     return selection.judge(base, network, windows)
 
 
-@stage("stress study", "study {label}, inputs lost for {window_s} s")
+@stage("study", "{label}, inputs lost for {window_s} s")
 def study_lost_inputs(label: str, candidate: Candidate, windows: Windows, window_s: int) -> xr.Dataset:
     return study.lost_inputs(candidate, windows, window_s)
 
 
-@stage("stress study", "study {label}, failing probes")
+@stage("study", "{label}, failing probes")
 def study_failing_probes(label: str, candidate: Candidate, windows: Windows) -> xr.Dataset:
     return study.failing_probes(candidate, windows)
 
 
-@stage("finish", "finish {job.entry.id}")
-def finish_waves(
+@stage("publish", "{job.entry.id}")
+def publish(
     job: Job,
     title: str,
-    windows: Windows,
+    sea: ValidatedSea,
     candidates: list[Candidate],
     refitted: CorrectedGaussian,
-    parts: list[xr.Dataset],
-    verdicts: list[Verdict],
+    studies: list[xr.Dataset],
 ) -> None:
-    networks = [candidate.forecaster.network for candidate in candidates if candidate.forecaster.network]
     served = selection.to_serve(candidates, refitted)
-    publish(job, wave_groups(title, windows.sea, served, networks, study.assemble(parts, windows), verdicts), ())
-    report(job.entry)
+    networks = [candidate.forecaster.network for candidate in candidates if candidate.forecaster.network]
+    job.publish(
+        wave_groups(title, sea.windows.sea, served, networks, study.assemble(studies, sea.windows), sea.verdicts)
+    )

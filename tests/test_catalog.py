@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tidemend.catalog import load_catalog
+from tidemend.catalog.loading import load_catalog
 from tidemend.errors import TidemendError
 
 SOURCE = "sources: [{kind: uhslc, id: 057}]"

@@ -1,19 +1,18 @@
 """What users stored with the first release stays whole and usable. data/README.md describes the store."""
 
-import io
 import json
 import shutil
-import tarfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from typer.testing import CliRunner
+from support import command, night, table
 
 import tidemend
-from tidemend.cli.main import app
+from tidemend.catalog.loading import load_catalog
+from tidemend.fill.filling import fill_gaps
+from tidemend.store.station import load_published
 
 STATION_GROUPS = {"readings", "gaps", "guides", "models", "harmonics", "daily", "monthly", "datums"}
 GROUPS = {
@@ -23,19 +22,6 @@ GROUPS = {
     "waves/sea": {"models", "study"},
     "waves/sea_networks": {"models", "study"},
 }
-
-
-@pytest.fixture
-def released(tmp_path):
-    with tarfile.open(Path(__file__).with_name("data") / "format_1.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path
-
-
-def command(released, *arguments):
-    done = CliRunner().invoke(app, [*arguments, "--store", str(released / "store")], catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done.stdout
 
 
 @pytest.mark.parametrize("entry", GROUPS)
@@ -60,7 +46,7 @@ def test_every_group_opens_whole(released, entry):
 )
 def test_exports_are_those_of_the_release(released, expected, arguments):
     then = pd.read_csv(released / "expected" / f"{expected}.csv", comment="#")
-    now = pd.read_csv(io.StringIO(command(released, *arguments.split())), comment="#")
+    now = table(command(*arguments.split(), "--store", released / "store"))
     pd.testing.assert_frame_equal(now[then.columns], then, atol=1e-5)
 
 
@@ -72,19 +58,30 @@ def test_forecasts_are_those_of_the_release(released, run_id, model):
     np.testing.assert_allclose(forecast[list(then)].to_dataframe(), then, atol=1e-3)
 
 
+def test_its_networks_give_the_fills_that_they_gave(released):
+    published = load_published(released / "store" / "stations" / "port.zarr")
+    assert published.trained.model.lstm_weights[0] > 0
+    filled = fill_gaps(
+        published.trained.model, published.record, load_catalog(released / "catalog.yaml").stations["port"].fill
+    )
+    np.testing.assert_allclose(filled.level, published.filled.level, atol=5e-4)
+
+
 def test_its_reports_can_be_drawn_again(released):
-    shutil.rmtree(released / "store" / "reports")
-    for name in ("port", "stepped", "near"):
-        assert "current" in command(released, "versions", name, "--restore", "1")
-    assert "Step in the level" in (released / "store" / "reports" / "stations" / "stepped.html").read_text()
-    assert all(entry["healthy"] for entry in json.loads(command(released, "status", "--json")))
+    store = released / "store"
+    shutil.rmtree(store / "reports")
+    assert "current" in command("versions", "stepped", "--restore", 1, "--store", store)
+    page = (store / "reports" / "stations" / "stepped.html").read_text()
+    assert "Step in the level" in page
+    assert "One step ahead" in page
+    assert [entry["healthy"] for entry in json.loads(command("status", "--json", "--store", store))] == [True] * 5
 
 
-def test_a_night_runs_on_from_it(released, run):
+def test_a_night_runs_on_from_it(released):
     before = tidemend.open_station(released / "store", "port")
+    assert [night(released, name) for name in ("port", "near", "stepped")] == [None] * 3
     shutil.copy(released / "port_next_night.csv", released / "port.csv")
-    outcomes = run()
-    assert [name for name, outcome in outcomes.items() if outcome.result != "current"] == ["port"]
+    night(released)
     after = tidemend.open_station(released / "store", "port")
     assert (after.attrs["version"], after.sizes["time"]) == (2, before.sizes["time"] + 24)
     assert "reused the models of version 1" in after.attrs["provenance"]

@@ -3,59 +3,72 @@ import pytest
 from support import record
 
 from tidemend.errors import TidemendError
-from tidemend.quality.gate import gate_harmonized, gate_result
+from tidemend.quality.expectations import enforce
+from tidemend.quality.gate import judge_harmonized, judge_result, judge_waves
+from tidemend.records.record import Filled
 
 HOURS, LEVEL = record(5)
 GOOD = np.ones(len(HOURS), int)
 
 
+def assert_fail(verdicts, *meanings):
+    """Those verdicts, and no others, have failed; and that stops the entry with their names."""
+    failed = [verdict.meaning for verdict in verdicts if not verdict.passed]
+    assert len(failed) == len(meanings), failed
+    assert all(meaning in text for meaning, text in zip(meanings, failed, strict=True)), failed
+    with pytest.raises(TidemendError, match=".*".join(meanings)):
+        enforce(verdicts)
+
+
 @pytest.mark.parametrize(
-    ("arrays", "expectation"),
+    ("arrays", "meanings"),
     [
-        ((HOURS[:0], LEVEL[:0], GOOD[:0]), "expect_table_row_count_to_be_between"),
-        ((HOURS, LEVEL * np.nan, GOOD * 9), "expect_column_sum_to_be_between"),
-        ((HOURS, LEVEL * 100, GOOD), "expect_column_stdev_to_be_between"),
-        ((HOURS + 10**6, LEVEL, GOOD), "future"),
-        ((HOURS, LEVEL, np.where(HOURS % 3, 4, 1)), "half of the readings"),
+        ((HOURS[:11], LEVEL[:11], GOOD[:11]), ["12 hours"]),
+        ((HOURS * 2 - HOURS[-1], LEVEL, GOOD), ["consecutive"]),
+        ((HOURS, LEVEL * 100, GOOD), ["`units`"]),
+        ((HOURS + 25, LEVEL, GOOD), ["future"]),
+        ((HOURS, LEVEL, np.where(HOURS % 3, 4, 1)), ["half of the readings"]),
     ],
 )
-def test_a_bad_series_fails_by_name(arrays, expectation):
-    with pytest.raises(TidemendError, match=expectation):
-        gate_harmonized(*arrays, now_hour=HOURS[-1])
+def test_a_bad_series_fails_by_name(arrays, meanings):
+    assert_fail(judge_harmonized(*arrays, now_hour=HOURS[-1]), *meanings)
 
 
-def result():
+def test_an_empty_series_fails():
+    assert not judge_harmonized(HOURS[:0], LEVEL[:0], GOOD[:0], now_hour=0)[0].passed
+
+
+def judged_result(array="flag", hour=0, value=1):
     gap = np.arange(len(HOURS)) == 50
-    bounds = {name: np.where(gap, LEVEL + shift, np.nan) for name, shift in (("lower", -0.1), ("upper", 0.1))}
-    return {
-        "observed": np.where(gap, np.nan, LEVEL),
-        "filled": LEVEL.copy(),
-        "flag": 1 + 7 * gap,
-        "method": gap * 1,
-        "due": gap,
-        **bounds,
-    }
+    lower, upper = (np.where(gap, LEVEL + shift, np.nan) for shift in (-0.1, 0.1))
+    arrays = {"level": LEVEL.copy(), "lower": lower, "upper": upper, "routes": gap * 1, "flag": 1 + 7 * gap}
+    arrays[array][hour] = value
+    flag = arrays.pop("flag")
+    return judge_result(Filled(**arrays), observed=np.where(gap, np.nan, LEVEL), flag=flag, due=gap)
 
 
 @pytest.mark.parametrize(
-    ("array", "hour", "value", "meaning"),
+    ("change", "meanings"),
     [
-        ("filled", 3, 1.0, "no observation is changed"),
-        ("flag", 50, 1, "has flag 8"),
-        ("method", 50, 0, "has flag 8"),
-        ("upper", 50, -9, "ordered interval"),
-        ("lower", 50, np.nan, "ordered interval"),
-        ("filled", 50, np.nan, "is filled"),
-        ("filled", 50, 99, "wild"),
+        (("level", 3, 1.0), ["no observation is changed"]),
+        (("flag", 50, 1), ["has flag 8"]),
+        (("routes", 50, 0), ["has flag 8"]),
+        (("upper", 50, -9), ["ordered interval"]),
+        (("lower", 50, np.nan), ["ordered interval"]),
+        (("level", 50, np.nan), ["has flag 8", "is filled", "flagged bad or missing"]),
+        (("level", 50, 99), ["ordered interval", "wild"]),
     ],
 )
-def test_a_bad_result_fails_by_name(array, hour, value, meaning):
-    arrays = result()
-    arrays[array][hour] = value
-    with pytest.raises(TidemendError, match=meaning):
-        gate_result(**arrays)
+def test_a_bad_result_fails_by_name(change, meanings):
+    assert_fail(judged_result(*change), *meanings)
+
+
+def test_a_dead_probe_fails_by_name():
+    elevation = np.random.default_rng(0).normal(size=(200, 3)) * [1, 0, 1]
+    assert_fail(judge_waves(np.arange(200), elevation, ("a", "b", "c"), least_rows=200), "b moves like the other")
 
 
 def test_sound_data_pass():
-    verdicts = gate_harmonized(HOURS, LEVEL, GOOD, now_hour=HOURS[-1]) + gate_result(**result())
+    verdicts = judge_harmonized(HOURS, LEVEL, GOOD, now_hour=HOURS[-1]) + judged_result()
     assert [verdict.passed for verdict in verdicts] == [True] * 15
+    enforce(verdicts)

@@ -50,7 +50,7 @@ def test_a_wide_spacing_is_not_bridged_but_its_readings_still_guide():
     hours = np.delete(START + np.arange(720) + 1 / 3, [100, 101])
     result = to_hourly(hours, m2(hours), latitude=10)
     assert np.flatnonzero(np.isnan(result.level)).tolist() == [0, 100, 101, 102]
-    assert result.hints[102] == pytest.approx(m2(START + 102), abs=0.01)
+    assert result.off_hour_level[102] == pytest.approx(m2(START + 102), abs=0.01)
 
 
 def test_a_sub_hourly_spike_is_not_smeared_and_a_stuck_sensor_stays_stuck():

@@ -5,7 +5,6 @@ import zipfile
 from pathlib import Path
 
 import pytest
-import yaml
 
 ROOT = Path(__file__).parents[1]
 
@@ -31,12 +30,18 @@ def test_the_command_starts_without_the_heavy_libraries():
     assert not {"prefect", "torch", "darts", "great_expectations", "utide", "distributed"} & set(loaded)
 
 
-@pytest.mark.usefixtures("api")
-def test_prefect_yaml_names_real_flows_and_parameters():
-    from prefect.flows import load_flow_from_entrypoint
+ENTRY_POINTS = """
+import yaml
+from prefect.flows import load_flow_from_entrypoint
 
-    for deployment in yaml.safe_load((ROOT / "prefect.yaml").read_text())["deployments"]:
-        assert (
-            deployment["parameters"].keys()
-            <= load_flow_from_entrypoint(deployment["entrypoint"]).parameters.properties.keys()
-        )
+for deployment in yaml.safe_load(open("prefect.yaml"))["deployments"]:
+    known = load_flow_from_entrypoint(deployment["entrypoint"]).parameters.properties
+    print(deployment["name"], *deployment["parameters"].keys() - known.keys())
+"""
+
+
+@pytest.mark.slow
+def test_prefect_yaml_names_real_flows_and_parameters(plain_environment, tmp_path):
+    environment = plain_environment | {"PREFECT_HOME": str(tmp_path), "DO_NOT_TRACK": "1"}
+    printed = subprocess.check_output([sys.executable, "-c", ENTRY_POINTS], cwd=ROOT, env=environment, text=True)
+    assert printed.split() == ["nightly", "backfill", "on-demand", "evaluation"]

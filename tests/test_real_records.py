@@ -5,25 +5,21 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support import found
+from support import NO_FILL, found
 
-from tidemend.analysis import analyse
-from tidemend.catalog import Station
+from tidemend.catalog.entries import Station
 from tidemend.errors import TidemendError
-from tidemend.fill.filling import unfilled
-from tidemend.harmonize.station import check, harmonize
-from tidemend.preparation import to_record
-from tidemend.series import rms, to_times
-from tidemend.sources.hos_nwt import read_probes
+from tidemend.records.hours import to_times
+from tidemend.records.statistics import rms
 from tidemend.sources.station import gather, read_station
+from tidemend.sources.tank.hos_nwt import read_probes
+from tidemend.stages.station import Occasion, prepare, run_stages
 
 
 def load(shared, latitude=None, **source):
-    station = Station(latitude=latitude, sources=[{"kind": "uhslc"} | source])
-    station, series = read_station(gather("real", station, shared, None))
-    checked = check(station, series, harmonize(station, series))
-    record = to_record(checked, {}, latitude=station.latitude)
-    return checked, analyse(checked, unfilled(record), None, latitude=station.latitude, fills_up_to=24)
+    station = Station(latitude=latitude, sources=[{"kind": "uhslc"} | source], fill=NO_FILL)
+    result = run_stages(prepare(read_station(gather("real", station, shared, None))), [], Occasion())
+    return result.checked, result.analysis
 
 
 @pytest.mark.parametrize(
@@ -40,7 +36,7 @@ def test_constituents_agree_with_ticon(shared, path, name):
 
 
 def test_daily_means_agree_with_uhslcs(shared):
-    ours = load(shared, 64.17, path="uhslc/h820.csv")[1].daily["mean"]
+    ours = load(shared, 64.17, path="uhslc/h820.csv")[1].means.daily["mean"]
     table = pd.read_csv(shared / "uhslc" / "d820.csv", names=["year", "month", "day", "mm"], na_values=-32767)
     theirs = table["mm"].set_axis(pd.to_datetime(table[["year", "month", "day"]]) + pd.Timedelta(hours=12)) / 1000
     assert (ours - theirs).count() > 0.95 * theirs.count()
@@ -60,7 +56,7 @@ def test_lytteltons_1994_is_reported_and_suspect(shared):
 def test_censored_gauges_get_no_biased_products(shared, path, zone):
     checked, analysis = load(shared, 20, kind="table", path=path, units="m", timezone=zone)
     assert checked.censored
-    assert analysis.monthly["mean"].isna().all()
+    assert analysis.means.monthly["mean"].isna().all()
     assert analysis.datums.table.loc[["MSL", "MLW", "MLLW", "LAT"], "mean"].isna().all()
 
 

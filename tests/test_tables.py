@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tidemend.catalog import TableSource
+from tidemend.catalog.entries import TableSource
 from tidemend.errors import TidemendError
-from tidemend.series import hour_of, to_hours
+from tidemend.records.hours import hour_of, to_hours
 from tidemend.sources import files
 from tidemend.sources.station import read_source
 

@@ -5,11 +5,12 @@ import utide
 from support import START, record, with_gaps
 
 from tidemend import synthetic
-from tidemend.analysis import means, product_level
-from tidemend.quality.checks import CHECKS
-from tidemend.series import to_times
-from tidemend.tides.comparison import character, compare, compare_in_gaps, m2_by_year
-from tidemend.tides.datums import tidal_datums
+from tidemend.products.character import character, m2_by_year
+from tidemend.products.datums import tidal_datums
+from tidemend.products.harmonic_check import compare, compare_in_gaps
+from tidemend.products.means import mean_levels, usable_level
+from tidemend.records.flags import Check
+from tidemend.records.hours import to_times
 from tidemend.tides.extremes import predicted_extremes
 from tidemend.tides.fit import Tide, fit_tide
 
@@ -84,9 +85,10 @@ def test_high_and_low_waters():
     assert turns["level"].tolist() == pytest.approx([1, 3, 1, 3], abs=0.003)
 
 
-def product_means(level, observed, failed=0, **options):
-    usable = product_level(level, observed, np.zeros(len(level), int) + failed, fills_up_to=24)
-    return means(HOURS, usable, observed, TIDE, **{"censored": False, "long_fills": False} | options)
+def product_means(level, observed, failed=0, censored=False):
+    usable = usable_level(level, observed, np.zeros(len(level), int) + failed, fills_up_to=24)
+    means = mean_levels(HOURS, usable, observed, TIDE, fills_up_to=24, censored=censored)
+    return means.daily, means.monthly
 
 
 def test_daily_means_are_centred_on_noon_and_free_of_the_tide():
@@ -99,7 +101,7 @@ def test_daily_means_are_centred_on_noon_and_free_of_the_tide():
 def test_long_fills_and_unresolved_steps_stay_out_of_the_means():
     gaps = [(24 * 40, 24), (24 * 65, 24 * 8), (24 * 92, 24 * 20)]  # in February, March and April
     observed = np.isfinite(with_gaps(LEVEL, *gaps))
-    daily, monthly = product_means(LEVEL, observed, CHECKS["step"] * (HOURS >= START + 24 * 365))
+    daily, monthly = product_means(LEVEL, observed, Check.STEP * (HOURS >= START + 24 * 365))
     assert daily["reconstructed_share"].iloc[40] > 0.4
     assert monthly["missing_days"].iloc[1] == 1
     assert monthly["mean"].notna()[:5].tolist() == [True, True, False, False, True]

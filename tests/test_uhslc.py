@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from support import record
 
-from tidemend.catalog import Station
+from tidemend.catalog.entries import Station
 from tidemend.errors import TidemendError
-from tidemend.series import hour_of
+from tidemend.records.hours import hour_of
 from tidemend.sources.download import Cache
 from tidemend.sources.station import gather, read_station
-from tidemend.sources.uhslc import read_uhslc
-from tidemend.sources.uhslc_archive import Archive
+from tidemend.sources.uhslc.archive import Archive
+from tidemend.sources.uhslc.formats import read_uhslc
+from tidemend.sources.uhslc.selection import listed_stations
 
 HOURS, LEVEL = record(30)
 LEVEL = (LEVEL * 1000).round() / 1000
@@ -17,7 +18,8 @@ LEVEL = (LEVEL * 1000).round() / 1000
 def fetch(uhslc, tmp_path, **source):
     station = Station(sources=[{"kind": "uhslc", "id": 57, **source}])
     inputs = gather("test", station, tmp_path, Archive(uhslc.url, Cache(tmp_path / "cache")))
-    return *read_station(inputs), inputs.warnings
+    ingested = read_station(inputs)
+    return ingested.station, ingested.series, inputs.warnings
 
 
 def test_the_latest_version_comes_with_fast_delivery_that_agrees(uhslc, tmp_path):
@@ -39,6 +41,13 @@ def test_fast_delivery_that_may_be_another_site_is_left_out(uhslc, tmp_path, sta
     uhslc.put("h057", HOURS[start:], LEVEL[start:] + shift)
     [research] = fetch(uhslc, tmp_path)[1]
     assert reason in research.warnings[0]
+
+
+def test_stations_are_taken_from_the_list_by_number_or_country(uhslc, tmp_path):
+    archive = Archive(uhslc.url, Cache(tmp_path / "cache"))
+    assert list(listed_stations(archive, [57], [])) == list(listed_stations(archive, [], ["congo"])) == ["uhslc_057"]
+    with pytest.raises(TidemendError, match=r"no country 'Cong'; it has Congo \(the\)"):
+        listed_stations(archive, [], ["Cong"])
 
 
 def test_csv_stands_in_where_there_is_no_netcdf(uhslc, tmp_path):

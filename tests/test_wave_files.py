@@ -3,9 +3,12 @@ import gzip
 import numpy as np
 import pytest
 
+from tidemend.catalog.entries import WaveRun
 from tidemend.errors import TidemendError
-from tidemend.sources.basin import read_basin
-from tidemend.sources.hos_nwt import read_probes
+from tidemend.sources.tank.basin import read_basin
+from tidemend.sources.tank.hos_nwt import read_probes
+from tidemend.sources.tank.wave_run import wave_files
+from tidemend.stages.waves import ingest_and_validate
 from tidemend.waves.sea import Sea, resample, start_up_s, to_full_scale
 from tidemend.waves.theory import group_velocity
 
@@ -57,6 +60,23 @@ def test_a_broken_run_is_refused(tmp_path, rows, message):
     (tmp_path / "probes.dat").write_text(probes_dat(rows))
     with pytest.raises(TidemendError, match=message):
         read_probes(tmp_path / "probes.dat")
+
+
+def test_a_hos_nwt_run_takes_its_positions_from_prob_inp(tmp_path):
+    seconds = np.arange(2000) / 16.7
+    (tmp_path / "probes.dat").write_text(
+        probes_dat(np.c_[seconds, 0.02 * np.sin(2 * np.pi * np.c_[seconds, seconds - 0.3])])
+    )
+    (tmp_path / "prob.inp").write_text("2.0D+00 0.5\n\n4.5,0.5\n")
+    run = WaveRun(
+        kind="hos_nwt", path="probes.dat", positions="prob.inp", scale=100, targets=["p2"], history_s=20, horizon_s=10
+    )
+    sea = ingest_and_validate(run, wave_files(run, tmp_path)).windows.sea
+    assert (sea.positions.tolist(), sea.depth) == ([200, 450], 500)
+    assert sea.start_s == pytest.approx(10 * (5 + 4.5 / (9.81 / 4 / np.pi)), rel=0.1)  # the ramp, and the way to p2
+    (tmp_path / "prob.inp").write_text("2.0 0.5\n")
+    with pytest.raises(TidemendError, match="2 probes, but `positions` gives 1"):
+        ingest_and_validate(run, wave_files(run, tmp_path))
 
 
 def test_a_basin_table_as_a_spreadsheet_saves_it(tmp_path):

@@ -3,13 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import write_catalog
 
-import tidemend
 from tidemend import synthetic
+from tidemend.catalog.settings import Forecast
 from tidemend.errors import TidemendError
-from tidemend.settings import Forecast
-from tidemend.store.versions import Entry
 from tidemend.waves import masking, selection
 from tidemend.waves.sea import Sea
 from tidemend.waves.trimming import trim
@@ -75,6 +72,14 @@ def test_another_sea_is_noticed(forecaster, other):
     assert forecaster.predict(sea(40, **other))["unfamiliar_sea"]
 
 
+def test_the_model_with_the_least_validation_error_is_served(forecaster):
+    candidates = [
+        selection.Candidate(replace(forecaster, probes=(name,)), error, None)
+        for name, error in {"fair": 0.2, "best": 0.1, "poor": 0.3}.items()
+    ]
+    assert selection.to_serve(candidates, forecaster.gaussian).probes == ("best",)
+
+
 def test_trimming_on_widths_worked_out_on_paper():
     lead = np.arange(101)[None, :, None] / 100
     found = trim(np.concatenate([lead, lead, lead, np.minimum(2 * lead, 1)]) + 1e-3 * (lead > 0), 0.5)
@@ -82,47 +87,15 @@ def test_trimming_on_widths_worked_out_on_paper():
     assert (found.moderate_s, found.conservative_s) == (12.5, 6.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["TiDE", "LSTM"])
-def test_the_networks_learn(name):
+def test_the_networks_learn_to_forecast_through_lost_inputs(name):
     from tidemend.waves.networks import train_network
 
-    settings = Forecast(
-        **SETTINGS | {"max_steps": 350, "hidden_size": 32, "learning_rate": 0.01, "missing_inputs": "zeros"}
-    )
+    settings = Forecast(**SETTINGS | {"max_steps": 450, "hidden_size": 32, "learning_rate": 0.01})
     network, origins = train_network(name, replace(WINDOWS, settings=settings)), WINDOWS.origins("study", 100)
-    error = network.forecast(WINDOWS.histories(origins))[0] - WINDOWS.futures(origins)
-    assert np.abs(error).mean() < 0.5 * np.abs(WINDOWS.futures(origins)).mean()
-
-
-def test_a_wave_run_goes_through_the_flow_and_serves_a_network_from_plain_weights(run, tmp_path):
-    entry = {
-        "kind": "table",
-        "units": "m",
-        "scale": 1,
-        "positions": POSITIONS.tolist(),
-        "hidden_size": 8,
-        "models": ["LSTM", "TiDE"],
-    }
-    sea(2000).rename_axis("time").to_csv(tmp_path / "sea.csv")
-    sea(2000).assign(p3=0.0).rename_axis("time").to_csv(tmp_path / "dead.csv")
-    runs = {name: entry | SETTINGS | {"path": f"{name}.csv", "max_steps": 5} for name in ("sea", "dead")}
-    write_catalog(tmp_path, wave_runs=runs)
-    outcomes = run()
-    assert outcomes["sea"].result == "published", outcomes
-    assert "p3 moves like the other probes" in outcomes["dead"].message
-    stored = Entry(tmp_path / "store", "waves", "sea")
-    assert float(stored.open()["hs"].mean()) == pytest.approx(3, rel=0.1)
-    assert dict(stored.open("study")["mae"].sizes) == {
-        "model": 2,
-        "window_s": 2,
-        "rho": 4,
-        "trial": 10,
-        "horizon": 3,
-        "target": 2,
-    }
-    served = tidemend.open_forecaster(tmp_path / "store", "sea")
-    assert served.model == stored.open("study")["validation_mae"].to_series().idxmin()
-    assert served.predict(UNSEEN.iloc[:40]).identical(
-        tidemend.open_forecaster(tmp_path / "store", "sea").predict(UNSEEN.iloc[:40])
-    )
-    assert run(wave_runs=["sea"])["sea"].result == "current"
+    futures = WINDOWS.futures(origins)
+    for rho, most in ((0, 0.5), (0.5, 0.7)):
+        seen = masking.lose_windows(WINDOWS.elevation, rho, 25, np.random.default_rng(0))
+        error = network.forecast(WINDOWS.histories(origins, seen))[0] - futures
+        assert np.abs(error).mean() < most * np.abs(futures).mean()

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from tidemend.series import Array
+from tidemend.records.arrays import Array
 from tidemend.tides.fit import Tide
 from tidemend.waves.theory import wavenumber
 

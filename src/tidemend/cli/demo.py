@@ -9,9 +9,10 @@ from typer import Option
 
 from tidemend.cli import options
 from tidemend.errors import TidemendError
-from tidemend.series import rms, to_hours
+from tidemend.records.hours import to_hours
+from tidemend.records.statistics import rms
 
-_CATALOG = """\
+CATALOG = """\
 # SYNTHETIC data, written by `tidemend demo`. Copy this folder as a start for your own.
 stations:
   demo:
@@ -71,7 +72,7 @@ def _inputs() -> tuple[pd.Series, dict[str, str]]:
     sea = pd.DataFrame(waves, pd.Index(seconds, name="time"), [f"p{number}" for number in range(1, 7)])
     files = {
         "sea.csv": sea.to_csv(float_format="%.3f", lineterminator="\n"),
-        "catalog.yaml": _CATALOG,
+        "catalog.yaml": CATALOG,
         "radar.csv": measured["2022-09-01":].dropna().to_csv(float_format="%.3f", lineterminator="\n"),
         "float.csv": old.to_csv(
             sep=";", decimal=",", float_format="%.1f", date_format="%d/%m/%Y %H:%M", lineterminator="\n"

@@ -9,13 +9,14 @@ import numpy as np
 import yaml
 from typer import Argument, Option
 
-from tidemend.catalog import Catalog, Source, TableSource, UhslcSource, Units
+from tidemend.catalog.entries import Catalog, Source, TableSource, UhslcSource
+from tidemend.catalog.fields import Units
 from tidemend.cli import options
 from tidemend.errors import TidemendError
-from tidemend.series import iso, to_times
+from tidemend.records.hours import iso, to_times
 
 if TYPE_CHECKING:
-    from tidemend.readings import Readings
+    from tidemend.records.readings import Readings
 
 UnitsOption = Annotated[Units | None, Option("--units", help="Units of the level.")]
 Timezone = Annotated[
@@ -39,7 +40,7 @@ FirstHour = Annotated[
 
 
 def _source(paths: list[Path], time: str | None, **reading: Any) -> Source:
-    from tidemend.sources.uhslc import is_self_describing
+    from tidemend.sources.uhslc.formats import is_self_describing
 
     given = {key: value for key, value in (reading | {"time": time and time.split(",")}).items() if value is not None}
     names = tuple(str(path) for path in paths)

@@ -6,7 +6,7 @@ import typer
 from pydantic import ValidationError
 
 from tidemend import __version__
-from tidemend.catalog import explain
+from tidemend.catalog.fields import explain
 from tidemend.cli import demo, files, operate, products, research, runs
 from tidemend.errors import TidemendError
 

@@ -8,13 +8,15 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from tidemend.catalog import load_catalog
+from tidemend.catalog.loading import load_catalog
 from tidemend.cli import options
 from tidemend.cli.options import DEFAULT_CATALOG, DEFAULT_STORE
+from tidemend.cli.runs import WARNINGS_SHOWN
 from tidemend.errors import TidemendError
+from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.store.outcomes import network_status
-from tidemend.store.provenance import Provenance
 from tidemend.store.versions import Entry, read_attributes
+from tidemend.updates.provenance import Provenance
 
 
 def serve(
@@ -27,7 +29,7 @@ def serve(
     dask_address: options.DaskAddress = None,
 ) -> None:
     """Serve the nightly, backfill, on-demand and evaluation deployments until stopped."""
-    from tidemend.flows.server import prefect_server
+    from tidemend.runtime.server import prefect_server
 
     load_catalog(catalog)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -72,7 +74,7 @@ def status(
             (
                 e.id,
                 (e.last_observation or "")[:16],
-                e.age_hours and f"{e.age_hours / 24:,.1f} d",
+                e.age_hours and f"{e.age_hours / HOURS_PER_DAY:,.1f} d",
                 e.completeness and f"{e.completeness:.1%}",
                 e.open_findings,
                 e.outcome,
@@ -82,7 +84,7 @@ def status(
         ]
         print_table(["Entry", "Last observation", "Age", "Observed", "To decide", "Outcome", "Last run"], rows)
         for entry in entries:
-            for text in filter(None, [entry.message, *entry.warnings[:5]]):
+            for text in filter(None, [entry.message, *entry.warnings[:WARNINGS_SHOWN]]):
                 print(f"{entry.id}: {text}")
     raise Exit(0 if all(entry.healthy for entry in entries) else 1)
 

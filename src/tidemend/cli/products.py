@@ -6,16 +6,15 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-import pandas as pd
 from typer import Argument, Option
 
-from tidemend.catalog import Units
+from tidemend.catalog.fields import Units
+from tidemend.catalog.zones import parse_zone
 from tidemend.cli import options
 from tidemend.cli.options import DEFAULT_STORE
 from tidemend.errors import TidemendError
-from tidemend.series import HOURS_PER_YEAR, hour_of, to_times
-from tidemend.store.versions import Entry, load_group, read_attributes
-from tidemend.zones import parse_zone
+from tidemend.records.hours import HOURS_PER_YEAR, hour_of
+from tidemend.store.versions import Entry
 
 _MOST_YEARS_PREDICTED = 100
 
@@ -42,7 +41,9 @@ def export(
     version: options.Version = None,
 ) -> None:
     """Write a station's data as CSV, or as CF NetCDF if the output ends in .nc. Times are UTC."""
-    from tidemend.export import Selection, select, to_csv, to_netcdf
+    from tidemend.exports.csv_files import to_csv
+    from tidemend.exports.netcdf import to_netcdf
+    from tidemend.exports.selection import Selection, select
 
     first, last = (
         np.datetime64(time.replace(tzinfo=None)) if time else None for time in map(options.moment, (start, end))
@@ -65,37 +66,19 @@ def predict(
     version: options.Version = None,
 ) -> None:
     """Write a station's tide table as CSV, by default for seven days from today. Not for navigation."""
-    from tidemend.export import with_header
-    from tidemend.store.packing import unpack, unpack_tide
-    from tidemend.tides.extremes import predicted_extremes
+    from tidemend.exports.tide_table import tide_table
 
     try:
         zone = parse_zone(timezone)
     except ValueError as error:
         raise TidemendError(str(error)) from None
-    begin = options.moment(start, zone) or datetime.now(zone).replace(
-        hour=0, minute=0, second=0, microsecond=0
-    ).astimezone(UTC)
-    first, last = hour_of(begin), hour_of(options.moment(end, zone) or begin + timedelta(days=7))
+    today = datetime.now(zone).replace(hour=0, minute=0, second=0, microsecond=0).astimezone(UTC)
+    begin = options.moment(start, zone) or today
+    first, last = hour_of(begin), hour_of(options.moment(end, zone) or begin + timedelta(weeks=1))
     if not 0 < last - first <= _MOST_YEARS_PREDICTED * HOURS_PER_YEAR:
         raise TidemendError(f"--end must come after --start, by at most {_MOST_YEARS_PREDICTED} years")
     path = Entry(store, "stations", station).path(version)
-    tide, about = unpack_tide(unpack(load_group(path, "models"))["tide"]), read_attributes(path)
-    if not {"M2", "S2", "K1", "O1"} <= set(tide.names):
-        raise TidemendError(
-            f"the record of {station} is too short to separate M2, S2, K1 and O1, so its tide cannot be predicted"
-        )
-    if hourly:
-        table = pd.DataFrame({"hour": first + np.arange(np.ceil(round(last - first, 6)))})
-        table["level"] = tide.predict(table["hour"].to_numpy())
-    else:
-        table = predicted_extremes(tide, first, last)
-        table["tide"] = np.where(table.pop("is_high"), "high", "low")
-    times = pd.DatetimeIndex(to_times(table.pop("hour"))).round("min").tz_localize(UTC).tz_convert(zone)
-    table.insert(0, "time", [time.isoformat(timespec="minutes") for time in times])
-    header = {name: about[name] for name in ("station", "title", "version", "datum", "credit")}
-    note = f"predicted from {len(tide.names)} constituents; not measured, and not for navigation"
-    _write(with_header(table.round(3), header | {"time_zone": str(zone), "units": "m", "note": note}), output)
+    _write(tide_table(path, first, last, zone=zone, hourly=hourly), output)
 
 
 def forecast(
@@ -110,8 +93,8 @@ def forecast(
 ) -> None:
     """Forecast the waves that follow the last rows of a file, as CSV."""
     from tidemend import open_forecaster
-    from tidemend.export import with_header
-    from tidemend.sources.basin import read_history
+    from tidemend.exports.csv_files import with_header
+    from tidemend.sources.tank.basin import read_history
 
     forecaster = open_forecaster(store, run)
     result = forecaster.predict(read_history(file, units, forecaster.step_s), tolerance_m=tolerance)

@@ -1,11 +1,13 @@
 """Commands that compare and tune the fill methods. They publish nothing."""
 
+import sys
 from typing import Annotated
 
 import yaml
 from typer import Option
 
-from tidemend.catalog import load_catalog
+from tidemend.catalog.loading import load_catalog
+from tidemend.catalog.selection import select
 from tidemend.cli import options
 from tidemend.cli.options import DEFAULT_CATALOG, DEFAULT_STORE
 from tidemend.errors import TidemendError
@@ -27,9 +29,8 @@ def evaluate(
 ) -> None:
     """Run the paper's experiment: score each method on gaps injected into a station's record."""
     from tidemend.cli.terminal import print_table, progress_bars
-    from tidemend.flows.selection import select
-    from tidemend.flows.server import prefect_server
-    from tidemend.flows.warm_start import load_libraries
+    from tidemend.runtime.server import prefect_server
+    from tidemend.runtime.warm_start import load_libraries
 
     select(load_catalog(catalog), [station], [])
     if set(methods or ()) - set(_METHODS):
@@ -79,17 +80,24 @@ def tune(
 ) -> None:
     """Search for a scenario's LSTM settings, and print them for the catalog."""
     from tidemend.fill import tuning
-    from tidemend.flows.selection import select
-    from tidemend.preparation import prepare_alone
+    from tidemend.sources.download import Cache
+    from tidemend.sources.station import gather
+    from tidemend.sources.uhslc.archive import Archive
+    from tidemend.stages.local import prepare_neighbourhood
+    from tidemend.stages.network import Network
 
     listed = load_catalog(catalog)
     select(listed, [station], [])
     settings = listed.stations[station].fill
     if settings.method == "none":
         raise TidemendError(f"{station} has `method: none`, so there is nothing to tune")
-    record = prepare_alone(listed, catalog.absolute().parent, store, station)
+    archive = Archive(listed.uhslc_url, Cache(store / "cache"))
+    network = Network(listed, lambda name: gather(name, listed.stations[name], catalog.absolute().parent, archive))
+    prepared = prepare_neighbourhood(network.neighbourhood(station))
+    for warning in prepared.warnings:
+        print(warning, file=sys.stderr)
     tuned = tuning.tune(
-        record,
+        prepared.validated.checked.as_record(prepared.guides),
         settings,
         scenario,
         seconds=60 * minutes,

@@ -1,51 +1,60 @@
 """Commands that run the pipeline."""
 
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from tidemend.catalog import load_catalog
+from tidemend.catalog.loading import load_catalog
+from tidemend.catalog.selection import select
 from tidemend.cli import options
 from tidemend.cli.options import DEFAULT_CATALOG, DEFAULT_STORE
+from tidemend.store.outcomes import Outcome, status
+from tidemend.store.versions import Entry
+
+WARNINGS_SHOWN = 5  # for each entry; its report has them all
 
 
 def run_pipeline(catalog: Path | None, store: Path, **parameters: Any) -> None:
     """Run the flow, print how each entry fared, and exit with 1 if any failed."""
-    from tidemend.cli.terminal import print_table, progress_bars
-    from tidemend.flows.selection import select
-    from tidemend.flows.server import prefect_server
-    from tidemend.flows.warm_start import load_libraries
-    from tidemend.store.outcomes import status
-    from tidemend.store.versions import Entry
+    from tidemend.cli.terminal import progress_bars
+    from tidemend.runtime.server import prefect_server
+    from tidemend.runtime.warm_start import load_libraries
 
     store = store.resolve()
-    if catalog and not (
-        parameters.get("uhslc_ids") or parameters.get("uhslc_countries")
-    ):  # refuse before anything slow starts
+    needs_uhslc_list = parameters.get("uhslc_ids") or parameters.get("uhslc_countries")
+    if catalog and not needs_uhslc_list:  # refuse before anything slow starts
         select(load_catalog(catalog), parameters.get("stations") or [], parameters.get("wave_runs") or [])
-    with progress_bars() as outcomes, prefect_server(store, meanwhile=load_libraries):
+    with progress_bars(), prefect_server(store, meanwhile=load_libraries):
         from tidemend.flows.pipeline import EntriesFailed, pipeline
 
-        with suppress(EntriesFailed):  # the table says which, and why
-            pipeline(catalog=str(catalog) if catalog else None, store=str(store), **parameters)
-    outcomes.sort(key=lambda outcome: (outcome.kind, outcome.id))
+        try:
+            outcomes = pipeline(catalog=str(catalog) if catalog else None, store=str(store), **parameters)
+        except EntriesFailed as failure:
+            outcomes = failure.outcomes
+    _print_outcomes(store, sorted(outcomes, key=lambda outcome: (outcome.kind, outcome.id)))
+    if any(outcome.result == "failed" for outcome in outcomes):
+        raise Exit(1)
+
+
+def _print_outcomes(store: Path, outcomes: list[Outcome]) -> None:
+    from tidemend.cli.terminal import print_table
+
     entries = [Entry(store, outcome.kind, outcome.id) for outcome in outcomes]
     rows = [
-        (o.id, o.result, s.version, s.summary, s.open_findings)
-        for o, s in zip(outcomes, map(status, entries), strict=True)
+        (outcome.id, outcome.result, now.version, now.summary, now.open_findings)
+        for outcome, now in zip(outcomes, map(status, entries), strict=True)
     ]
     print_table(["Entry", "Outcome", "Version", "Summary", "To decide"], rows)
     for outcome in outcomes:
-        for warning in outcome.warnings[:5]:
+        for warning in outcome.warnings[:WARNINGS_SHOWN]:
             print(f"{outcome.id}: {warning}")
     alone = len(entries) == 1 and entries[0].report.exists()
     print(f"Report: {entries[0].report if alone else store / 'reports' / 'index.html'}", flush=True)
-    if failed := [outcome for outcome in outcomes if outcome.result == "failed"]:
-        print("\n".join(f"{outcome.id} failed: {outcome.message}" for outcome in failed), file=sys.stderr)
-        raise Exit(1)
+    for outcome in outcomes:
+        if outcome.result == "failed":
+            print(f"{outcome.id} failed: {outcome.message}", file=sys.stderr)
 
 
 def run(

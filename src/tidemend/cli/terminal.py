@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from tidemend.flows.progress import listener
+from tidemend.runtime.progress import listener
 
-if TYPE_CHECKING:
-    from tidemend.store.outcomes import Outcome
+_REDIRECTED_WIDTH = 200  # a log has no edge to fold at
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -23,13 +21,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in rows:
         table.add_row(*("" if cell is None else str(cell) for cell in row))
     if not console.is_terminal:
-        console.width = 200
+        console.width = _REDIRECTED_WIDTH
     console.print(table)
 
 
 @contextmanager
-def progress_bars() -> Iterator[list["Outcome"]]:
-    """Show a bar for each entry in hand, and collect the outcomes."""
+def progress_bars() -> Iterator[None]:
+    """Show a bar for each entry in hand."""
     console = Console(stderr=True)
     columns = (
         TextColumn("{task.fields[label]}", markup=False),
@@ -37,21 +35,19 @@ def progress_bars() -> Iterator[list["Outcome"]]:
         TimeElapsedColumn(),
         TextColumn("{task.description}", markup=False),
     )
-    outcomes: list[Outcome] = []
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=2
     ) as bars:
         shown = {"": bars.add_task("starting Prefect and Dask", label="", total=None)}
 
-        def listen(label: str, doing: str, share: float, outcome: "Outcome | None") -> None:
+        def listen(label: str, doing: str, share: float) -> None:
             bars.update(shown[""], visible=False)
             if label not in shown:
                 shown[label] = bars.add_task(doing, label=label, total=1)
             bars.update(shown[label], description=doing, completed=share, visible=share < 1)
-            outcomes.extend([outcome] if outcome else [])
 
         token = listener.set(listen)
         try:
-            yield outcomes
+            yield
         finally:
             listener.reset(token)

@@ -15,8 +15,8 @@ def is_hos_nwt(path: Path) -> bool:
 
 
 def inspect_waves(path: Path, units: str | None, rows: bool) -> None:
-    from tidemend.sources.basin import read_basin
-    from tidemend.sources.hos_nwt import read_probes
+    from tidemend.sources.tank.basin import read_basin
+    from tidemend.sources.tank.hos_nwt import read_probes
     from tidemend.waves.theory import sea_state
 
     hos_nwt = is_hos_nwt(path)
@@ -56,6 +56,6 @@ def inspect_waves(path: Path, units: str | None, rows: bool) -> None:
 
 def is_wave_file(path: Path) -> bool:
     """HOS-NWT's output, or a table whose first column counts seconds where a tide gauge's would hold dates."""
-    from tidemend.sources.basin import counts_seconds
+    from tidemend.sources.tank.basin import counts_seconds
 
     return is_hos_nwt(path) or counts_seconds(path)

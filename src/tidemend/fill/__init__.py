@@ -1,1 +1,1 @@
-"""Routing and filling of gaps, and the proof of how well it works."""
+"""Fill gaps: `routing` picks each gap's method, `training` fits and tests the models, and `filling` applies them."""

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tidemend.series import Array, rms
+from tidemend.records.arrays import Array
+from tidemend.records.statistics import rms
 
 
 def scores(truth: Array, estimate: Array) -> dict[str, float]:
@@ -19,11 +20,13 @@ def scores(truth: Array, estimate: Array) -> dict[str, float]:
 
 
 def straight_line(values: Array) -> Array:
+    """An evenly sampled series with a straight line across each gap."""
     known = np.isfinite(values)
     return np.interp(np.arange(len(values)), np.flatnonzero(known), values[known])
 
 
 def baselines(level: Array, tide: Array) -> dict[str, Array]:
+    """Three simple fills of an hourly `level`, given the predicted `tide`. All are in metres."""
     return {
         "straight_line": straight_line(level),
         "tide": tide,

@@ -1,1 +1,1 @@
-"""One hourly series on one datum, and what is wrong with it."""
+"""From a station's readings to one hourly series on one datum."""

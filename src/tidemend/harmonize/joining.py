@@ -4,16 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from tidemend.catalog import Placement
+from tidemend.catalog.entries import Placement
 from tidemend.errors import TidemendError
-from tidemend.findings import Finding
-from tidemend.series import HOURS_PER_YEAR, Z95, Array, iso, robust_deviation
-from tidemend.tides.fit import fit_tide_robustly
+from tidemend.harmonize.matching import closest_approach, match_means
+from tidemend.records.arrays import Array
+from tidemend.records.findings import Finding, FindingKind
+from tidemend.records.harmonized import LEVEL_DECIMALS
+from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_WEEK, HOURS_PER_YEAR, iso
+from tidemend.records.spans import first_valid
+from tidemend.records.statistics import robust_deviation
 
-_LEAST_OVERLAP_HOURS = 24
-_LEAST_HOURS_TO_MATCH = 336
+_LEAST_OVERLAP_HOURS = HOURS_PER_DAY  # two whole tides
+_LEAST_HOURS_TO_MATCH = 2 * HOURS_PER_WEEK  # springs and neaps
+# Two gauges at one place differ by a few centimetres. An hour's error of zone gives half the level's own deviation.
+_ORDINARY_SCATTER_M, _ORDINARY_SCATTER_SHARE = 0.05, 0.3
+_LEAST_DEVIATION_RATIO = 0.6  # seasons and springs change it by less, and any two units by more
 
 
 @dataclass(frozen=True)
@@ -22,138 +28,123 @@ class Piece:
     datum: str | None  # as declared
     zero: str  # pieces with the same one are never shifted against each other
     placement: Placement
-    level: Array  # on the station's hours
+    level: Array  # metres, on the station's hours
 
 
 @dataclass(frozen=True)
 class Join:
-    offsets: list[float]
+    offsets: list[float]  # metres to add to each piece
     findings: list[Finding]
     estimated: bool  # means were matched, which erases real change
 
 
-def join(pieces: Sequence[Piece], hours: Array, *, datum: str | None, latitude: float) -> Join:
-    offsets: dict[int, float] = {}
-    findings: list[Finding] = []
-    estimated = False
+@dataclass(frozen=True)
+class _Shift:
+    metres: float
+    evidence: str = ""  # none for the datum itself
 
-    def settle(number: int, offset: float, evidence: str) -> None:
+
+def join(pieces: Sequence[Piece], hours: Array, *, datum: str | None, latitude: float) -> Join:
+    """Place every piece on `datum`, or without one on the first piece's zero.
+
+    A declared offset goes before an overlap, and an overlap before matched means.
+    """
+    shifts: dict[int, _Shift] = {}
+
+    def place(number: int, shift: _Shift) -> None:
         """Place a piece, and with it the others on its zero."""
         for other, piece in enumerate(pieces):
-            if other == number or (
-                other not in offsets and piece.zero == pieces[number].zero and piece.placement.offset is None
-            ):
-                offsets[other] = offset
-                span = hours[np.isfinite(piece.level)]
-                if evidence and len(span):
-                    text = f"{piece.name}: {evidence}"
-                    findings.append(
-                        Finding(
-                            kind="offset",
-                            start=iso(span[0]),
-                            end=iso(span[-1]),
-                            size=round(offset, 4),
-                            applied=True,
-                            evidence=text,
-                        )
-                    )
+            follows = other not in shifts and piece.zero == pieces[number].zero and piece.placement.offset is None
+            if other == number or follows:
+                shifts[other] = shift
 
-    # The station's own datum is never shifted. Undeclared, it is the first source's.
-    on_datum = [n for n, p in enumerate(pieces) if (p.datum == datum if datum else p.zero == pieces[0].zero)]
-    for number in on_datum or [0] * (pieces[0].datum is None):
+    for number in _on_the_datum(pieces, datum):
         if pieces[number].placement.offset is None:
-            settle(number, 0.0, "")
+            place(number, _Shift(0.0))
     for number, piece in enumerate(pieces):
         if piece.placement.offset is not None:
-            settle(number, piece.placement.offset, "the catalog declares this offset.")
-    if not offsets:
+            place(number, _Shift(piece.placement.offset, "the catalog declares this offset."))
+    if not shifts:
         raise TidemendError(
             f"no source is on the station's datum {datum!r}: give one of them that `datum`, or an `offset` to it"
         )
 
-    while waiting := [number for number in range(len(pieces)) if number not in offsets]:
-        joined = first_valid([pieces[number].level + offsets[number] for number in sorted(offsets)])
+    estimated = False
+    while waiting := [number for number in range(len(pieces)) if number not in shifts]:
+        joined = first_valid([pieces[number].level + shifts[number].metres for number in sorted(shifts)])
         levels = {
-            n: first_valid([pieces[m].level for m in waiting if pieces[m].zero == pieces[n].zero]) for n in waiting
+            number: first_valid([pieces[other].level for other in waiting if pieces[other].zero == pieces[number].zero])
+            for number in waiting
         }
-        number = max(waiting, key=lambda n: int(np.isfinite(joined + levels[n]).sum()))
-        if np.isfinite(joined + levels[number]).sum() >= _LEAST_OVERLAP_HOURS:
-            settle(number, *_by_overlap(pieces[number].name, joined, levels[number]))
+        overlaps = {number: int(np.isfinite(joined + level).sum()) for number, level in levels.items()}
+        number = max(waiting, key=overlaps.__getitem__)
+        if overlaps[number] >= _LEAST_OVERLAP_HOURS:
+            place(number, _by_overlap(pieces[number].name, joined, levels[number]))
             continue
-        number = min(waiting, key=lambda n: _separation(joined, levels[n])[0])
-        declared = pieces[number].datum and (datum or pieces[0].datum)
-        settle(number, *_by_means(pieces[number], joined, levels[number], hours, latitude, bool(declared)))
+        number = min(waiting, key=lambda other: closest_approach(joined, levels[other]).apart_hours)
+        both_declared = bool(pieces[number].datum and (datum or pieces[0].datum))
+        place(number, _by_means(pieces[number], joined, levels[number], hours, latitude, both_declared))
         estimated = True
-    return Join([offsets[number] for number in range(len(pieces))], findings, estimated)
+    findings = [finding for number, shift in shifts.items() if (finding := _finding(pieces[number], shift, hours))]
+    return Join([shifts[number].metres for number in range(len(pieces))], findings, estimated)
 
 
-def first_valid(series: Sequence[Array]) -> Array:
-    result = series[0]
-    for other in series[1:]:
-        result = np.where(np.isnan(result), other, result)
-    return result
+def _on_the_datum(pieces: Sequence[Piece], datum: str | None) -> list[int]:
+    if datum is None:
+        return [number for number, piece in enumerate(pieces) if piece.zero == pieces[0].zero]
+    declared = [number for number, piece in enumerate(pieces) if piece.datum == datum]
+    return [0] if not declared and pieces[0].datum is None else declared
 
 
-def _by_overlap(name: str, joined: Array, level: Array) -> tuple[float, str]:
+def _finding(piece: Piece, shift: _Shift, hours: Array) -> Finding | None:
+    span = hours[np.isfinite(piece.level)]
+    if not shift.evidence or not len(span):
+        return None
+    return Finding(
+        kind=FindingKind.OFFSET,
+        start=iso(span[0]),
+        end=iso(span[-1]),
+        size=round(shift.metres, LEVEL_DECIMALS),
+        applied=True,
+        evidence=f"{piece.name}: {shift.evidence}",
+    )
+
+
+def _by_overlap(name: str, joined: Array, level: Array) -> _Shift:
     both = np.isfinite(joined + level)
     difference = (joined - level)[both]
     offset, scatter = float(np.median(difference)), robust_deviation(difference)
-    if scatter > max(0.05, 0.3 * robust_deviation(joined[both])):
+    if scatter > max(_ORDINARY_SCATTER_M, _ORDINARY_SCATTER_SHARE * robust_deviation(joined[both])):
         raise TidemendError(
             f"{name} disagrees with the other sources where they overlap, by {offset:+.2f} ± {scatter:.2f} m. "
             "Check its `timezone` and `units`; if they are right, declare its `offset`"
         )
-    return offset, f"the median difference over {both.sum():,} hours of overlap, which scatter by {scatter:.3f} m."
+    evidence = f"the median difference over {both.sum():,} hours of overlap, which scatter by {scatter:.3f} m."
+    return _Shift(offset, evidence)
 
 
-def _separation(one: Array, other: Array) -> tuple[float, int]:
-    """The hours between two series where they come closest, and the index of that place."""
-    ours, theirs = np.flatnonzero(np.isfinite(one)), np.flatnonzero(np.isfinite(other))
-    if not len(ours) or not len(theirs):
-        return np.inf, 0
-    closest = ours[np.searchsorted((ours[1:] + ours[:-1]) / 2, theirs)]
-    best = np.argmin(np.abs(closest - theirs))
-    return float(abs(closest[best] - theirs[best])), int(closest[best] + theirs[best]) // 2
-
-
-def _by_means(
-    piece: Piece, joined: Array, level: Array, hours: Array, latitude: float, declared: bool
-) -> tuple[float, str]:
-    """The paper's comparison of mean and variance, on the year of each side that is nearest to the other."""
-    apart, place = _separation(joined, level)
+def _by_means(piece: Piece, joined: Array, level: Array, hours: Array, latitude: float, both_declared: bool) -> _Shift:
     choices = "Give it an `offset` from levelling, or the same `datum` if they share a zero, or make two stations"
     if min(np.isfinite(joined).sum(), np.isfinite(level).sum()) < _LEAST_HOURS_TO_MATCH:
         raise TidemendError(
             f"{piece.name} does not overlap the other sources, and there is too little data to compare means. {choices}"
         )
-    sides = [np.flatnonzero(np.isfinite(series)) for series in (joined, level)]
-    sides = [side[np.argsort(np.abs(side - place), kind="stable")[:HOURS_PER_YEAR]] for side in sides]
-    offset = float(joined[sides[0]].mean() - level[sides[1]].mean())
-    for _ in range(4):  # the seasonal tide and the offset are found in turn
-        whole = first_valid([joined, level + offset])
-        residual = whole - fit_tide_robustly(hours, whole, latitude=latitude).predict(hours)
-        residual = np.clip(residual, *np.nanpercentile(residual, [0.5, 99.5]))
-        offset += float(residual[sides[0]].mean() - residual[sides[1]].mean())
-    months = [pd.Series(residual[side]).groupby(side // 720).mean() for side in sides]
-    # Months resemble their neighbours, so a third count as independent; and the sea moves by itself in the meantime.
-    variance = sum(max(month.var(ddof=0), 0.03**2) / max(1, len(month) / 3) for month in months)
-    seasons_unseen = (
-        min(len(side) for side in sides) < HOURS_PER_YEAR / 2 and np.isfinite(whole).sum() < 2 * HOURS_PER_YEAR
-    )
-    margin = Z95 * np.sqrt(variance + (0.003 * apart / HOURS_PER_YEAR) ** 2 + 0.05**2 * seasons_unseen)
-    ratio = float(np.std(level[sides[1]]) / (np.std(joined[sides[0]]) + 1e-9))
+    match = match_means(hours, joined, level, latitude=latitude)
     estimate = (
-        f"matching de-tided means across {apart / 24:,.0f} days gives {offset:+.3f} ± {margin:.3f} m (95%), "
-        f"and a variance ratio of {ratio**2:.2f}"
+        f"matching de-tided means across {match.apart_hours / HOURS_PER_DAY:,.0f} days gives "
+        f"{match.offset:+.3f} ± {match.margin:.3f} m (95%), and a variance ratio of {match.deviation_ratio**2:.2f}"
     )
-    obstacle = (
-        "their variances differ too much for one place: check `units`" if not 0.6 < ratio < 1 / 0.6
-        else "they are a year or more apart" if apart >= HOURS_PER_YEAR
-        else "" if declared else "their datums are not both declared"
-    )  # fmt: skip
+    obstacle = None
+    if not _LEAST_DEVIATION_RATIO < match.deviation_ratio < 1 / _LEAST_DEVIATION_RATIO:
+        obstacle = "their variances differ too much for one place: check `units`"
+    elif match.apart_hours >= HOURS_PER_YEAR:
+        obstacle = "they are a year or more apart"
+    elif not both_declared:
+        obstacle = "their datums are not both declared"
     if obstacle and piece.placement.join != "match_means":
         raise TidemendError(
             f"{piece.name} does not overlap the other sources and {obstacle}; {estimate}. "
             f"{choices}; or accept the estimate, which erases real sea-level change, with `join: match_means`"
         )
-    return offset, f"estimated: {estimate}. This erases real sea-level change, so the record is unfit for trends."
+    evidence = f"estimated: {estimate}. This erases real sea-level change, so the record is unfit for trends."
+    return _Shift(match.offset, evidence)

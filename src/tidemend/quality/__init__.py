@@ -1,1 +1,1 @@
-"""Per-hour checks and the Great Expectations gates."""
+"""Quality control. Start at `flagging.py`, which says what each check's failure does to an hour."""

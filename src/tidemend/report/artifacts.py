@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from tidemend.findings import Finding
+from tidemend.records.findings import Finding
 from tidemend.store.outcomes import status
 from tidemend.store.versions import Entry
 

@@ -10,26 +10,27 @@ import pandas as pd
 import xarray as xr
 import yaml
 
-from tidemend.findings import Finding
-from tidemend.quality.checks import BAD, CHECKS
-from tidemend.report import proof_plots, record_plots
+from tidemend.products.datums import DATUMS
+from tidemend.products.harmonic_check import LIMIT_METRES, LIMIT_SHARE
+from tidemend.records.findings import Finding
+from tidemend.records.flags import Check, meanings
+from tidemend.records.hours import to_hours
+from tidemend.report import record_plots, skill_plots
 from tidemend.report.figures import style
-from tidemend.series import to_hours
 from tidemend.store.packing import unpack, unpack_tide
-from tidemend.store.provenance import Provenance
 from tidemend.store.versions import has_group, load_group, read_attributes
-from tidemend.tides.comparison import LIMIT_METRES, LIMIT_SHARE
-from tidemend.tides.datums import DATUMS
+from tidemend.updates.provenance import Provenance
 
 # These keep half a century under 10 MB.
-_MOST_GAP_ROWS, _MOST_EVIDENCE_PLOTS = 15_000, 40
+_MOST_GAP_ROWS, _MOST_EVIDENCE_PLOTS, _MOST_REJECTED_MARKS = 15_000, 40, 20_000
+_LEVEL_CODES = 65_000  # they fit 16 bits
 
 
 def _viewer_data(hourly: pd.DataFrame) -> dict[str, Any]:
     """The hourly series in 16 bits, for the zoomable plot. Code 0 is no value."""
     low, high = (float(bound(hourly[["filled", "lower", "upper"]].to_numpy())) for bound in (np.nanmin, np.nanmax))
-    step = (high - low) / 65000
-    rejected = np.flatnonzero((hourly["observed"].isna() & hourly["raw"].notna()) | (hourly["flag"] == BAD))[:20_000]
+    step = (high - low) / _LEVEL_CODES
+    rejected = np.flatnonzero(hourly["observed"].isna() & hourly["raw"].notna())[:_MOST_REJECTED_MARKS]
 
     def packed(values: pd.Series, dtype: str) -> str:
         return base64.b64encode(values.fillna(0).round().to_numpy(dtype).tobytes()).decode()
@@ -65,7 +66,7 @@ def _skill(skill: xr.Dataset) -> dict[str, Any]:
     one_step = []
     if "one_step_rmse" in skill:
         table = skill[["one_step_rmse", "one_step_mape", "one_step_r2"]].to_dataframe().reset_index()
-        by_scenario = table.groupby([table["network"].str[:10], "split"], sort=False)
+        by_scenario = table.groupby([table["network"].str.partition("_hour")[0].rename("network"), "split"], sort=False)
         one_step = by_scenario.mean(numeric_only=True).reset_index().to_dict("records")
     return {
         "by_length": by_length.reset_index().to_dict("records"),
@@ -74,8 +75,8 @@ def _skill(skill: xr.Dataset) -> dict[str, Any]:
         else None,
         "scenarios": skill[["trained", "lstm_weight", "lstm_gain"]].to_dataframe().reset_index().to_dict("records"),
         "one_step": one_step,
-        "plot": proof_plots.skill_by_length(skill),
-        "curves": proof_plots.training_curves(skill),
+        "plot": skill_plots.skill_by_length(skill),
+        "curves": skill_plots.training_curves(skill),
     }
 
 
@@ -122,16 +123,16 @@ def station_page(path: Path) -> dict[str, Any]:
                 for n, f in enumerate(findings)
             ],
             "open_findings": [finding for finding in findings if finding.is_open],
-            "checks": {name: int((hourly["failed_checks"] & bit > 0).sum()) for name, bit in CHECKS.items()},
+            "checks": {name: int((hourly["failed_checks"] & bit > 0).sum()) for name, bit in meanings(Check).items()},
             "expectations": json.loads(about["expectations"]),
             "character": harmonics.attrs,
             "comparisons": {
                 title: (bool(found.attrs["passed"]), _constituent_rows(found)) for title, found in comparisons.items()
             },
             "limit": (LIMIT_METRES, LIMIT_SHARE),
-            "constituent_plot": proof_plots.constituents(harmonics),
-            "error_plot": proof_plots.complex_errors(comparisons),
-            "m2_plot": proof_plots.m2_by_year(harmonics),
+            "constituent_plot": skill_plots.constituents(harmonics),
+            "error_plot": skill_plots.complex_errors(comparisons),
+            "m2_plot": skill_plots.m2_by_year(harmonics),
             "skill": _skill(load_group(path, "skill")) if has_group(path, "skill") else None,
             "neighbours_used": list(models["fill"]["neighbours"]) if models["fill"] else [],
             "means": {

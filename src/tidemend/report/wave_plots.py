@@ -3,8 +3,8 @@
 import numpy as np
 import xarray as xr
 
+from tidemend.records.statistics import Z95
 from tidemend.report.figures import FILLED, MUTED, OBSERVED, SUSPECT, embedded, figure
-from tidemend.series import Z95
 
 _COLOURS = {"gaussian": FILLED, "TiDE": OBSERVED, "LSTM": "#2e8b57"}
 _LINES = {"untrimmed": "-", "moderate": "--", "conservative": ":"}

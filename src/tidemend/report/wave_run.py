@@ -9,8 +9,8 @@ import yaml
 
 from tidemend.report import wave_plots
 from tidemend.report.figures import style
-from tidemend.store.provenance import Provenance
 from tidemend.store.versions import load_group
+from tidemend.updates.provenance import Provenance
 
 
 def _model(study: xr.Dataset, name: str) -> dict[str, Any]:

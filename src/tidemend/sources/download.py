@@ -14,7 +14,7 @@ from filelock import FileLock
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from tidemend.errors import TidemendError
-from tidemend.readings import is_marked_loss
+from tidemend.records.readings import is_marked_loss
 from tidemend.sources.files import check_size
 
 _SCRATCH = "partial-"

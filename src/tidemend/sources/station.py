@@ -3,18 +3,22 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tidemend.catalog import Source, Station, TableSource
+from tidemend.catalog.entries import Source, Station, StationSettings, TableSource
 from tidemend.errors import TidemendError
-from tidemend.readings import Readings
+from tidemend.records.readings import Readings
 from tidemend.sources.files import digest, find_files
 from tidemend.sources.merging import merge
 from tidemend.sources.table.reader import read_table
-from tidemend.sources.uhslc import read_uhslc
-from tidemend.sources.uhslc_archive import Archive, merge_tiers
+from tidemend.sources.uhslc.archive import Archive, merge_tiers
+from tidemend.sources.uhslc.formats import read_uhslc
+
+_POSITION_DECIMALS = 4  # of a degree: about 10 m
 
 
 @dataclass(frozen=True)
 class StationInputs:
+    """A station's files, found but not yet read."""
+
     id: str
     station: Station  # with its name and position from UHSLC's list, where the catalog gave none
     files: tuple[tuple[Path, ...], ...]  # by source
@@ -22,7 +26,21 @@ class StationInputs:
     warnings: tuple[str, ...]  # of today's downloads
 
 
+@dataclass(frozen=True)
+class Ingested:
+    """A station that has been read."""
+
+    id: str
+    station: StationSettings  # with a latitude
+    series: tuple[Readings, ...]  # in order of precedence
+
+    @property
+    def latitude(self) -> float:
+        return self.station.latitude or 0.0
+
+
 def gather(station_id: str, station: Station, base: Path, archive: Archive) -> StationInputs:
+    """Find or download a station's files, and hash them. The catalog's paths are relative to `base`."""
     files, warnings = [], []
     for source in station.sources:
         if isinstance(source, TableSource) or source.id is None:
@@ -53,8 +71,8 @@ def read_source(source: Source, paths: list[Path]) -> list[Readings]:
     return [replace(r, datum=source.datum or r.datum, credit=source.credit or r.credit) for r in series]
 
 
-def read_station(inputs: StationInputs) -> tuple[Station, list[Readings]]:
-    """The station, now with a position, and its series in order of precedence."""
+def read_station(inputs: StationInputs) -> Ingested:
+    """Read every source. What the catalog leaves out of the position is taken from the files."""
     station = inputs.station
     series = [
         replace(readings, source=number)
@@ -67,6 +85,5 @@ def read_station(inputs: StationInputs) -> tuple[Station, list[Readings]]:
             "its files give no position: set `latitude` (--latitude), which the tide's nodal corrections need"
         )
     known = zip(("latitude", "longitude"), stated or (), strict=False)
-    return station.model_copy(
-        update={key: round(value, 4) for key, value in known if getattr(station, key) is None}
-    ), series
+    position = {key: round(value, _POSITION_DECIMALS) for key, value in known if getattr(station, key) is None}
+    return Ingested(inputs.id, station.model_copy(update=position), tuple(series))

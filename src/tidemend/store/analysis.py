@@ -4,13 +4,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tidemend.analysis import Analysis
-from tidemend.series import Z95, iso
+from tidemend.products.analysis import Analysis
+from tidemend.products.character import character
+from tidemend.products.harmonic_check import Comparison
+from tidemend.products.means import MOST_MISSING_DAYS, Means
+from tidemend.records.harmonized import LEVEL_DECIMALS
+from tidemend.records.hours import iso
+from tidemend.records.statistics import Z95
 from tidemend.tides import basis
-from tidemend.tides.comparison import Comparison, character
-from tidemend.tides.means import MOST_MISSING_DAYS
 
 _METRES = {"units": "m"}
+_SIGNIFICANT_POWER_RATIO = 3  # −ln 0.05: the squared amplitude of noise is exponentially distributed
 _MEANS = {
     "mean": {"long_name": "mean sea level", **_METRES},
     "mean_psmsl": {"long_name": "mean sea level under PSMSL's completeness rule", **_METRES},
@@ -20,16 +24,15 @@ _MEANS = {
 }
 
 
-def means_group(table: pd.DataFrame, *, fills_up_to: int, censored: bool) -> xr.Dataset:
-    index = table.index.name
-    variables = {name: (index, table[name].to_numpy().round(4), _MEANS[name]) for name in table}
-    attributes = {
-        "fills_up_to_hours": fills_up_to,
-        "withheld": "the gaps depend on the tide or the hour" if censored else "",
-    }
-    if index == "month":
-        attributes["completeness_rule"] = f"UHSLC: at most {MOST_MISSING_DAYS['UHSLC']} days missing"
-    return xr.Dataset(variables, {index: table.index.to_numpy()}, attributes)
+def means_groups(means: Means) -> dict[str, xr.Dataset]:
+    def group(table: pd.DataFrame, **more: str) -> xr.Dataset:
+        index = table.index.name
+        variables = {name: (index, table[name].to_numpy().round(LEVEL_DECIMALS), _MEANS[name]) for name in table}
+        attributes = {"fills_up_to_hours": means.fills_up_to, "withheld": means.withheld, **more}
+        return xr.Dataset(variables, {index: table.index.to_numpy()}, attributes)
+
+    rule = f"UHSLC: at most {MOST_MISSING_DAYS['UHSLC']} days missing"
+    return {"daily": group(means.daily), "monthly": group(means.monthly, completeness_rule=rule)}
 
 
 def comparison_group(found: Comparison, series: list[str]) -> xr.Dataset:
@@ -50,7 +53,11 @@ def comparison_group(found: Comparison, series: list[str]) -> xr.Dataset:
             np.minimum(np.degrees(interval / (amplitude + 1e-12)), 180),
             {"long_name": "half-width of the phase's 95% interval", "units": "degree"},
         ),
-        "significant": (both, amplitude**2 > 3 * variance, {"long_name": "larger than noise gives 95% of the time"}),
+        "significant": (
+            both,
+            amplitude**2 > _SIGNIFICANT_POWER_RATIO * variance,
+            {"long_name": "larger than noise gives 95% of the time"},
+        ),
         "frequency": (
             "constituent",
             basis.FREQUENCY_CPH[basis.indices(names)],
@@ -70,7 +77,7 @@ def comparison_group(found: Comparison, series: list[str]) -> xr.Dataset:
     )
 
 
-def analysis_groups(analysis: Analysis, *, fills_up_to: int, censored: bool) -> dict[str, xr.Dataset]:
+def analysis_groups(analysis: Analysis) -> dict[str, xr.Dataset]:
     by_year, datums = analysis.m2_by_year, analysis.datums
     harmonics = comparison_group(analysis.whole, ["observed", "filled"]).assign(
         m2_amplitude=("year", by_year["m2_amplitude"].to_numpy(float), _METRES),
@@ -85,15 +92,14 @@ def analysis_groups(analysis: Analysis, *, fills_up_to: int, censored: bool) -> 
         "reconstructed_share": datums.reconstructed_share,
     }
     levels = {
-        "mean": ("datum", datums.table["mean"].to_numpy(float).round(4), _METRES),
+        "mean": ("datum", datums.table["mean"].to_numpy(float).round(LEVEL_DECIMALS), _METRES),
         "withheld": ("datum", datums.table["withheld"].to_numpy(str)),
     }
     groups = {
         "harmonics": harmonics.assign_attrs(character(analysis.whole.truth)),
-        "daily": means_group(analysis.daily, fills_up_to=fills_up_to, censored=censored),
-        "monthly": means_group(analysis.monthly, fills_up_to=fills_up_to, censored=censored),
+        **means_groups(analysis.means),
         "datums": xr.Dataset(levels, {"datum": datums.table.index.to_numpy(str)}, epoch),
     }
-    return groups | (
-        {"harmonics_in_gaps": comparison_group(analysis.in_gaps, ["truth", "fill"])} if analysis.in_gaps else {}
-    )
+    if analysis.in_gaps:
+        groups["harmonics_in_gaps"] = comparison_group(analysis.in_gaps, ["truth", "fill"])
+    return groups

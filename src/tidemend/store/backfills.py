@@ -4,8 +4,8 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from tidemend.store.provenance import fingerprint
 from tidemend.store.versions import write_atomically
+from tidemend.updates.provenance import fingerprint
 
 
 @dataclass(frozen=True)

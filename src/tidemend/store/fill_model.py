@@ -1,37 +1,34 @@
-"""A fill model and its proof as groups of plain arrays, and back."""
+"""A fill model and its skill as groups of plain arrays, and back."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
-from tidemend.fill.gaussian import GaussianModel
-from tidemend.fill.model import FillModel, TrainedNetwork
-from tidemend.fill.reuse import Training
-from tidemend.fill.skill import METHODS, Proof
-from tidemend.fill.spectrum import Spectrum
-from tidemend.settings import Network
+from tidemend.catalog.settings import Network
+from tidemend.fill.gaussian.guides import GuideModel
+from tidemend.fill.gaussian.model import GaussianModel
+from tidemend.fill.gaussian.spectrum import Spectrum
+from tidemend.fill.lstm.network import TrainedNetwork
+from tidemend.fill.model import FillModel
+from tidemend.fill.skill.measuring import ESTIMATORS, Skill
+from tidemend.records.record import GuideKind
 from tidemend.store.packing import Packer, pack_tide, unpack, unpack_tide
 from tidemend.store.versions import load_group
-
-
-@dataclass(frozen=True)
-class Trained:
-    model: FillModel
-    proof: Proof
-    training: Training
+from tidemend.updates.published import Trained, TrainingBasis
 
 
 def describe(trained: Trained, packer: Packer) -> dict[str, Any]:
     """The model's layout, with its arrays handed to `packer`."""
     model, gaussian = trained.model, trained.model.gaussian
     return {
-        "training": asdict(trained.training),
+        "training": asdict(trained.basis),
         "tide": pack_tide(gaussian.tide, packer),
-        "neighbours": {name: pack_tide(tide, packer) for name, tide in gaussian.neighbours.items()},
+        "neighbours": {guide.name: pack_tide(guide.tide, packer) for guide in gaussian.guides},
         "spectrum": packer.add(gaussian.spectrum.bins),
         "interaction_weights": packer.add(gaussian.interaction_weights),
         "slow_limits": packer.add(gaussian.slow_limits),
@@ -60,7 +57,7 @@ def load_trained(path: Path) -> Trained | None:
         return None
     gaussian = GaussianModel(
         unpack_tide(saved["tide"]),
-        {name: unpack_tide(tide) for name, tide in saved["neighbours"].items()},
+        tuple(GuideModel(name, GuideKind.GAUGE, unpack_tide(tide)) for name, tide in saved["neighbours"].items()),
         Spectrum(saved["spectrum"]),
         saved["interaction_weights"],
         saved["slow_limits"],
@@ -70,26 +67,26 @@ def load_trained(path: Path) -> Trained | None:
         TrainedNetwork(**network | {"settings": Network(**network["settings"])}) for network in saved["networks"]
     )
     model = FillModel(gaussian, tuple(saved["scenarios"]), networks, saved["lstm_weights"], saved["interval_factors"])
-    return Trained(model, _load_proof(load_group(path, "skill")), Training(**saved["training"]))
+    return Trained(model, _load_skill(load_group(path, "skill")), TrainingBasis(**saved["training"]))
 
 
 def skill_group(trained: Trained) -> xr.Dataset:
-    proof, networks = trained.proof, trained.model.networks
-    by_length, by_scenario = proof.by_length, proof.by_scenario
+    by_length, by_scenario, hidden = trained.skill.by_length, trained.skill.by_scenario, trained.skill.hidden
+    networks = trained.model.networks
     epochs = max((len(network.curve) for network in networks), default=0)
     curves = np.full((len(networks), epochs, 2), np.nan)
     for row, network in enumerate(networks):
         curves[row, : len(network.curve)] = network.curve
     metres = {"units": "m"}
     variables = {
-        "rmse": (("gap_hours", "estimator"), by_length[list(METHODS)].to_numpy(float), metres),
+        "rmse": (("gap_hours", "estimator"), by_length[list(ESTIMATORS)].to_numpy(float), metres),
         "coverage": (
             "gap_hours",
             by_length["coverage"].to_numpy(float),
             {"long_name": "share of the truth within the 95% interval"},
         ),
         "route": ("gap_hours", by_length["route"].to_numpy(str)),
-        "hours": ("gap_hours", by_length["hours"].to_numpy(int), {"long_name": "hidden hours scored"}),
+        "hours": ("gap_hours", by_length["scored_hours"].to_numpy(int), {"long_name": "hidden hours scored"}),
         "trained": ("scenario", by_scenario["trained"].to_numpy(bool)),
         "lstm_weight": ("scenario", by_scenario["weight"].to_numpy(float)),
         "lstm_gain": (
@@ -97,16 +94,16 @@ def skill_group(trained: Trained) -> xr.Dataset:
             by_scenario["gain"].to_numpy(float),
             {"long_name": "1 - RMSE / RMSE of the Gaussian estimate alone"},
         ),
-        "hidden_truth": ("hidden_hour", proof.hidden["truth"].to_numpy(), metres),
-        "hidden_fill": ("hidden_hour", proof.hidden["fill"].to_numpy(), metres),
+        "hidden_truth": ("hidden_hour", hidden["truth"].to_numpy(), metres),
+        "hidden_fill": ("hidden_hour", hidden["fill"].to_numpy(), metres),
         "training_loss": (("network", "epoch"), curves[..., 0]),
         "validation_loss": (("network", "epoch"), curves[..., 1]),
     }
     coordinates = {
         "gap_hours": by_length.index.to_numpy(int),
-        "estimator": list(METHODS),  # not "method", which xarray's sel takes for its own argument
+        "estimator": list(ESTIMATORS),  # not "method", which xarray's sel takes for its own argument
         "scenario": by_scenario.index.to_numpy(int),
-        "hidden_hour": ("hidden_hour", proof.hidden.index.to_numpy(int), {"long_name": "hours from 1970, UTC"}),
+        "hidden_hour": ("hidden_hour", hidden.index.to_numpy(int), {"long_name": "hours from 1970, UTC"}),
         "network": np.array([network.name for network in networks], str),
     }
     if any(network.scores for network in networks):
@@ -116,17 +113,16 @@ def skill_group(trained: Trained) -> xr.Dataset:
                 ("network", "split"),
                 [[n.scores[split][measure] for split in splits] for n in networks],
             )
-    return xr.Dataset(variables, coordinates, {"training": json.dumps(asdict(trained.training))})
+    return xr.Dataset(variables, coordinates, {"training": json.dumps(asdict(trained.basis))})
 
 
-def _load_proof(skill: xr.Dataset) -> Proof:
-    by_length = skill[["route", "hours", "coverage"]].to_dataframe().join(skill["rmse"].to_pandas())
-    by_scenario = (
-        skill[["trained", "lstm_weight", "lstm_gain"]]
-        .to_dataframe()
-        .rename(columns=lambda name: name.removeprefix("lstm_"))
+def _load_skill(group: xr.Dataset) -> Skill:
+    def table(**columns: str) -> pd.DataFrame:
+        """Those variables, under the names that a Skill gives them."""
+        return pd.DataFrame({name: group[variable].to_series() for name, variable in columns.items()})
+
+    return Skill(
+        by_length=table(route="route", scored_hours="hours", coverage="coverage").join(group["rmse"].to_pandas()),
+        by_scenario=table(trained="trained", weight="lstm_weight", gain="lstm_gain"),
+        hidden=table(truth="hidden_truth", fill="hidden_fill"),
     )
-    hidden = (
-        skill[["hidden_truth", "hidden_fill"]].to_dataframe().rename(columns=lambda name: name.removeprefix("hidden_"))
-    )
-    return Proof(by_length, by_scenario, hidden)

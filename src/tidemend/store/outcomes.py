@@ -6,13 +6,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from tidemend.series import hour_of, iso
-from tidemend.store.versions import Entry, Kind, entries, write_atomically
+from tidemend.catalog.entries import EntryKind
+from tidemend.records.hours import hour_of, iso
+from tidemend.store.versions import Entry, entries, write_atomically
 
 
 @dataclass(frozen=True)
 class Outcome:
-    kind: Kind
+    kind: EntryKind
     id: str
     result: Literal["published", "current", "failed"]
     message: str = ""
@@ -26,7 +27,7 @@ def record_outcome(entry: Entry, outcome: Outcome) -> None:
 
 @dataclass(frozen=True)
 class Status:
-    kind: Kind
+    kind: EntryKind
     id: str
     name: str
     healthy: bool

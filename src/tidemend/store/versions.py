@@ -15,11 +15,12 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, get_args
 
 from filelock import FileLock
 
-from tidemend.catalog import checked_id
+from tidemend.catalog.entries import EntryKind
+from tidemend.catalog.fields import checked_id
 from tidemend.errors import TidemendError
 
 if TYPE_CHECKING:
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 GRACE_SECONDS = 3600  # a reader of a version that is being deleted gets NaN, and no error
-Kind = Literal["stations", "waves"]
-KINDS: tuple[Kind, ...] = ("stations", "waves")
 _SCRATCH = ".scratch-"
 
 
@@ -64,7 +63,7 @@ def has_group(path: Path, group: str) -> bool:
 @dataclass(frozen=True)
 class Entry:
     store: Path
-    kind: Kind
+    kind: EntryKind
     id: str
 
     def __post_init__(self) -> None:
@@ -156,7 +155,10 @@ class Entry:
         with self.lock("publish"):
             self.path(version)
             marker = self.folder / f"{version}.pinned"
-            marker.touch() if pinned else marker.unlink(missing_ok=True)
+            if pinned:
+                marker.touch()
+            else:
+                marker.unlink(missing_ok=True)
 
     def is_pinned(self, version: int) -> bool:
         return (self.folder / f"{version}.pinned").exists()
@@ -189,9 +191,10 @@ class Entry:
             if never_published and not self.is_pinned(version):
                 self._remove(version)
         for leftover in self.folder.glob(f"{_SCRATCH}*"):
-            shutil.rmtree(leftover) if leftover.is_dir() and not leftover.is_symlink() else leftover.unlink(
-                missing_ok=True
-            )
+            if leftover.is_dir() and not leftover.is_symlink():
+                shutil.rmtree(leftover)
+            else:
+                leftover.unlink(missing_ok=True)
 
     def _prune(self, keep: int) -> None:
         current = self._current()
@@ -214,5 +217,7 @@ class Entry:
 
 def entries(store: Path) -> list[Entry]:
     """Every entry that a run has been tried for."""
-    folders = [(kind, path) for kind in KINDS for path in sorted((store / "versions" / kind).glob("[!.]*"))]
+    folders = [
+        (kind, path) for kind in get_args(EntryKind) for path in sorted((store / "versions" / kind).glob("[!.]*"))
+    ]
     return [Entry(store, kind, path.name) for kind, path in folders if path.is_dir()]

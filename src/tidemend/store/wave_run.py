@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from tidemend.settings import Forecast
+from tidemend.catalog.settings import Forecast
 from tidemend.store.packing import Packer, unpack
 from tidemend.store.versions import load_group
 from tidemend.waves.forecaster import Forecaster
@@ -20,7 +20,7 @@ from tidemend.waves.sea import Sea
 from tidemend.waves.theory import predictable_until_s, sea_state
 
 if TYPE_CHECKING:
-    from tidemend.quality.gate import Verdict
+    from tidemend.quality.expectations import Verdict
     from tidemend.waves.networks import WaveNetwork
 
 

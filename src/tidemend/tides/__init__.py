@@ -1,1 +1,1 @@
-"""Harmonic fit and prediction, comparison, means and datums."""
+"""The harmonic fit and prediction."""

@@ -7,21 +7,32 @@ from scipy.interpolate import CubicSpline
 from scipy.linalg import solve_triangular
 
 from tidemend.errors import TidemendError
-from tidemend.series import HOURS_PER_YEAR, Array, robust_deviation
+from tidemend.records.arrays import Array
+from tidemend.records.hours import HOURS_PER_YEAR
+from tidemend.records.statistics import robust_deviation
 from tidemend.tides import basis
+from tidemend.tides.basis import Species
 
-_BLOCK = 4096
+_BLOCK_READINGS = 4096  # bounds the memory
+_SPLINE_STEP_HOURS = 0.25  # between whole hours the tide is interpolated from a table this fine
+_SAMPLES_PER_CONSTITUENT = 8
 # A constituent is fitted if this share of it is independent of those before it, at the actual sample times.
 _INDEPENDENT_SHARE = 0.4
-_SAMPLES_PER_CONSTITUENT = 8
+# Over most of a year, a large tide needs only that its independent part amounts to so many samples, or this share.
+_NEARLY_A_YEAR_HOURS, _INDEPENDENT_SAMPLES, _LEAST_INDEPENDENT_SHARE = 0.9 * HOURS_PER_YEAR, 200, 0.05
+# Left out of an unchecked record's fit: levels, and then residuals, beyond so many deviations plus so many metres.
+_WILD_LEVEL_DEVIATIONS, _WILD_LEVEL_M = 10, 2
+_WILD_RESIDUAL_DEVIATIONS, _WILD_RESIDUAL_M = 6, 0.05
+# The noise at a constituent is taken from this band on each side of it, or from at least so many Fourier frequencies.
+_NOISE_BAND_CPH, _LEAST_NOISE_FREQUENCIES = 0.0005, 6
 
 
 @dataclass(frozen=True)
 class Tide:
     latitude: float
-    mean: float
+    mean: float  # metres
     names: tuple[str, ...]
-    coefficients: Array  # A·exp(−ig), in metres
+    coefficients: Array  # A·exp(−ig) for each name, in metres
 
     @property
     def amplitude(self) -> Array:
@@ -38,13 +49,14 @@ class Tide:
         return replace(self, mean=0.0, coefficients=self.coefficients * keep)
 
     def predict(self, hours: Array) -> Array:
+        """The level in metres at `hours`, which need not be whole or in order."""
         return self.analytic(hours).real + self.mean
 
     def analytic(self, hours: Array) -> Array:
         """The tide about its mean as a rotating complex signal, whose real part is the level."""
         if len(hours) == 0:
             return np.zeros(0, complex)
-        step = 1.0 if np.all(hours == np.round(hours)) else 0.25
+        step = 1.0 if np.all(hours == np.round(hours)) else _SPLINE_STEP_HOURS
         first, last = int((hours.min() - 1) // basis.ANCHOR_HOURS), int((hours.max() + 1) // basis.ANCHOR_HOURS)
         anchors = basis.at_anchors(first, last, self.names, self.latitude) * self.coefficients
         table = (anchors @ basis.advance(np.arange(0, basis.ANCHOR_HOURS, step), self.names).T).ravel()
@@ -57,8 +69,9 @@ class Tide:
 def fit_tide(
     hours: Array, level: Array, *, latitude: float, names: tuple[str, ...] = basis.STANDARD, select: bool = True
 ) -> Tide:
-    """Fit, with no trend, those of `names` that the sample times can separate (all, without `select`). NaN is left
-    out.
+    """Fit a tide with no trend, by least squares, to a `level` in metres at `hours`. NaN is left out.
+
+    Of `names`, only those that the sample times can separate are fitted; without `select`, all are.
     """
     valid = np.isfinite(level)
     if not valid.any():
@@ -66,38 +79,39 @@ def fit_tide(
     hours, level = np.asarray(hours[valid], float), level[valid]
     gram, moment, sums = np.zeros((2 * len(names),) * 2), np.zeros(2 * len(names)), np.zeros(2 * len(names))
     mean = float(level.mean())
-    for start in range(0, len(hours), _BLOCK):
-        columns = basis.design(hours[start : start + _BLOCK], names, latitude)
+    for start in range(0, len(hours), _BLOCK_READINGS):
+        block = slice(start, start + _BLOCK_READINGS)
+        columns = basis.design(hours[block], names, latitude)
         gram += columns.T @ columns
-        moment += (level[start : start + _BLOCK] - mean) @ columns
+        moment += (level[block] - mean) @ columns
         sums += columns.sum(axis=0)
     gram -= np.outer(sums, sums) / len(hours)
-    kept = (
-        _separable(gram / (len(hours) / 2), _needed_shares(hours, names), most=len(hours) // _SAMPLES_PER_CONSTITUENT)
-        if select
-        else np.arange(len(names))
-    )
+    kept = np.arange(len(names))
+    if select:
+        most = len(hours) // _SAMPLES_PER_CONSTITUENT
+        kept = _separable(gram / (len(hours) / 2), _needed_shares(hours, names), most=most)
     pairs = (2 * kept[:, None] + np.arange(2)).ravel()
     solution = np.linalg.solve(gram[np.ix_(pairs, pairs)], moment[pairs])
     mean -= float(sums[pairs] @ solution) / len(hours)
-    return Tide(latitude, mean, tuple(names[i] for i in kept), solution[::2] - 1j * solution[1::2])
+    cosines, sines = solution.reshape(-1, 2).T
+    return Tide(latitude, mean, tuple(names[i] for i in kept), cosines - 1j * sines)
 
 
 def fit_tide_robustly(hours: Array, level: Array, *, latitude: float) -> Tide:
-    """Fit a record that has not been checked yet, so that wild values do not bend the tide."""
-    plausible = np.abs(level - np.nanmedian(level)) <= 10 * robust_deviation(level) + 2
+    """As `fit_tide`, for a record that has not been checked yet: wild values do not bend the tide."""
+    plausible = np.abs(level - np.nanmedian(level)) <= _WILD_LEVEL_DEVIATIONS * robust_deviation(level) + _WILD_LEVEL_M
     tide = fit_tide(hours, np.where(plausible, level, np.nan), latitude=latitude)
     residual = level - tide.predict(hours)
-    ordinary = np.abs(residual - np.nanmedian(residual)) <= 6 * robust_deviation(residual) + 0.05
+    limit = _WILD_RESIDUAL_DEVIATIONS * robust_deviation(residual) + _WILD_RESIDUAL_M
+    ordinary = np.abs(residual - np.nanmedian(residual)) <= limit
     return fit_tide(hours, np.where(ordinary, level, np.nan), latitude=latitude)
 
 
 def _needed_shares(hours: Array, names: tuple[str, ...]) -> Array:
-    """Over a year or more, only the sampling confounds the large tides, and then leaving one out is the greater
-    error.
-    """
-    large = np.isin(names, basis.LEADERS) & (basis.species(names) > 0) & (np.ptp(hours) > 0.9 * HOURS_PER_YEAR)
-    return np.where(large, np.clip(200 / len(hours), 0.05, _INDEPENDENT_SHARE), _INDEPENDENT_SHARE)
+    """Over a year only the sampling confounds the large tides, and then leaving one out is the greater error."""
+    large = np.isin(names, basis.LEADERS) & (basis.species(names) != Species.LONG_PERIOD)
+    relaxed = np.clip(_INDEPENDENT_SAMPLES / len(hours), _LEAST_INDEPENDENT_SHARE, _INDEPENDENT_SHARE)
+    return np.where(large & (np.ptp(hours) > _NEARLY_A_YEAR_HOURS), relaxed, _INDEPENDENT_SHARE)
 
 
 def _separable(gram: Array, shares: Array, *, most: int) -> Array:
@@ -127,9 +141,10 @@ def noise_variance(tide: Tide, residual: Array) -> Array:
     count = int(np.isfinite(residual).sum())
     power = np.abs(np.fft.rfft(np.nan_to_num(residual - np.nanmean(residual)))) ** 2 / count
     frequency = basis.FREQUENCY_CPH[basis.indices(tide.names)]
-    centre = np.round(frequency * len(residual)).astype(int)
-    reach = np.maximum(6, np.minimum(frequency / 2, 0.0005) * len(residual)).astype(int)
-    near = [power[max(1, c - r) : c + r + 1] for c, r in zip(centre, reach, strict=True)]
+    centres = np.round(frequency * len(residual)).astype(int)
+    band_cph = np.minimum(frequency / 2, _NOISE_BAND_CPH)
+    reaches = np.maximum(_LEAST_NOISE_FREQUENCIES, band_cph * len(residual)).astype(int)
+    near = [power[max(1, centre - reach) : centre + reach + 1] for centre, reach in zip(centres, reaches, strict=True)]
     return 4 * np.array([band.mean() for band in near]) / count
 
 

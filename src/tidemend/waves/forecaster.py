@@ -9,9 +9,9 @@ import pandas as pd
 import xarray as xr
 from threadpoolctl import ThreadpoolController
 
+from tidemend.catalog.settings import Forecast
 from tidemend.errors import TidemendError
-from tidemend.series import Array
-from tidemend.settings import Forecast
+from tidemend.records.arrays import Array
 from tidemend.waves.nonlinear import CorrectedGaussian
 from tidemend.waves.screening import Screen, Solver
 from tidemend.waves.trimming import trusted_horizon_s

@@ -10,10 +10,14 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, eigh, qr, solve_triangular
 
-from tidemend.series import Array
+from tidemend.records.arrays import Array
 from tidemend.waves.windows import Windows
 
-_MOST_INPUTS, _MOST_MODES = 3600, 700
+_MOST_INPUTS, _MOST_MODES = 3600, 700  # they keep a fit to seconds, and a forecast to hundredths of one
+_SPARE_MODES, _SUBSPACE_ITERATIONS = 200, 3  # enough for the modes that are kept to converge
+_LEAST_MODE_SHARE, _LEAST_UNEXPLAINED_SHARE = 1e-4, 1e-6  # of the sea's variance; less is rounding
+_ORIGINS_PER_CHUNK = 1500  # bounds the memory
+_RIDGE = 1e-3  # keeps a probe that alone determines a mode from dividing by zero
 _DENSE_STEPS = 24  # the latest steps are all used; earlier ones are thinned
 
 
@@ -42,9 +46,13 @@ class GaussianWaves:
         return (self.loadings**2).sum(axis=(0, 1), dtype=float)
 
     def solve(self, seen: Array) -> Solved:
-        # L's columns are orthogonal, so it is enough to sum over the lost samples when they are the fewer.
-        rows = self.loadings[seen if seen.mean() < 0.5 else ~seen]
-        gram = rows.T @ rows if seen.mean() < 0.5 else np.diag(self._energies) - rows.T @ rows
+        """For the samples that are `seen`: step × probe, on `lags`."""
+        if seen.mean() < 1 / 2:
+            rows = self.loadings[seen]
+            gram = rows.T @ rows
+        else:  # L's columns are orthogonal, so it is enough to sum over the lost samples
+            rows = self.loadings[~seen]
+            gram = np.diag(self._energies) - rows.T @ rows
         precision = gram / (self.noise * self.variance) + np.eye(len(gram))
         factor = np.asfortranarray(cholesky(precision, lower=True, check_finite=False), np.float32)
         flat = self.response.reshape(-1, len(gram))
@@ -68,39 +76,41 @@ class GaussianWaves:
         seen = solved.seen[:, probes]
         owner, misfit = np.broadcast_to(probes, seen.shape)[seen], misfit[:, probes][seen]
         reach = solve_triangular(solved.factor, self.loadings[:, probes][seen].T, lower=True, check_finite=False)
-        free = 1.001 * np.eye(len(misfit)) - reach.T @ reach / (self.noise * self.variance)
+        free = (1 + _RIDGE) * np.eye(len(misfit)) - reach.T @ reach / (self.noise * self.variance)
         parts = [np.isin(owner, group) for group in groups]
         return [float(misfit[part] @ np.linalg.solve(free[np.ix_(part, part)], misfit[part])) for part in parts]
 
 
 def fit_gaussian_waves(windows: Windows, part: str, *, noise: float) -> GaussianWaves:
+    """From the sample covariance of one part of the run. `noise` is ε's share of the sea's variance."""
     steps, probes = windows.settings.history_steps, len(windows.sea.probes)
     dense = min(_DENSE_STEPS, steps, _MOST_INPUTS // probes // 2)
     stride = int(np.ceil((steps - dense) / (_MOST_INPUTS // probes - dense))) or 1
     lags = np.r_[np.arange(-dense - 1, -steps - 1, -stride)[::-1], np.arange(-dense, 0)]
     origins, size = windows.origins(part), len(lags) * probes
     covariance, cross, future = np.zeros((size, size)), 0.0, 0.0
-    for chunk in np.array_split(origins, len(origins) // 1500 + 1):
+    for chunk in np.array_split(origins, len(origins) // _ORIGINS_PER_CHUNK + 1):
         x, y = windows.elevation[chunk[:, None] + lags].reshape(len(chunk), -1), windows.futures(chunk)
         x, y = x.astype(np.float32), y.astype(np.float32)
         covariance += x.T @ x / len(origins)
-        cross, future = cross + np.tensordot(y, x, (0, 0)) / len(origins), future + (y**2).sum(axis=0) / len(origins)
+        cross = cross + np.tensordot(y, x, (0, 0)) / len(origins)
+        future = future + (y**2).sum(axis=0) / len(origins)
     variance = float(np.trace(covariance) / size)
     energies, shapes = _leading_modes(covariance)
-    kept = energies > 1e-4 * variance
+    kept = energies > _LEAST_MODE_SHARE * variance
     energies, shapes = energies[kept], shapes[:, kept]
     response = np.tensordot(cross, shapes, 1) / np.sqrt(energies)
-    unexplained = np.maximum(future - (response**2).sum(axis=2), 1e-6 * variance)
+    unexplained = np.maximum(future - (response**2).sum(axis=2), _LEAST_UNEXPLAINED_SHARE * variance)
     loadings = np.ascontiguousarray(shapes * np.sqrt(energies)).reshape(len(lags), probes, -1)
     return GaussianWaves(lags, loadings.astype(np.float32), response.astype(np.float32), unexplained, variance, noise)
 
 
 def _leading_modes(covariance: Array) -> tuple[Array, Array]:
-    """The largest eigenvalues and their vectors. Subspace iteration finds them in a fraction of a full solution's
-    time.
-    """
-    basis = np.random.default_rng(0).standard_normal((len(covariance), min(len(covariance), _MOST_MODES + 200)))
-    for _ in range(3):
+    """The largest eigenvalues and their vectors, by subspace iteration, which is far quicker than a full solution."""
+    basis = np.random.default_rng(0).standard_normal(
+        (len(covariance), min(len(covariance), _MOST_MODES + _SPARE_MODES))
+    )
+    for _ in range(_SUBSPACE_ITERATIONS):
         basis = qr(covariance @ basis, mode="economic", check_finite=False)[0]
     energies, rotation = eigh(basis.T @ covariance @ basis)
     return energies[-_MOST_MODES:], basis @ rotation[:, -_MOST_MODES:]

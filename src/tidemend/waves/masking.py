@@ -1,10 +1,12 @@
-"""Failing probes, simulated."""
+"""Failing probes, simulated. Elevations are time × probe, and a lost sample is NaN."""
 
 import numpy as np
 
-from tidemend.series import Array
+from tidemend.records.arrays import Array
 
 WINDOWS_S = (25, 250)  # the paper's short and long losses
+_WHOLE_SHARE = 0.5  # of the histories in training
+_MOST_LOST_SHARE = 0.85  # a little beyond the study's worst
 
 
 def lose_windows(elevation: Array, rho: float, window_steps: int, rng: np.random.Generator) -> Array:
@@ -15,13 +17,14 @@ def lose_windows(elevation: Array, rho: float, window_steps: int, rng: np.random
 
 
 def degrade(history: Array, step_s: float, rng: np.random.Generator) -> Array:
-    """A history as training and validation meet it: whole half of the time, else with up to 85% lost."""
-    if rng.random() < 0.5:
+    """A history as training and validation meet it: whole, or with a random share lost."""
+    if rng.random() < _WHOLE_SHARE:
         return history
-    return lose_windows(history, rng.uniform(0, 0.85), max(1, round(rng.choice(WINDOWS_S) / step_s)), rng)
+    return lose_windows(history, rng.uniform(0, _MOST_LOST_SHARE), max(1, round(rng.choice(WINDOWS_S) / step_s)), rng)
 
 
 def take_offline(elevation: Array, probes: Array) -> Array:
+    """Lose every sample of the probes with those indices."""
     return np.where(np.isin(np.arange(elevation.shape[1]), probes), np.nan, elevation)
 
 

@@ -16,14 +16,16 @@ from darts.utils.likelihood_models import LaplaceLikelihood
 from pytorch_lightning.callbacks import Callback
 from torch import nn
 
+from tidemend.catalog.settings import Forecast
 from tidemend.errors import TidemendError
+from tidemend.records.arrays import Array
+from tidemend.records.statistics import Z95
 from tidemend.repeatable import seeded
-from tidemend.series import Z95, Array
-from tidemend.settings import Forecast
 from tidemend.waves.masking import degrade
 from tidemend.waves.windows import Windows
 
 _LAPLACE_95 = -np.log(0.05)  # scales from the median to the 97.5th percentile
+_VALIDATION_FORECASTS = 384
 
 
 class _WholeHistoryLstm(CustomBlockRNNModule):
@@ -61,9 +63,9 @@ class WaveNetwork:
     def inputs(self, history: Array) -> dict[str, Any]:
         """A lost sample is a zero, and unless the paper's zero-filling is asked for, a mask says which those are."""
         values = np.nan_to_num(history / self.scale)
-        covariates = [np.delete(values, self.variables, axis=-1)] + [np.isnan(history)] * (
-            self.settings.missing_inputs == "masked"
-        )
+        covariates = [np.delete(values, self.variables, axis=-1)]
+        if self.settings.missing_inputs == "masked":
+            covariates.append(np.isnan(history))
         joined = np.concatenate(covariates, axis=-1, dtype=np.float32)
         return {
             "past_target": values[..., self.variables].astype(np.float32),
@@ -87,12 +89,9 @@ class WaveNetwork:
         }
         module = self._module
         with torch.no_grad():
-            output = module(PLModuleInput(**batch)).prediction[
-                :, :, slice(None) if self.name == "TiDE" else self.targets
-            ]
-        return output[..., 0].numpy() * self.scale, nn.functional.softplus(
-            output[..., 1]
-        ).numpy() * self.scale * _LAPLACE_95 / Z95
+            output = module(PLModuleInput(**batch)).prediction
+        median, raw_scale = (output if self.name == "TiDE" else output[:, :, self.targets]).unbind(-1)
+        return median.numpy() * self.scale, nn.functional.softplus(raw_scale).numpy() * self.scale * _LAPLACE_95 / Z95
 
 
 class _Samples(TorchTrainingDataset):
@@ -102,13 +101,11 @@ class _Samples(TorchTrainingDataset):
         self, network: WaveNetwork, elevation: Array, origins: Array, seed: int | None, *, fixed: bool = False
     ) -> None:
         super().__init__()
-        self._network, self._elevation, self._origins, self._seed, self._fixed = (
-            network,
-            elevation,
-            origins,
-            seed,
-            fixed,
-        )
+        self._network = network
+        self._elevation = elevation
+        self._origins = origins
+        self._seed = seed
+        self._fixed = fixed
         self._rng = np.random.default_rng(seed)
 
     def __len__(self) -> int:
@@ -169,6 +166,7 @@ def _fit(model: Any, training: _Samples, validation: _Samples | None) -> None:
 
 
 def train_network(name: str, windows: Windows) -> WaveNetwork:
+    """Train TiDE or the LSTM on the run's training part, and keep the weights that did best on validation data."""
     settings, origins = windows.settings, windows.origins("training")
     scale = float(np.nanstd(windows.elevation[: origins[-1]]))
     untrained = WaveNetwork(name, settings, len(windows.sea.probes), windows.targets, scale, {}, np.zeros(0))
@@ -183,7 +181,9 @@ def train_network(name: str, windows: Windows) -> WaveNetwork:
     }
     with seeded(settings.seed):
         model = _darts_model(name, settings, trainer | {"accelerator": "cuda" if torch.cuda.is_available() else "cpu"})
-        validation = _Samples(untrained, windows.elevation, windows.origins("validation", 384), seed, fixed=True)
+        validation = _Samples(
+            untrained, windows.elevation, windows.origins("validation", _VALIDATION_FORECASTS), seed, fixed=True
+        )
         _fit(model, _Samples(untrained, windows.elevation, origins, seed), validation)
     if not np.isfinite(min(best.curve)):
         raise TidemendError(f"the training of {name} diverged: lower `learning_rate`")

@@ -11,15 +11,20 @@ import numpy as np
 import torch
 from torch import nn
 
+from tidemend.records.arrays import Array
 from tidemend.repeatable import load_weights, seeded, weights_of
-from tidemend.series import Array
 from tidemend.waves.gaussian import GaussianWaves, Solved
 from tidemend.waves.masking import degrade
 from tidemend.waves.windows import Windows
 
 _WIDTH, _BATCH, _STEPS = 32, 16, 1500
-_LEAD_IN_STEPS = 24
+_DILATIONS = (2, 5, 12, 3)  # together they reach about a wave's period on each side
+_LEAD_IN_STEPS = 24  # of the history, so that the first leads have waves on both sides
 _MASKS, _FORECASTS_PER_MASK = 80, 60
+_PEAK_LEARNING_RATE, _WEIGHT_DECAY, _LEAST_SCHEDULE_STEPS = 4e-3, 0.1, 10
+_SPREAD_LOSS_WEIGHT = 0.2  # the forecast matters more than its spread
+# In spreads, and in the logarithm of the spread. They matter only in a sea far from the training's.
+_MOST_CORRECTION, _MOST_WIDENING = 6, 2
 
 
 class _Convolution(nn.Module):
@@ -27,7 +32,7 @@ class _Convolution(nn.Module):
         super().__init__()
         self.first = nn.Conv1d(2 * targets + 1, _WIDTH, 5, padding=2)
         self.blocks = nn.ModuleList(
-            nn.Conv1d(_WIDTH, 2 * _WIDTH, 3, padding=step, dilation=step) for step in (2, 5, 12, 3)
+            nn.Conv1d(_WIDTH, 2 * _WIDTH, 3, padding=step, dilation=step) for step in _DILATIONS
         )
         self.last = nn.Conv1d(_WIDTH, 2 * targets, 1)
         for parameter in self.last.parameters():
@@ -43,9 +48,7 @@ class _Convolution(nn.Module):
 
 
 def _inputs(linear: GaussianWaves, targets: Array, histories: Array, solved: Solved) -> tuple[Array, Array]:
-    """The linear forecast, and the network's inputs: the targets' last steps and that forecast, its spread, and the
-    lead.
-    """
+    """The linear forecast, and the network's inputs: that forecast with its lead-in, its spread, and the lead."""
     modes = linear.modes(histories, solved)
     mean = np.tensordot(modes, linear.response, (1, 2))
     lead_in = np.tensordot(modes, linear.loadings[-_LEAD_IN_STEPS:, targets], (1, 2))
@@ -75,8 +78,9 @@ class CorrectedGaussian:
             return mean, np.broadcast_to(solved.spread, mean.shape)
         with torch.no_grad():
             correction, widening = (part.numpy() for part in self._network(torch.from_numpy(inputs), mean.shape[1]))
-        # The bounds matter only in a sea far from the training's.
-        return mean + solved.spread * np.clip(correction, -6, 6), solved.spread * np.exp(np.clip(widening, -2, 2))
+        correction = np.clip(correction, -_MOST_CORRECTION, _MOST_CORRECTION)
+        widening = np.clip(widening, -_MOST_WIDENING, _MOST_WIDENING)
+        return mean + solved.spread * correction, solved.spread * np.exp(widening)
 
 
 def degraded_batches(
@@ -90,6 +94,7 @@ def degraded_batches(
 
 
 def learn_correction(linear: GaussianWaves, windows: Windows, part: str) -> CorrectedGaussian:
+    """Train the convolution on the `linear` model's errors in one part of the run, with samples lost at random."""
     with seeded(windows.settings.seed) as rng:
         tables = []
         for origins, solved in degraded_batches(linear, windows, part, _MASKS, _FORECASTS_PER_MASK, rng):
@@ -97,13 +102,16 @@ def learn_correction(linear: GaussianWaves, windows: Windows, part: str) -> Corr
             tables.append((features, ((windows.futures(origins) - mean) / solved.spread).astype(np.float32)))
         inputs, errors = (torch.from_numpy(np.concatenate(column)) for column in zip(*tables, strict=True))
         network, steps = _Convolution(len(windows.targets)), min(_STEPS, windows.settings.max_steps or _STEPS)
-        optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.1, foreach=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, total_steps=max(steps, 10))
+        optimizer = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, foreach=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimizer, _PEAK_LEARNING_RATE, total_steps=max(steps, _LEAST_SCHEDULE_STEPS)
+        )
         for _ in range(steps):
             batch = torch.randint(len(inputs), (_BATCH,))
             correction, widening = network(inputs[batch], errors.shape[1])
             left = errors[batch] - correction
-            loss = left.abs().mean() + 0.2 * (widening + 0.5 * (left.detach() / widening.exp()) ** 2).mean()
+            unlikelihood = widening + 0.5 * (left.detach() / widening.exp()) ** 2  # of a normal error
+            loss = left.abs().mean() + _SPREAD_LOSS_WEIGHT * unlikelihood.mean()
             optimizer.zero_grad()
             loss.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)

@@ -8,11 +8,15 @@ import pandas as pd
 from scipy.signal import resample_poly
 
 from tidemend.errors import TidemendError
-from tidemend.series import Array
+from tidemend.records.arrays import Array
 from tidemend.waves.theory import sea_state
 
 _MOST_VARIANCE_LOST = 0.02
 _PASS_BAND = 0.9  # of the Nyquist frequency
+_LEAST_ROWS = 32  # for a spectrum
+_MOST_RESAMPLING_FACTOR = 5000  # bounds the filter's length
+_ROUND_STEPS_S = (2, 1, 0.5, 0.4, 0.25, 0.2, 0.1, 0.05, 0.04, 0.025, 0.02, 0.01)  # they divide the usual history
+_STEP_MARGIN = 0.95
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ def start_up_s(tank: Sea, positions: Array) -> float:
 def to_full_scale(tank: Sea, positions: Array, *, scale: float, step_s: float, drop_s: float) -> Sea:
     """Froude scaling: lengths by the scale, and times by its root. `drop_s` is at model scale."""
     dropped = int(np.ceil(drop_s / tank.step_s))
-    if len(tank.elevation) - dropped < 32:
+    if len(tank.elevation) - dropped < _LEAST_ROWS:
         raise TidemendError(
             f"the run lasts {tank.seconds[-1] - tank.start_s:.1f} s, and its start-up takes {drop_s:.1f} s of that"
         )
@@ -54,26 +58,28 @@ def to_full_scale(tank: Sea, positions: Array, *, scale: float, step_s: float, d
 
 
 def resample(elevation: Array, from_s: float, to_s: float) -> Array:
-    """Through a low-pass filter, so that short waves do not alias. What was lost stays lost."""
-    ratio = Fraction(from_s / to_s).limit_denominator(5000)
+    """Time × probe on another step, through a filter so that short waves do not alias. What was lost stays lost."""
+    ratio = Fraction(from_s / to_s).limit_denominator(_MOST_RESAMPLING_FACTOR)
     if ratio == 1:
         return elevation
     if ratio < 1:
-        state = sea_state(elevation, from_s)
-        above = 1 - np.cumsum(state.density.sum(axis=1)) / max(state.density.sum(), 1e-300)
-        lost = float(np.interp(_PASS_BAND / (2 * to_s), state.frequency_hz, above))
-        if lost > _MOST_VARIANCE_LOST:
-            enough = max(from_s, 0.95 * _PASS_BAND / (2 * state.frequency_hz[np.argmax(above <= _MOST_VARIANCE_LOST)]))
-            # These divide the usual history and horizon.
-            suggested = max(
-                [s for s in (2, 1, 0.5, 0.4, 0.25, 0.2, 0.1, 0.05, 0.04, 0.025, 0.02, 0.01) if s <= enough] or [enough]
-            )
-            raise TidemendError(
-                f"a step of {to_s:g} s would lose {lost:.1%} of the variance, and 2% is the limit. "
-                f"Set `step_s: {suggested:g}`"
-            )
+        _refuse_to_lose_waves(elevation, from_s, to_s)
     bridged = pd.DataFrame(elevation).interpolate(limit_direction="both").fillna(0).to_numpy()
     result = resample_poly(bridged, ratio.numerator, ratio.denominator, axis=0, padtype="antireflect")
     result = result[: int((len(elevation) - 1) * ratio) + 1]
     nearest = np.round(np.arange(len(result)) / float(ratio)).astype(int)
     return np.where(np.isnan(elevation[nearest]), np.nan, result)
+
+
+def _refuse_to_lose_waves(elevation: Array, from_s: float, to_s: float) -> None:
+    state = sea_state(elevation, from_s)
+    share_above = 1 - np.cumsum(state.density.sum(axis=1)) / max(state.density.sum(), 1e-300)
+    lost = float(np.interp(_PASS_BAND / (2 * to_s), state.frequency_hz, share_above))
+    if lost > _MOST_VARIANCE_LOST:
+        needed_hz = state.frequency_hz[np.argmax(share_above <= _MOST_VARIANCE_LOST)]
+        enough = max(from_s, _STEP_MARGIN * _PASS_BAND / (2 * needed_hz))
+        suggested = max((step for step in _ROUND_STEPS_S if step <= enough), default=enough)
+        raise TidemendError(
+            f"a step of {to_s:g} s would lose {lost:.1%} of the variance, and {_MOST_VARIANCE_LOST:.0%} is the limit. "
+            f"Set `step_s: {suggested:g}`"
+        )

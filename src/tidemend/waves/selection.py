@@ -16,8 +16,10 @@ from tidemend.waves.windows import Windows
 if TYPE_CHECKING:
     from tidemend.waves.networks import WaveNetwork
 
-_NOISES = (0.001, 0.003, 0.01, 0.03, 0.1)
+_NOISES = (0.001, 0.003, 0.01, 0.03, 0.1)  # shares of the sea's variance, from a simulated tank's to a flume's
 _VALIDATION_FORECASTS = 120
+_MASKS, _FORECASTS_PER_MASK = 16, 30  # for choosing among Gaussian models
+_COVERAGE = 0.95
 
 
 @dataclass(frozen=True)
@@ -28,14 +30,10 @@ class Candidate:
 
 
 def _error(model: CorrectedGaussian, windows: Windows) -> float:
-    batches = degraded_batches(
-        model.linear, windows, "validation", 16, 30, np.random.default_rng(windows.settings.seed)
-    )
-    return float(
-        np.mean(
-            [np.abs(model.forecast(windows.histories(at), solved)[0] - windows.futures(at)) for at, solved in batches]
-        )
-    )
+    rng = np.random.default_rng(windows.settings.seed)
+    batches = degraded_batches(model.linear, windows, "validation", _MASKS, _FORECASTS_PER_MASK, rng)
+    errors = [model.forecast(windows.histories(at), solved)[0] - windows.futures(at) for at, solved in batches]
+    return float(np.abs(errors).mean())
 
 
 def fit_linear(windows: Windows) -> GaussianWaves:
@@ -68,7 +66,7 @@ def refit(windows: Windows, noise: float) -> CorrectedGaussian:
 
 
 def judge(base: Forecaster, network: "WaveNetwork | None", windows: Windows) -> Candidate:
-    """Every model meets the same histories."""
+    """Calibrate and trim a `network`, or without one the `base` itself. Every model meets the same histories."""
     forecaster, rng = replace(base, network=network), np.random.default_rng(windows.settings.seed)
     origins = windows.origins("validation", _VALIDATION_FORECASTS)
     histories = windows.histories(origins)
@@ -81,11 +79,12 @@ def judge(base: Forecaster, network: "WaveNetwork | None", windows: Windows) -> 
         found = forecaster.forecast(degraded, screened=False)
         errors.append(np.abs(found.mean - windows.futures(origins)))
         spreads.append(found.half_width)
-    factors = np.quantile(np.array(errors) / spreads, 0.95, axis=(1, 2, 3))
+    factors = np.quantile(np.array(errors) / spreads, _COVERAGE, axis=(1, 2, 3))
     trimming = trim(2 * factors[0] * spreads[0], windows.settings.step_s)
     return Candidate(replace(forecaster, interval_factors=factors), float(np.mean(errors)), trimming)
 
 
 def to_serve(candidates: list[Candidate], refitted: CorrectedGaussian) -> Forecaster:
+    """The candidate with the least validation error, with the Gaussian model of the whole run in place of its own."""
     best = min(candidates, key=lambda candidate: candidate.validation_mae).forecaster
     return replace(best, gaussian=refitted if best.gaussian.weights else replace(refitted, weights={}))

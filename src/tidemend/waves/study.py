@@ -1,9 +1,11 @@
 """The stress study, on the last fifth of the run, which no model was trained or chosen on."""
 
+from typing import NamedTuple
+
 import numpy as np
 import xarray as xr
 
-from tidemend.series import Array
+from tidemend.records.arrays import Array
 from tidemend.waves import masking
 from tidemend.waves.selection import Candidate
 from tidemend.waves.windows import LEAST_FORECASTS, Windows
@@ -13,6 +15,12 @@ SHIFTS_S = (-10, -6, -3, -1, 0, 1, 3, 6, 10)
 HORIZONS = ("untrimmed", "moderate", "conservative")
 LAYOUTS = ("all probes", "one probe offline", "five probes", "five probes, one offline")
 _FORECASTS_OVER_TIME = 120
+
+
+class _Scores(NamedTuple):
+    error: Array  # forecast × lead × target: absolute, in metres
+    covered: Array  # whether each lies within its interval
+    noticed: float  # the share of forecasts that dropped a probe
 
 
 def _by_horizon(values: Array, candidate: Candidate) -> Array:
@@ -25,22 +33,18 @@ def _by_horizon(values: Array, candidate: Candidate) -> Array:
     return np.array([values[:, :count].mean(axis=(0, 1)) for count in leads])
 
 
-def _forecast(candidate: Candidate, windows: Windows, origins: Array, elevation: Array) -> tuple[Array, Array, float]:
-    """The absolute errors, whether each lies within its interval, and the share of forecasts that dropped a probe.
-
-    The networks are studied as the paper has them, without the screening of probes.
-    """
+def _forecast(candidate: Candidate, windows: Windows, origins: Array, elevation: Array) -> _Scores:
+    """The networks are studied as the paper has them, without the screening of probes."""
     forecaster = candidate.forecaster
     found = forecaster.forecast(windows.histories(origins, elevation), screened=forecaster.network is None)
     error = np.abs(found.mean - windows.futures(origins))
-    return error, error <= found.half_width, sum(map(bool, found.dropped)) / len(origins)
+    return _Scores(error, error <= found.half_width, sum(map(bool, found.dropped)) / len(origins))
 
 
 def lost_inputs(candidate: Candidate, windows: Windows, window_s: int) -> xr.Dataset:
-    origins, steps = (
-        windows.origins("study", TRIALS * LEAST_FORECASTS),
-        max(1, round(window_s / windows.settings.step_s)),
-    )
+    """The error and coverage by the share ρ of inputs that is lost, in windows of that length, over several trials."""
+    origins = windows.origins("study", TRIALS * LEAST_FORECASTS)
+    steps = max(1, round(window_s / windows.settings.step_s))
     results = np.zeros((3, len(RHOS), TRIALS, len(HORIZONS), len(windows.targets)))
     for row, rho in enumerate(RHOS):
         for trial in range(TRIALS):
@@ -123,5 +127,6 @@ def failing_probes(candidate: Candidate, windows: Windows) -> xr.Dataset:
 
 
 def assemble(parts: list[xr.Dataset], windows: Windows) -> xr.Dataset:
+    """The store's `study` group, from every model's `lost_inputs` and `failing_probes`."""
     study = xr.merge(parts, join="outer", compat="no_conflicts").sel(model=list(windows.settings.models))
     return study.assign_attrs(sparse_layout=" ".join(windows.sea.probes[probe] for probe in sparse_layout(windows)))

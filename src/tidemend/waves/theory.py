@@ -5,19 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import welch
 
-from tidemend.series import Array
+from tidemend.records.arrays import Array
 
 GRAVITY = 9.81
 _BAND = (0.025, 0.975)  # of the energy: the waves that count for travel times
+_NEWTON_STEPS = 6  # they reach full precision from the first guess
+_DEEP_WATER_KH = 25  # beyond it the bottom has no effect, and sinh would overflow
+_PEAK_POWER = 4  # Young's
+_LEAST_SEGMENT_STEPS, _LEAST_SEGMENTS = 256, 24  # of Welch's estimate
 
 
 def wavenumber(frequency_hz: Array, depth: float | None) -> Array:
-    """The root of ω² = g·k·tanh(k·h); deep water if the depth is not known."""
+    """k in rad/m: the root of ω² = g·k·tanh(k·h), with h in metres; deep water if the depth is not known."""
     deep = (2 * np.pi * frequency_hz) ** 2 / GRAVITY
     if depth is None:
         return deep
     k = deep / np.sqrt(np.tanh(deep * depth))
-    for _ in range(6):  # Newton's method
+    for _ in range(_NEWTON_STEPS):
         tanh = np.tanh(k * depth)
         k = k - (k * tanh - deep) / (tanh + k * depth * (1 - tanh**2))
     return k
@@ -26,7 +30,7 @@ def wavenumber(frequency_hz: Array, depth: float | None) -> Array:
 def group_velocity(frequency_hz: Array, depth: float | None) -> Array:
     """c_g = ω/(2k) · (1 + 2kh / sinh 2kh), in m/s."""
     k = wavenumber(frequency_hz, depth)
-    twice = np.minimum(2 * k * (depth or np.inf), 50)
+    twice = np.minimum(2 * k * (depth or np.inf), 2 * _DEEP_WATER_KH)
     return np.pi * frequency_hz / k * (1 + twice / np.sinh(twice))
 
 
@@ -37,12 +41,13 @@ class SeaState:
 
     @property
     def hs(self) -> Array:
+        """Each probe's significant height in metres: 4·√m₀."""
         return 4 * np.sqrt(self.density.sum(axis=0) * self.frequency_hz[1])
 
     @property
     def tp(self) -> Array:
-        """From Young's weighted peak, which is steadier than the highest bin."""
-        weights = (self.density / (self.density.max(axis=0) + 1e-300)) ** 4
+        """Each probe's peak period in seconds. Young's weighted peak is steadier than the highest bin."""
+        weights = (self.density / (self.density.max(axis=0) + 1e-300)) ** _PEAK_POWER
         return weights.sum(axis=0) / np.maximum(self.frequency_hz @ weights, 1e-300)
 
     def group_velocities(self, depth: float | None) -> tuple[float, float]:
@@ -53,12 +58,13 @@ class SeaState:
 
 
 def sea_state(elevation: Array, step_s: float) -> SeaState:
-    """`elevation` is time × probe. Lost samples count as still water."""
-    length = min(len(elevation), max(256, 2 ** int(np.log2(max(len(elevation) // 24, 1)))))
+    """The spectra of an `elevation` in metres, time × probe. Lost samples count as still water."""
+    power_of_two = 2 ** int(np.log2(max(len(elevation) // _LEAST_SEGMENTS, 1)))
+    length = min(len(elevation), max(_LEAST_SEGMENT_STEPS, power_of_two))
     waves = np.ma.masked_invalid(elevation).anom(axis=0).filled(0)
     return SeaState(*welch(waves, 1 / step_s, nperseg=length, detrend=False, axis=0))
 
 
 def predictable_until_s(positions: Array, x: Array, fastest: float) -> Array:
-    """The lead up to which all waves that reach `x` had already passed the first probe."""
+    """The lead until waves that the first probe has not seen reach `x` (metres), at `fastest` m/s."""
     return np.maximum(x - positions.min(), 0) / fastest

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from tidemend.series import Array
+from tidemend.records.arrays import Array
 
-_SMOOTHING_STEPS = 4
+_SMOOTHING_STEPS = 4  # of an interval's width, which ripples with each wave
+_HISTOGRAM_SMOOTHING_STEPS = 2
+_THRESHOLD_SHARE = 0.25  # of the way from the narrowest interval to the widest, as in the paper
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,10 @@ def trim(width: Array, step_s: float) -> Trimming:
     The moderate horizon is the mean of the targets' likeliest τ, and the conservative one the smallest τ of all.
     """
     least, most = width.min(axis=(0, 1)), width.max(axis=(0, 1))
-    threshold = float(np.mean(least + 0.25 * (most - least)))
+    threshold = float(np.mean(least + _THRESHOLD_SHARE * (most - least)))
     steps = (_smoothed(width) < threshold).sum(axis=1)
-    peaks = [
-        gaussian_filter1d(np.bincount(own, minlength=width.shape[1] + 1) * 1.0, 2, mode="constant").argmax()
-        for own in steps.T
-    ]
+    counts = np.array([np.bincount(own, minlength=width.shape[1] + 1) for own in steps.T], float)
+    peaks = gaussian_filter1d(counts, _HISTOGRAM_SMOOTHING_STEPS, mode="constant").argmax(axis=1)
     return Trimming(threshold, steps * step_s, float(np.mean(peaks)) * step_s, float(steps.min()) * step_s)
 
 

@@ -6,17 +6,25 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from tidemend.catalog.settings import Forecast
 from tidemend.errors import TidemendError
-from tidemend.series import Array
-from tidemend.settings import Forecast
+from tidemend.records.arrays import Array
 from tidemend.waves.sea import Sea
 
-_PARTS = {"training": (0, 0.7), "validation": (0.7, 0.8), "study": (0.8, 1), "whole": (0, 1)}
-LEAST_FORECASTS = 30
+_TRAINING_END, _VALIDATION_END = 0.7, 0.8  # shares of the run; the paper tests on the last fifth too
+_PARTS = {
+    "training": (0, _TRAINING_END),
+    "validation": (_TRAINING_END, _VALIDATION_END),
+    "study": (_VALIDATION_END, 1),
+    "whole": (0, 1),
+}
+LEAST_FORECASTS = 30  # in each part
+_LEAST_WINDOWS = 12  # end to end in a run, so that its tenth for validation holds more than one
 
 
 def least_steps(settings: Forecast) -> int:
-    return 12 * (settings.history_steps + settings.horizon_steps)
+    """The length of the shortest run that can be trained on."""
+    return _LEAST_WINDOWS * (settings.history_steps + settings.horizon_steps)
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,7 @@ class Windows:
     @cached_property
     def means(self) -> Array:
         """Each probe's still-water level."""
-        return np.nanmean(self.sea.elevation[: int(0.7 * len(self.sea.elevation))], axis=0)
+        return np.nanmean(self.sea.elevation[: int(_TRAINING_END * len(self.sea.elevation))], axis=0)
 
     @cached_property
     def elevation(self) -> Array:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 
+from tidemend.catalog.zones import parse_zone
 from tidemend.errors import TidemendError
 from tidemend.sources.table.stamps import plain
-from tidemend.zones import parse_zone
 
 _UNITS = {
     "mm": r"mm|mill?imet(?:er|re|ro|ri)s?",

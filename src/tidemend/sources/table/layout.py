@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tidemend.catalog import TableFormat
+from tidemend.catalog.entries import TableFormat
 from tidemend.errors import TidemendError
-from tidemend.series import Array
+from tidemend.records.arrays import Array
 from tidemend.sources.table import levels, times
 from tidemend.sources.table.cells import Grid, usual_width
 from tidemend.sources.table.stamps import HOUR, MINUTE, ORDERS, plain, take_apart

@@ -5,9 +5,10 @@ import unicodedata
 
 import numpy as np
 
-from tidemend.catalog import METRES_IN
+from tidemend.catalog.fields import METRES_IN
 from tidemend.errors import TidemendError
-from tidemend.series import Array, run_lengths
+from tidemend.records.arrays import Array
+from tidemend.records.spans import run_lengths
 
 _NUMBER = re.compile(r"([+-]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?)(m|cm|mm|ft)?")
 _TIDY = str.maketrans({"\u2212": "-", "\u2013": "-", " ": "", "'": "", "\u2019": ""})

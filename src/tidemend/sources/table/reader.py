@@ -5,16 +5,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tidemend.catalog import METRES_IN, TableFormat
+from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.fields import METRES_IN
+from tidemend.catalog.zones import parse_zone
 from tidemend.errors import TidemendError
-from tidemend.readings import Readings
-from tidemend.series import Array
-from tidemend.sources.merging import FileRows, skipped
+from tidemend.records.arrays import Array
+from tidemend.records.hours import HOURS_PER_DAY, SECONDS_PER_HOUR
+from tidemend.records.readings import Readings, uniform_quality
+from tidemend.sources.merging import FileRows, refuse_daily_values, skipped
 from tidemend.sources.table import header, levels, times
 from tidemend.sources.table.cells import SEPARATORS, Grid, grids, sheets
 from tidemend.sources.table.layout import Layout, NoLayout, find_layout
 from tidemend.sources.table.stamps import ABSENT, OFFSET, ORDER, UNREADABLE, take_apart
-from tidemend.zones import parse_zone
 
 _CHUNK_LINES = 100_000
 _MOST_UNREADABLE = 0.05  # of the rows; more means that the file was misunderstood
@@ -107,15 +109,11 @@ def _read(name: str, grid: Grid, layout: Layout, given: TableFormat) -> FileRows
     notes += skipped(lines[~dated & ~impossible], "of text among or below the data")
 
     local, midnight_ends_day = times.local_seconds(day[dated], clock[dated])
-    hours_of_day = (np.arange(24) + layout.first_hour) * 3600 if len(layout.levels) > 1 else np.zeros(1)
-    local = (local[:, None] + hours_of_day).ravel()
+    hours_of_day = np.arange(HOURS_PER_DAY) + layout.first_hour if len(layout.levels) > 1 else np.zeros(1)
+    local = (local[:, None] + hours_of_day * SECONDS_PER_HOUR).ravel()
     lines, offsets = (np.repeat(part[dated], len(hours_of_day)) for part in (lines, fields[:, OFFSET]))
     values = values[dated].ravel()
-    spacing = np.diff(np.unique(local))
-    if len(spacing) and np.median(spacing) >= 23 * 3600:
-        raise TidemendError(
-            "it holds daily values or coarser, which cannot show the tide. Give hourly or finer readings"
-        )
+    refuse_daily_values(local / SECONDS_PER_HOUR)
     if given.timezone and stated_zone:
         header.check_zone(
             given.timezone, stated_zone, pd.to_datetime(local[:: len(local) // 50 + 1], unit="s").to_pydatetime()
@@ -133,7 +131,6 @@ def _read(name: str, grid: Grid, layout: Layout, given: TableFormat) -> FileRows
     ]
     if len(rows) < len(values):
         notes.append(f"{len(values) - len(rows):,} values are blank, sentinels, marked by the provider or skipped")
-    readings = Readings(
-        name, utc[rows] / 3600, values[rows] * METRES_IN[units], notes=tuple(notes), warnings=tuple(problems)
-    )
+    hours, metres = utc[rows] / SECONDS_PER_HOUR, values[rows] * METRES_IN[units]
+    readings = Readings(name, hours, metres, uniform_quality(len(rows)), notes=tuple(notes), warnings=tuple(problems))
     return FileRows(readings, lines[rows])

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from babel.dates import get_day_names, get_month_names
 
-from tidemend.series import Array
+from tidemend.records.arrays import Array
 
 FIELDS = ("first", "second", "third", "hour", "minute", "seconds", "offset_minutes", "order")
 FIRST, SECOND, THIRD, HOUR, MINUTE, SECONDS, OFFSET, ORDER = range(len(FIELDS))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tidemend.errors import TidemendError
-from tidemend.series import Array
+from tidemend.records.arrays import Array
 from tidemend.sources.table.stamps import ABSENT, HOUR, MINUTE, OPEN, ORDER, ORDERS, SECONDS, UNREADABLE
 
 DAY = 86400
@@ -19,10 +19,8 @@ def days(fields: Array, order: str) -> Array:
     year = year.astype(np.int32)
     year = np.where(year >= 100, year, year + np.where(year <= date.today().year % 100 + 1, 2000, 1900))
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    first, following = (
-        months.astype("datetime64[D]").astype(np.int32),
-        (months + 1).astype("datetime64[D]").astype(np.int32),
-    )
+    first = months.astype("datetime64[D]").astype(np.int32)
+    following = (months + np.timedelta64(1, "M")).astype("datetime64[D]").astype(np.int32)
     exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (year >= 1700) & (year <= 2200)
     return np.where(exists & (chosen != UNREADABLE), first + day - 1, np.nan)
 

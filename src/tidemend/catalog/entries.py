@@ -1,0 +1,155 @@
+"""The catalog's entries. docs/catalog.md and docs/waves.md say what each key means."""
+
+import os
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tidemend.catalog.fields import ONE_OR_SEVERAL, Duration, Id, Moment, Paths, Strict, Units, Zone
+from tidemend.catalog.settings import Fill, Forecast
+
+UHSLC_URL = "https://uhslc.soest.hawaii.edu"
+EntryKind = Literal["stations", "waves"]
+
+
+class TableFormat(Strict):
+    """What a table may leave unsaid. Columns go by name, or by number from 1."""
+
+    units: Units | None = None
+    timezone: Zone | None = None
+    level: str | None = None
+    time: Annotated[tuple[str, ...], ONE_OR_SEVERAL] = ()
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal: Literal[".", ","] | None = None
+    missing: Annotated[tuple[float, ...], ONE_OR_SEVERAL] | None = None
+    sheet: str | None = None
+    first_hour: Literal[0, 1] | None = None
+
+
+class Placement(Strict):
+    """How a source joins the station's other sources."""
+
+    datum: str | None = None
+    offset: float | None = None
+    join: Literal["auto", "match_means"] = "auto"
+    credit: str | None = None
+
+
+class TableSource(TableFormat, Placement):
+    kind: Literal["table"]
+    path: Paths
+
+
+class UhslcSource(Placement):
+    kind: Literal["uhslc"]
+    id: int | None = Field(None, ge=1, le=999)
+    version: str | None = Field(None, pattern="^[a-z]$")
+    path: Paths | None = None
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if (self.id is None) == (self.path is None):
+            raise ValueError("give either `id`, to download, or `path`")
+        if self.version and self.path:
+            raise ValueError("`version` goes with `id`")
+        return self
+
+
+class Correction(Strict):
+    """Applies from `start` up to but not including `end`, as the readings are stamped."""
+
+    kind: Literal["offset", "clock", "reject", "accept"]
+    start: Moment | None = None
+    end: Moment | None = None
+    add: float | None = None
+    add_minutes: float | None = None
+    source: int | None = Field(None, ge=1)  # its place in `sources`; by default all
+    note: str = ""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.kind == "offset") != (self.add is not None):
+            raise ValueError("`add` (metres) belongs to kind offset, which needs it")
+        if (self.kind == "clock") != (self.add_minutes is not None):
+            raise ValueError("`add_minutes` belongs to kind clock, which needs it")
+        if self.start and self.end and self.end <= self.start:
+            raise ValueError("`end` must come after `start`")
+        return self
+
+
+Source = UhslcSource | TableSource
+
+
+class StationSettings(Strict):
+    """How a station's readings are treated, wherever they come from."""
+
+    name: str | None = None
+    latitude: float | None = Field(None, ge=-90, le=90)
+    longitude: float | None = Field(None, ge=-180, le=360)
+    datum: str | None = None
+    corrections: tuple[Correction, ...] = ()
+    fill: Fill = Fill()
+    valid_range: tuple[float, float] | None = None
+    means_use_fills_up_to: Duration = 24
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if any((correction.source or 1) > len(self.placements) for correction in self.corrections):
+            raise ValueError(f"a correction names a source beyond the {len(self.placements)} that there are")
+        if self.valid_range and self.valid_range[0] >= self.valid_range[1]:
+            raise ValueError("`valid_range` is [lowest, highest]")
+        return self
+
+    @property
+    def placements(self) -> tuple[Placement, ...]:
+        """One for each source."""
+        return (Placement(),)
+
+
+class Station(StationSettings):
+    sources: tuple[Annotated[Source, Field(discriminator="kind")], ...] = Field(min_length=1)
+    neighbours: tuple[Id, ...] = ()
+    max_age: Duration | None = None
+
+    @property
+    def placements(self) -> tuple[Placement, ...]:
+        return self.sources
+
+
+class WaveRun(Forecast):
+    """Positions, depth and start-up are at model scale, as the tank's files give them."""
+
+    kind: Literal["hos_nwt", "table"]
+    path: str
+    name: str | None = None
+    scale: float = Field(gt=0)
+    positions: str | tuple[float, ...] | dict[str, float]
+    units: Units | None = None
+    depth: float | None = Field(None, gt=0)
+    start_up_s: float | None = Field(None, ge=0)
+
+    @model_validator(mode="after")
+    def _units_where_needed(self) -> Self:
+        if (self.kind == "table") != (self.units is not None):
+            raise ValueError("`units` belongs to kind table, which needs it")
+        return self
+
+
+class Catalog(Strict):
+    stations: dict[Id, Station] = Field(default_factory=dict)
+    wave_runs: dict[Id, WaveRun] = Field(default_factory=dict)
+    uhslc_url: str = Field(
+        default_factory=lambda: os.environ.get("TIDEMEND_UHSLC_URL", UHSLC_URL), pattern="^https?://"
+    )
+    keep_versions: int = Field(5, ge=0)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for name, station in self.stations.items():
+            for neighbour in station.neighbours:
+                if neighbour == name or neighbour not in self.stations:
+                    raise ValueError(f"{name} names {neighbour} as a neighbour, which is not another station here")
+        for entries in (self.stations, self.wave_runs):
+            if len({name.casefold() for name in entries}) < len(entries):
+                raise ValueError("two ids differ only in case, and would be one file on macOS")
+        return self

@@ -1,0 +1,67 @@
+"""The kinds of value that a catalog holds, as people write them."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
+
+from tidemend.catalog.zones import parse_zone
+from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_WEEK, HOURS_PER_YEAR
+
+METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
+_HOURS_IN = {
+    "h": 1,
+    "hour": 1,
+    "d": HOURS_PER_DAY,
+    "day": HOURS_PER_DAY,
+    "week": HOURS_PER_WEEK,
+    "y": HOURS_PER_YEAR,
+    "year": HOURS_PER_YEAR,
+}
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+def checked_id(text: str) -> str:
+    """Ids become file names, so none may lead out of the store."""
+    if not re.fullmatch(r"\w[\w.-]{0,79}", text):
+        raise ValueError(
+            f"{text!r} is no id: use up to 80 letters, digits, '_', '-' and '.', starting with a letter or digit"
+        )
+    return text
+
+
+def _duration_in_hours(text: Any) -> int:
+    match = re.fullmatch(r"(?P<number>\d+(?:\.\d+)?) *(?P<unit>[a-z]+?)s?", str(text).strip())
+    if not match or match["unit"] not in _HOURS_IN:
+        raise ValueError("give a duration with its unit, such as '36 h', '30 days' or '5 years'")
+    return round(float(match["number"]) * _HOURS_IN[match["unit"]])
+
+
+def _checked_zone(text: Any) -> str:
+    if not isinstance(text, str):
+        raise ValueError("put the time zone in quotes, such as '+10:00', or YAML takes it for a number")
+    parse_zone(text)
+    return text
+
+
+ONE_OR_SEVERAL = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value,))
+
+Id = Annotated[str, AfterValidator(checked_id)]
+Paths = Annotated[tuple[str, ...], ONE_OR_SEVERAL, Field(min_length=1)]
+Moment = Annotated[datetime, AfterValidator(lambda t: t.astimezone(UTC) if t.tzinfo else t.replace(tzinfo=UTC))]
+Duration = Annotated[int, BeforeValidator(_duration_in_hours), PlainSerializer(lambda h: f"{h} h"), Field(gt=0)]
+Units = Literal["m", "cm", "mm", "ft"]
+Zone = Annotated[str, BeforeValidator(_checked_zone)]
+
+
+def explain(error: ValidationError) -> str:
+    """A validation error as one clause for each fault."""
+    clauses = []
+    for fault in error.errors():
+        message = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
+        clauses.append(": ".join(filter(None, [".".join(map(str, fault["loc"])), message])))
+    return "; ".join(clauses)

@@ -1,0 +1,1 @@
+"""Files for users, made from the store alone."""

@@ -1,0 +1,1 @@
+"""The Gaussian estimate of the level in a gap, and its spread."""

@@ -1,0 +1,1 @@
+"""The three LSTM scenarios, as the hybrid method and as the paper has them."""

@@ -1,0 +1,100 @@
+"""The training loop that every LSTM shares. It is bounded by steps, never by time, so that results repeat."""
+
+from collections.abc import Callable
+from typing import cast
+
+import numpy as np
+import torch
+from torch import nn
+from torch.optim.adam import adam
+
+from tidemend.catalog.settings import Network
+from tidemend.records.arrays import Array
+from tidemend.repeatable import load_weights, weights_of
+
+ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "gelu": nn.GELU, "linear": nn.Identity}
+_MOST_GRADIENT_NORM = 1.0  # an LSTM's gradients explode now and then
+
+
+def lstm(inputs: int, settings: Network, *, bidirectional: bool = False) -> nn.LSTM:
+    """The layers that the settings ask for, on batch × step × input."""
+    between = settings.dropout if settings.layers > 1 else 0.0
+    return nn.LSTM(
+        inputs, settings.units, settings.layers, batch_first=True, dropout=between, bidirectional=bidirectional
+    )
+
+
+class _Adam:
+    """Torch's own step, with its default constants.
+
+    Its class for this imports its compiler, which takes seconds, makes a folder and sets an environment variable.
+    """
+
+    def __init__(self, model: nn.Module, l2: float) -> None:
+        self._parameters: list[torch.Tensor] = list(model.parameters())
+        self._means = [torch.zeros_like(parameter) for parameter in self._parameters]
+        self._squares = [torch.zeros_like(parameter) for parameter in self._parameters]
+        self._steps = [torch.tensor(0.0) for _ in self._parameters]
+        self._l2 = l2
+
+    @torch.no_grad()
+    def step(self, learning_rate: float) -> None:
+        gradients = [cast(torch.Tensor, parameter.grad) for parameter in self._parameters]
+        adam(
+            self._parameters,
+            gradients,
+            self._means,
+            self._squares,
+            [],
+            self._steps,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=learning_rate,
+            weight_decay=self._l2,
+            eps=1e-8,
+            maximize=False,
+        )
+
+
+def fit(
+    model: nn.Module,
+    settings: Network,
+    batch_loss: Callable[[], torch.Tensor],
+    validation_loss: Callable[[], torch.Tensor],
+    *,
+    steps_per_epoch: int,
+) -> Array:
+    """Adam on the loss plus L2, with early stopping. Leaves the best weights, the initial ones included, in `model`.
+
+    Returns a row for each epoch: the training and the validation loss.
+    """
+
+    def validate() -> float:
+        model.eval()
+        with torch.no_grad():
+            return float(validation_loss())
+
+    optimizer, learning_rate = _Adam(model, settings.l2), settings.learning_rate
+    steps_per_epoch = min(steps_per_epoch, settings.max_steps)
+    best_loss, best_epoch, best_weights = validate(), -1, weights_of(model)
+    curve: list[tuple[float, float]] = []
+    for epoch in range(min(settings.max_epochs, settings.max_steps // steps_per_epoch)):
+        model.train()
+        total = 0.0
+        for _ in range(steps_per_epoch):
+            model.zero_grad()
+            loss = batch_loss()
+            loss.backward()
+            nn.utils.clip_grad_norm_(model.parameters(), _MOST_GRADIENT_NORM)
+            optimizer.step(learning_rate)
+            total += loss.item()
+        learning_rate *= settings.learning_rate_decay
+        validated = validate()
+        curve.append((total / steps_per_epoch, validated))
+        if validated < best_loss:
+            best_loss, best_epoch, best_weights = validated, epoch, weights_of(model)
+        elif epoch - best_epoch >= settings.patience:
+            break
+    load_weights(model, best_weights)
+    return np.array(curve)

@@ -1,0 +1,171 @@
+"""The published recipe: LSTMs on the level itself, one value at a time, each fed back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from tidemend.catalog.settings import DAILY_SCENARIO, SCENARIOS, WEEKLY_SCENARIO, Fill, Network
+from tidemend.fill.lstm import optimizer
+from tidemend.fill.lstm.network import TrainedNetwork, TrainingResult
+from tidemend.fill.routing import route_hours
+from tidemend.fill.scores import scores, straight_line
+from tidemend.records.arrays import Array
+from tidemend.records.flags import Route
+from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_WEEK
+from tidemend.records.record import Record
+from tidemend.records.spans import runs
+from tidemend.repeatable import load_weights, seeded, weights_of
+
+SHARED_HOUR = 23  # the series that the paper trains its one daily model on
+_MINI_LOOK_BACK_HOURS = HOURS_PER_WEEK
+_SPLIT_PERCENTS = (60, 80)  # where training ends, and validation
+_LEAST_WINDOWS = 100
+_MOST_STEPS_PER_EPOCH, _MOST_VALIDATION_WINDOWS, _WINDOWS_PER_CHUNK = 250, 4000, 1024  # they bound time and memory
+_WILD_RANGES = 0.75  # a fill has run wild when it is so many observed ranges from the middle of that range
+_SCENARIO_OF = {Route.of_scenario(scenario): scenario for scenario in SCENARIOS}
+
+
+class NextValue(nn.Module):
+    """From window × lag to the value that follows each window, all scaled."""
+
+    def __init__(self, scenario: int, settings: Network) -> None:
+        super().__init__()
+        folded = scenario == WEEKLY_SCENARIO
+        self.width = _MINI_LOOK_BACK_HOURS if folded else 1
+        # Dropping inputs makes the network draw on its whole look-back, and so hold the tide's phase for months.
+        self.dropout = nn.Dropout(settings.dropout if folded else 0)
+        self.lstm = optimizer.lstm(self.width, settings)
+        activation = optimizer.ACTIVATIONS[settings.activation]()
+        self.head = nn.Sequential(activation, nn.Dropout(settings.dropout), nn.Linear(settings.units, 1))
+
+    def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        return self.head(self.lstm(self.dropout(windows).unflatten(1, (-1, self.width)))[0][:, -1])[:, 0]
+
+
+def _lags(scenario: int, look_back: int) -> Array:
+    """The hours of a window, counted from its target."""
+    if scenario == DAILY_SCENARIO:
+        return np.arange(-max(1, look_back // HOURS_PER_DAY), 0) * HOURS_PER_DAY
+    unit = _MINI_LOOK_BACK_HOURS if scenario == WEEKLY_SCENARIO else 1
+    return np.arange(-look_back // unit * unit, 0)
+
+
+def _interpolated(record: Record, settings: Fill) -> Array:
+    level = record.level
+    return np.where(route_hours(record.missing, settings) == Route.INTERPOLATION, straight_line(level), level)
+
+
+@dataclass(frozen=True)
+class Split:
+    """The indices of the targets of complete windows, in time order."""
+
+    training: Array
+    validation: Array
+    test: Array
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One of the paper's networks, to be trained on a record."""
+
+    scenario: int
+    hour: int | None
+    record: Record
+    settings: Fill
+    seed: int
+
+    def _network(self) -> Network:
+        network = self.settings.network(self.scenario)
+        if self.scenario == WEEKLY_SCENARIO and self.settings.look_back_spans_longest_gap:
+            routed = runs(route_hours(self.record.missing, self.settings) == Route.SCENARIO_2)
+            return network.model_copy(update={"look_back": int(np.diff(routed).max(initial=network.look_back))})
+        return network
+
+    def split(self) -> Split | None:
+        """None if there are too few complete windows."""
+        known = np.isfinite(_interpolated(self.record, self.settings))
+        usable = ~self.record.missing
+        for lag in _lags(self.scenario, self._network().look_back):
+            usable[:-lag] = False
+            usable[-lag:] &= known[:lag]
+        if self.hour is not None:
+            usable &= self.record.hours % HOURS_PER_DAY == self.hour
+        targets = np.flatnonzero(usable)
+        if len(targets) < _LEAST_WINDOWS:
+            return None
+        return Split(*np.split(targets, [len(targets) * percent // 100 for percent in _SPLIT_PERCENTS]))
+
+    def train(self) -> TrainingResult["Plan"]:
+        split = self.split()
+        if not split:
+            return TrainingResult(None)
+        settings, level = self._network(), _interpolated(self.record, self.settings)
+        lags = _lags(self.scenario, settings.look_back)
+        trained_on = level[: split.training[-1] + 1]
+        mean, deviation = scaling = np.array([np.nanmean(trained_on), np.nanstd(trained_on) + 1e-6])
+        series = torch.from_numpy(((level - mean) / deviation).astype(np.float32))
+
+        def predict(targets: Array) -> torch.Tensor:
+            chunks = np.array_split(targets, len(targets) // _WINDOWS_PER_CHUNK + 1)
+            return torch.cat([model(series[chunk[:, None] + lags]) for chunk in chunks])
+
+        def loss(targets: Array) -> torch.Tensor:
+            return nn.functional.mse_loss(predict(targets), series[targets])
+
+        with seeded(self.seed) as rng:
+            model = NextValue(self.scenario, settings)
+            validation = rng.permutation(split.validation)[:_MOST_VALIDATION_WINDOWS]
+            curve = optimizer.fit(
+                model,
+                settings,
+                lambda: loss(rng.choice(split.training, settings.batch_size)),
+                lambda: loss(validation),
+                steps_per_epoch=min(_MOST_STEPS_PER_EPOCH, len(split.training) // settings.batch_size + 1),
+            )
+            with torch.no_grad():
+                figures = {
+                    name: scores(level[targets], predict(targets).numpy() * deviation + mean)
+                    for name, targets in {"train": split.training, "test": split.test}.items()
+                }
+        network = TrainedNetwork(self.scenario, self.hour, settings, weights_of(model), scaling, curve, figures)
+        return TrainingResult(network)
+
+
+@dataclass(frozen=True)
+class Reconstruction:
+    """On the record's hours."""
+
+    metres: Array
+    routes: Array  # those that were taken
+
+
+def reconstruct(
+    networks: tuple[TrainedNetwork, ...], record: Record, settings: Fill, fallback: Array
+) -> Reconstruction:
+    """Fill gap by gap in time order. One gets the `fallback` level if it lacks a model or a look-back, or runs wild."""
+    level, routes = _interpolated(record, settings), route_hours(record.missing, settings)
+    low, high = np.nanmin(level), np.nanmax(level)
+    with seeded(0), torch.no_grad():
+        models = {(n.scenario, n.hour): (n, NextValue(n.scenario, n.settings)) for n in networks}
+        for network, model in models.values():
+            load_weights(model, network.weights)
+        for start, stop in runs(np.isin(routes, list(_SCENARIO_OF))):
+            scenario = _SCENARIO_OF[routes[start]]
+            for at in range(start, stop):
+                hour = SHARED_HOUR if settings.one_daily_model else record.hours[at] % HOURS_PER_DAY
+                key = scenario, hour if scenario == DAILY_SCENARIO else None
+                if key not in models:
+                    break
+                network, model = models[key]
+                window = at + _lags(scenario, network.settings.look_back)
+                if window[0] < 0:
+                    break
+                if np.isnan(level[at]):
+                    mean, deviation = network.scaling
+                    inputs = torch.tensor((level[window] - mean) / deviation, dtype=torch.float32)
+                    level[at] = float(model(inputs[None])) * deviation + mean
+            if not np.all(np.abs(level[start:stop] - (low + high) / 2) <= _WILD_RANGES * (high - low)):
+                level[start:stop], routes[start:stop] = fallback[start:stop], Route.GAUSSIAN
+    return Reconstruction(level, routes)

@@ -1,0 +1,56 @@
+"""Learn on hidden gaps how far to trust each LSTM, and how wide the intervals must be."""
+
+import numpy as np
+
+from tidemend.fill.model import GAP_CLASS_HOURS, gap_class
+from tidemend.records.arrays import Array
+from tidemend.records.hours import HOURS_PER_WEEK
+from tidemend.records.statistics import Z95
+
+_INDEPENDENT_HOURS = 2 * HOURS_PER_WEEK  # errors this far apart in one gap come from different weather
+_LEAST_EPISODES = 6  # fewer cannot show that a help is beyond chance
+_CAUTION = 2  # standard errors within which a weight counts as 0
+_PRIOR_EPISODES = 20  # how much evidence the normal distribution's factor counts for
+_LEAST_FACTOR = 1.8  # hidden gaps that happened to miss the storms must not narrow the intervals much
+_COVERAGE = 0.95
+
+
+def _episodes(at: Array) -> Array:
+    """Number the hours at those indices by stretches that are nearly independent: a gap, or a part of a long one."""
+    return np.cumsum((np.diff(at, prepend=-2) > 1) | (at % _INDEPENDENT_HOURS == 0)) - 1
+
+
+def can_show_help(at: Array) -> bool:
+    """Whether the hours with those indices are enough for a correction in them to earn any weight."""
+    return len(np.unique(_episodes(at))) >= _LEAST_EPISODES
+
+
+def lstm_weight(at: Array, error: Array, correction: Array) -> float:
+    """The least-squares weight of a `correction`, between 0 and 1, and 0 unless its help is beyond chance.
+
+    `error` is the Gaussian estimate's at the hours with the indices `at`. Both it and the correction are in spreads.
+    """
+    episodes = _episodes(at)
+    gain, size = np.bincount(episodes, error * correction), np.bincount(episodes, correction**2)
+    if not can_show_help(at) or gain.sum() <= 0:
+        return 0.0
+    weight = gain.sum() / size.sum()
+    variance = ((gain - weight * size) ** 2).sum() / size.sum() ** 2 * len(gain) / (len(gain) - 1)
+    return float(np.clip(weight - _CAUTION**2 * variance / weight, 0, 1))
+
+
+def interval_factors(at: Array, error: Array, lengths: Array) -> Array:
+    """For each gap class, the spreads that hold 95% of the errors; near 1.96 where few gaps show it.
+
+    `error` is in spreads at the hours with the indices `at`, and `lengths` are those of their gaps.
+    """
+    factors = np.full(len(GAP_CLASS_HOURS) + 1, Z95)
+    classes = gap_class(lengths)
+    for number in range(len(factors)):
+        chosen = classes == number
+        # Longer gaps are no easier than shorter ones, so a class with little evidence leans on the one before.
+        prior = max(Z95, factors[number - 1]) if number else Z95
+        count = _episodes(at[chosen])[-1] + 1 if chosen.any() else 0
+        seen = np.quantile(np.abs(error[chosen]), _COVERAGE) if count else prior
+        factors[number] = (count * seen + _PRIOR_EPISODES * prior) / (count + _PRIOR_EPISODES)
+    return np.maximum(factors, _LEAST_FACTOR)

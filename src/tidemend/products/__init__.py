@@ -1,0 +1,1 @@
+"""What is derived from a filled record: the harmonic check, means and datums."""

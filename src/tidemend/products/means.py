@@ -1,0 +1,90 @@
+"""Daily and monthly mean sea level."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tidemend.quality.flagging import fails
+from tidemend.records.arrays import Array
+from tidemend.records.flags import Check
+from tidemend.records.hours import HOURS_PER_DAY, to_times
+from tidemend.records.spans import run_lengths
+from tidemend.tides.basis import Species
+from tidemend.tides.fit import Tide
+
+SHORT_FILL_HOURS = 24  # UHSLC fills no longer gap, and PSMSL takes no predicted values
+MOST_MISSING_DAYS = {"UHSLC": 7, "PSMSL": 15}  # in a month
+_LEAST_OBSERVED_HOURS = 12  # for a day to count towards a month's completeness
+_NOON = 12
+# Like UHSLC's, a filter of 119 points that passes half at a period of 60.2 h; here with Lanczos's window.
+_REACH_HOURS, _HALF_POWER_HOURS = 60, 60.2
+_LAGS = np.arange(1 - _REACH_HOURS, _REACH_HOURS)
+_WEIGHTS = np.sinc(2 * _LAGS / _HALF_POWER_HOURS) * np.sinc(_LAGS / _REACH_HOURS)
+_WEIGHTS /= _WEIGHTS.sum()
+_MOST_MISSING_WEIGHT = 0.05
+
+
+@dataclass(frozen=True)
+class Means:
+    daily: pd.DataFrame  # by day: mean in metres, observed_hours and reconstructed_share
+    monthly: pd.DataFrame  # by month: the same, with mean_psmsl and missing_days
+    fills_up_to: int  # the longest gap, in hours, whose fill entered them
+    withheld: str  # why there are counts and no means, or nothing
+
+
+def usable_level(filled: Array, is_observed: Array, failed_checks: Array, *, fills_up_to: int) -> Array:
+    """The hourly level that means and datums may use: observations and short fills, on a trusted zero; else NaN."""
+    known = np.flatnonzero(is_observed)
+    untrusted = fails(failed_checks[known], Check.STEP | Check.NO_BENCHMARK)
+    beside_untrusted = np.interp(np.arange(len(filled)), known, untrusted) > 0
+    return np.where((run_lengths(~is_observed) <= fills_up_to) & ~beside_untrusted, filled, np.nan)
+
+
+def mean_levels(
+    hours: Array, level: Array, is_observed: Array, tide: Tide, *, fills_up_to: int, censored: bool
+) -> Means:
+    """The means of a `usable_level` on consecutive `hours`. A censored record gets its counts, and no means."""
+    short_tide = tide.predict(hours) - tide.mean - tide.of_species(Species.LONG_PERIOD).predict(hours)
+    daily = _daily_means(hours, level - short_tide, is_observed)
+    if censored:
+        daily[["mean", "reconstructed_share"]] = np.nan
+    monthly = _monthly_means(daily, fills_complete=fills_up_to > SHORT_FILL_HOURS)
+    return Means(daily, monthly, fills_up_to, "the gaps depend on the tide or the hour" if censored else "")
+
+
+def _daily_means(hours: Array, slow_level: Array, is_observed: Array) -> pd.DataFrame:
+    """Low-passed levels at noon UTC. A day needs nearly all of the filter's weight."""
+    noons = np.arange(hours[0] // HOURS_PER_DAY, hours[-1] // HOURS_PER_DAY + 1) * HOURS_PER_DAY + _NOON
+    window = np.clip(noons[:, None] + _LAGS - hours[0], -1, len(hours))
+    values = np.append(slow_level, np.nan)[window]
+    present = np.isfinite(values)
+    measured = np.append(is_observed, False)[window] & present
+    enough = ~present @ np.abs(_WEIGHTS) <= _MOST_MISSING_WEIGHT
+    share = (present & ~measured) @ np.abs(_WEIGHTS) / np.abs(_WEIGHTS).sum()
+    columns = {
+        "mean": np.nan_to_num(values) @ _WEIGHTS / np.where(enough, present @ _WEIGHTS, np.nan),
+        "observed_hours": measured[:, (_LAGS >= -_NOON) & (_LAGS < _NOON)].sum(axis=1),
+        "reconstructed_share": np.where(enough, share, np.nan),
+    }
+    return pd.DataFrame(columns, pd.Index(to_times(noons), name="day"))
+
+
+def _monthly_means(daily: pd.DataFrame, *, fills_complete: bool) -> pd.DataFrame:
+    """Means of the daily means: `mean` under UHSLC's rule and `mean_psmsl` under PSMSL's.
+
+    `missing_days` counts observations only. With `fills_complete`, the rules also accept days that were filled.
+    """
+    months = daily.resample("MS")
+    days = months["mean"].count().index.days_in_month
+    missing = days - (daily["mean"].notna() & (daily["observed_hours"] >= _LEAST_OBSERVED_HOURS)).resample("MS").sum()
+    lacking = days - months["mean"].count() if fills_complete else missing
+    mean = months["mean"].mean()
+    columns = {
+        "mean": mean.where(lacking <= MOST_MISSING_DAYS["UHSLC"]),
+        "mean_psmsl": mean.where(lacking <= MOST_MISSING_DAYS["PSMSL"]),
+        "missing_days": missing,
+        "observed_hours": months["observed_hours"].sum(),
+        "reconstructed_share": months["reconstructed_share"].mean(),
+    }
+    return pd.DataFrame(columns).rename_axis("month")

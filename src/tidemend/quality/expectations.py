@@ -1,0 +1,69 @@
+"""Run Great Expectations on a table, and stop what fails."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import great_expectations as gx
+import pandas as pd
+from great_expectations.data_context.data_context.context_factory import project_manager
+from great_expectations.data_context.types.base import (
+    DataContextConfig,
+    InMemoryStoreBackendDefaults,
+    ProgressBarsConfig,
+)
+from great_expectations.exceptions import DataContextRequiredError
+
+from tidemend.errors import TidemendError
+
+
+@dataclass(frozen=True)
+class Verdict:
+    gate: str
+    expectation: str
+    meaning: str
+    passed: bool
+    observed: str
+
+
+def judge(gate: str, table: pd.DataFrame, suite: Mapping[str, Any]) -> list[Verdict]:
+    """A verdict on the table for each expectation of the `suite`, which is keyed by what each means."""
+    with _private_context() as context:
+        asset = context.data_sources.add_pandas(gate).add_dataframe_asset(gate)
+        batch = asset.add_batch_definition_whole_dataframe(gate).get_batch({"dataframe": table})
+        for meaning, expectation in suite.items():
+            expectation.meta = {"meaning": meaning}
+        results = batch.validate(gx.ExpectationSuite(gate, list(suite.values()))).results
+    by_meaning = {result.expectation_config.meta["meaning"]: result for result in results}
+    return [_verdict(gate, meaning, by_meaning[meaning]) for meaning in suite]
+
+
+def enforce(verdicts: Sequence[Verdict]) -> None:
+    """Raise a TidemendError that names every verdict that failed."""
+    if failed := [f"{v.expectation} ({v.meaning}; found {v.observed})" for v in verdicts if not v.passed]:
+        raise TidemendError(f"the {verdicts[0].gate} failed {' and '.join(failed)}")
+
+
+def _verdict(gate: str, meaning: str, result: Any) -> Verdict:
+    value = result.result.get("observed_value")
+    observed = f"{result.result.get('unexpected_count', 'all')} unexpected" if value is None else f"{value:,.6g}"
+    return Verdict(gate, result.expectation_config.type, meaning, bool(result.success), observed)
+
+
+@contextmanager
+def _private_context() -> Iterator[Any]:
+    """One that writes and reports nothing. Great Expectations keeps a context for the process; the caller's returns."""
+    try:
+        callers = project_manager.get_current_project()
+    except DataContextRequiredError:
+        callers = None
+    config = DataContextConfig(
+        store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+        progress_bars=ProgressBarsConfig(globally=False),
+        analytics_enabled=False,
+    )
+    try:
+        yield gx.get_context(project_config=config, mode="ephemeral")
+    finally:
+        project_manager.set_project(callers)

@@ -1,0 +1,46 @@
+"""Measure, day by day, how late and how large the tide is against its prediction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from tidemend.records.arrays import Array
+from tidemend.records.hours import HOURS_PER_DAY, MINUTES_PER_HOUR
+from tidemend.tides.basis import Species
+from tidemend.tides.fit import Tide
+
+_TIDAL_DAY_HOURS = 24.84
+_SLOW_HOURS = 25  # a running mean over a tidal day holds the weather, and no tide
+_LEAST_HOURS_A_DAY = 12
+_LEAST_AMPLITUDE_M = 0.05  # a smaller tide is lost in the weather
+
+
+@dataclass(frozen=True)
+class DailyTiming:
+    """For each 24 hours from the record's first; NaN where a day shows too little tide."""
+
+    lag_minutes: Array
+    gain: Array  # the tide's amplitude as a share of the predicted
+
+
+def high_pass(series: Array) -> Array:
+    """An hourly series with gaps, less its running mean over a tidal day."""
+    share_known = uniform_filter1d(np.isfinite(series) * 1.0, _SLOW_HOURS)
+    return series - uniform_filter1d(np.nan_to_num(series), _SLOW_HOURS) / np.maximum(share_known, 1e-9)
+
+
+def daily_timing(level: Array, hours: Array, tide: Tide) -> DailyTiming:
+    """Regress each day's `level` (metres, on consecutive `hours`) on the species whose slope is the steepest."""
+    carriers = {species: tide.of_species(species).analytic(hours) for species in (Species.DIURNAL, Species.SEMIDIURNAL)}
+    species = max(carriers, key=lambda cycles_a_day: cycles_a_day * float(np.std(carriers[cycles_a_day])))
+    carrier = carriers[species]
+    turn = high_pass(level - tide.predict(hours)) * carrier.conj()
+    day = np.arange(len(hours)) // HOURS_PER_DAY
+    known = np.isfinite(turn)
+    power = np.bincount(day, known * np.abs(carrier) ** 2) / 2
+    sums = np.bincount(day, np.nan_to_num(turn.real)) + 1j * np.bincount(day, np.nan_to_num(turn.imag))
+    enough = (np.bincount(day, known) >= _LEAST_HOURS_A_DAY) & (power > _LEAST_HOURS_A_DAY / 2 * _LEAST_AMPLITUDE_M**2)
+    response = np.where(enough, 1 + sums / np.maximum(power, 1e-12), np.nan)
+    period_minutes = _TIDAL_DAY_HOURS * MINUTES_PER_HOUR / species
+    return DailyTiming(-np.angle(response) / (2 * np.pi) * period_minutes, np.abs(response))

@@ -1,0 +1,1 @@
+"""The types that the stages share: hours, readings, records, flags and findings."""

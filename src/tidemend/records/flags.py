@@ -1,0 +1,51 @@
+"""The codes that mark each hour. Their values and lower-case names are part of the store's format."""
+
+from enum import IntEnum, IntFlag
+
+
+class Flag(IntEnum):
+    """The quality of an hour, numbered as Copernicus does. Hours up to SUSPECT are observations."""
+
+    GOOD = 1
+    PROBABLY_GOOD = 2
+    SUSPECT = 3
+    BAD = 4
+    RECONSTRUCTED = 8
+    MISSING = 9
+
+
+class Check(IntFlag):
+    """The checks that an hour can fail. `quality/flagging.py` says what each failure leads to."""
+
+    RANGE = 1
+    SPIKE = 2
+    RATE_OF_CHANGE = 4
+    FLAT_LINE = 8
+    STEP = 16
+    CLOCK = 32
+    REJECTED_IN_CATALOG = 64
+    NO_BENCHMARK = 128
+
+
+class Route(IntEnum):
+    """The method that fills a gap."""
+
+    NONE = 0
+    INTERPOLATION = 1
+    SCENARIO_1 = 2
+    SCENARIO_2 = 3
+    SCENARIO_3 = 4
+    GAUSSIAN = 5  # where the scenario's network could not be trained or applied
+
+    @staticmethod
+    def of_scenario(scenario: int) -> "Route":
+        return Route[f"SCENARIO_{scenario}"]
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()
+
+
+def meanings(codes: type[IntEnum] | type[IntFlag]) -> dict[str, int]:
+    """The codes by the names that the store and the exports give them."""
+    return {name.lower(): code.value for name, code in codes.__members__.items()}

@@ -1,0 +1,45 @@
+"""What a source yields."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from tidemend.records.arrays import Array
+
+# A provider's revision removes a few readings. The last limit makes one missing monthly file count in a long record.
+_LOSS_ALWAYS_ORDINARY, _ORDINARY_LOSS_SHARE, _LOSS_NEVER_ORDINARY = 24, 0.02, 500
+
+
+class Quality(IntEnum):
+    """What the provider says of a reading."""
+
+    FINAL = 0  # or nothing is said
+    PROVISIONAL = 1  # it has not had the provider's full quality control, and may be revised
+
+
+@dataclass(frozen=True)
+class Readings:
+    """One gauge's readings on one zero. The arrays have an element for each reading."""
+
+    name: str
+    hours: Array  # sorted and distinct; not only whole ones
+    level: Array  # metres
+    quality: Array  # of Quality
+    source: int = 1  # its place in the station's `sources`
+    datum: str | None = None
+    untied: tuple[tuple[float, float], ...] = ()  # first and last hours of what the provider ties to no benchmark
+    position: tuple[float, float] | None = None  # latitude, longitude
+    credit: str | None = None
+    notes: tuple[str, ...] = ()  # how it was read
+    warnings: tuple[str, ...] = ()  # what was left out, and why
+
+
+def uniform_quality(count: int, quality: Quality = Quality.FINAL) -> Array:
+    """`Readings.quality` for readings that all have the same."""
+    return np.full(count, quality, np.uint8)
+
+
+def is_marked_loss(lost: int, had: int) -> bool:
+    """Whether losing that many of the readings that there were is more than a provider's revision explains."""
+    return lost > min(max(_LOSS_ALWAYS_ORDINARY, _ORDINARY_LOSS_SHARE * had), _LOSS_NEVER_ORDINARY)

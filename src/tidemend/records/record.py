@@ -1,0 +1,89 @@
+"""What the fill methods are given, and what they return."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from tidemend.records.arrays import Array
+from tidemend.records.hours import realign
+
+
+class GuideKind(StrEnum):
+    GAUGE = "gauge"
+    WEATHER = "weather"
+    RIVER = "river"
+
+
+@dataclass(frozen=True)
+class Guide:
+    """An hourly series from elsewhere that guides a station's fills. A gauge gives observations, never its fills."""
+
+    name: str
+    kind: GuideKind
+    first_hour: int
+    values: Array  # NaN where it has none
+
+    def on(self, hours: Array) -> Array:
+        """Its values at whole `hours`."""
+        return realign(self.values, self.first_hour, hours)
+
+
+@dataclass(frozen=True)
+class Record:
+    """A station's checked series. Every array is in metres, on `hours`, which are whole and consecutive."""
+
+    hours: Array
+    latitude: float
+    observed: Array  # NaN in gaps
+    # Implied by readings too far apart to regrid. It guides the fill, and is no observation.
+    off_hour_level: Array | float = np.nan
+    # What unresolved steps and clock errors add to the level. Models work without it; fills get it back.
+    fault_offset: Array | float = 0.0
+    # Added to each side of the interval, in gaps across an unresolved step.
+    step_uncertainty: Array | float = 0.0
+    censored: bool = False  # its gaps depend on the tide or the hour
+    guides: tuple[Guide, ...] = ()
+
+    @property
+    def missing(self) -> Array:
+        return np.isnan(self.observed)
+
+    @property
+    def level(self) -> Array:
+        """All that is known of the level, as the models see it."""
+        return np.where(self.missing, self.off_hour_level, self.observed) - self.fault_offset
+
+    @property
+    def truth(self) -> Array:
+        """What the models are scored against: the observations without their faults."""
+        return self.observed - self.fault_offset
+
+    def guide_values(self, name: str) -> Array:
+        """The named guide on `hours`; all NaN if the record has no such guide."""
+        named = [guide for guide in self.guides if guide.name == name]
+        return named[0].on(self.hours) if named else np.full(len(self.hours), np.nan)
+
+    def without(self, hidden: Array) -> "Record":
+        """The record with nothing known of the level where `hidden` is true."""
+        return replace(
+            self,
+            observed=np.where(hidden, np.nan, self.observed),
+            off_hour_level=np.where(hidden, np.nan, self.off_hour_level),
+        )
+
+    def part(self, span: slice) -> "Record":
+        hourly = ("hours", "observed", "off_hour_level", "fault_offset", "step_uncertainty")
+        cut: dict[str, Any] = {name: np.broadcast_to(getattr(self, name), self.hours.shape)[span] for name in hourly}
+        return replace(self, **cut)
+
+
+@dataclass(frozen=True)
+class Filled:
+    """A record with its gaps filled. Every array lies on the record's hours."""
+
+    level: Array  # metres: the observation, else the fill
+    lower: Array  # the 95% interval of a fill; NaN elsewhere
+    upper: Array
+    routes: Array  # of Route

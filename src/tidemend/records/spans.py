@@ -1,0 +1,46 @@
+"""Runs of consecutive elements, such as gaps, as masks and as rows of indices [start, stop)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tidemend.records.arrays import Array
+
+
+def runs(mask: Array) -> Array:
+    """A row [start, stop) for each run of True."""
+    return np.flatnonzero(np.diff(np.asarray(mask, np.int8), prepend=0, append=0)).reshape(-1, 2)
+
+
+def run_lengths(mask: Array) -> Array:
+    """For each element, the length of the run of True that it lies in, or 0."""
+    lengths = np.diff(runs(mask)).ravel()
+    result = np.zeros(len(mask), int)
+    result[mask] = np.repeat(lengths, lengths)
+    return result
+
+
+def span_lengths(spans: Array, size: int) -> Array:
+    """For each of `size` elements, the length of the span [start, stop) that it lies in, or 0."""
+    lengths = np.zeros(size, int)
+    for start, stop in spans:
+        lengths[start:stop] = stop - start
+    return lengths
+
+
+def first_valid(series: Sequence[Array]) -> Array:
+    """The first of several series of one shape, with its gaps taken from the next that has a value."""
+    result = series[0]
+    for other in series[1:]:
+        result = np.where(np.isnan(result), other, result)
+    return result
+
+
+def nearest_index(times: Array, wanted: Array) -> Array:
+    """For each of the `wanted` times, the index of the nearest of the sorted `times`."""
+    return np.searchsorted((times[1:] + times[:-1]) / 2, wanted)
+
+
+def covered(spans: Array, size: int) -> Array:
+    """Which of `size` elements lie in one of the spans [start, stop)."""
+    return span_lengths(spans, size) > 0

@@ -1,0 +1,67 @@
+"""Readings from a pandas Series or an xarray DataArray."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from tidemend.errors import TidemendError
+from tidemend.records.hours import to_hours
+from tidemend.records.readings import Readings, uniform_quality
+from tidemend.sources.merging import FileRows, merge, refuse_daily_values, skipped
+from tidemend.sources.table.levels import sentinels
+
+_METRES = ("m", "metre", "metres", "meter", "meters")
+
+
+def read_series(name: str, given: object) -> Readings:
+    """Levels in metres on any times, treated as a table's rows are. Times without a zone are UTC."""
+    try:
+        series = _as_series(given)
+        times, level = _utc_times(series.index), _levels(series)
+        dated = ~times.isna()
+        refuse_daily_values(to_hours(times[dated]))
+    except TidemendError as error:
+        raise TidemendError(f"{name}: {error}") from None
+    rows = np.flatnonzero(dated & np.isfinite(level))
+    rows = rows[np.argsort(times[rows], kind="stable")]
+    is_sentinel = sentinels(level[rows], "m")
+    warnings = [
+        *skipped(np.flatnonzero(~dated & np.isfinite(level)), "without a time", word="row"),
+        *skipped(np.flatnonzero(np.isinf(level)), "with an infinite level", word="row"),
+        *skipped(rows[is_sentinel], "with a value that stands for a missing level", word="row"),
+    ]
+    rows = rows[~is_sentinel]
+    hours = to_hours(times[rows].round("s"))
+    readings = Readings(name, hours, level[rows], uniform_quality(len(rows)), warnings=tuple(warnings))
+    return merge([FileRows(readings, rows)], word="row")
+
+
+def _as_series(series: object) -> pd.Series:
+    if isinstance(series, pd.Series):
+        return series
+    if not isinstance(series, xr.DataArray):
+        advice = ": pick the column or variable of levels" if isinstance(series, pd.DataFrame | xr.Dataset) else ""
+        raise TidemendError(f"expected a pandas Series or an xarray DataArray, not {type(series).__name__}{advice}")
+    units = str(series.attrs.get("units", "m"))
+    if units.strip().lower() not in _METRES:
+        raise TidemendError(f"expected metres, but its `units` are {units!r}. Convert it, and set its `units` to 'm'")
+    series = series.squeeze(drop=True)
+    if series.ndim != 1:
+        raise TidemendError(f"expected one dimension, time, and it has {dict(series.sizes)}. Select one gauge")
+    return series.to_series()
+
+
+def _utc_times(index: pd.Index) -> pd.DatetimeIndex:
+    if not isinstance(index, pd.DatetimeIndex):
+        raise TidemendError(
+            f"expected an index of times (a DatetimeIndex), and it has one of {index.dtype}. "
+            "pandas.to_datetime makes one"
+        )
+    return index.tz_convert(None) if index.tz else index
+
+
+def _levels(series: pd.Series) -> np.ndarray:
+    series = series.infer_objects()
+    if len(series) and series.dtype.kind not in "iuf":
+        raise TidemendError(f"expected levels as numbers, and they are {series.dtype}. pandas.to_numeric converts them")
+    return series.to_numpy(float, na_value=np.nan)

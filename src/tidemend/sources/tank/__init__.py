@@ -1,0 +1,1 @@
+"""Wave runs: HOS-NWT's output, and tables from a basin."""

@@ -1,0 +1,1 @@
+"""The University of Hawaii Sea Level Center: its file formats and its server."""

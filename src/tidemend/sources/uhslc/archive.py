@@ -1,0 +1,123 @@
+"""UHSLC's server: the station list, and which of a station's files make up its record."""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from tidemend.errors import TidemendError
+from tidemend.records.readings import Readings
+from tidemend.records.statistics import robust_deviation
+from tidemend.sources.download import Cache, Download, NotFound
+from tidemend.sources.uhslc.formats import FAST_DELIVERY, read_uhslc
+
+_LEAST_OVERLAP_HOURS = 72
+_AGREEMENT = 0.02  # metres, in both the median and the scatter of the difference
+
+
+@dataclass(frozen=True)
+class Listed:
+    id: int
+    name: str
+    country: str
+    position: tuple[float, float]  # latitude, longitude
+    basin: str | None
+    versions: tuple[str, ...]
+    has_fast_delivery: bool
+
+
+def _read_list(path: Path) -> dict[int, Listed]:
+    stations = {}
+    try:
+        for feature in json.loads(path.read_bytes())["features"]:
+            about, (longitude, latitude, *_) = feature["properties"], feature["geometry"]["coordinates"]
+            stations[int(about["uhslc_id"])] = Listed(
+                int(about["uhslc_id"]),
+                about["name"],
+                about.get("country") or "",
+                (latitude, round((longitude + 180) % 360 - 180, 6)),
+                about.get("rq_basin"),
+                tuple(sorted(letter.lower() for letter in about.get("rq_versions") or ())),
+                any((about.get("fd_span") or {}).values()),
+            )
+    except (ValueError, KeyError, TypeError) as error:
+        raise TidemendError(f"it is not UHSLC's station list: {error!r}") from error
+    return stations
+
+
+def _count_readings(path: Path) -> int:
+    if path.suffix == ".csv" and not path.read_bytes().endswith((b"\n", b"\r")):
+        raise TidemendError("it does not end with a whole line")
+    return sum(len(series.hours) for series in read_uhslc([path]))
+
+
+@dataclass(frozen=True)
+class Archive:
+    url: str
+    cache: Cache
+
+    @cached_property
+    def station_list(self) -> Download:
+        return self.cache.fetch(f"{self.url.rstrip('/')}/data/meta.geojson", lambda path: len(_read_list(path)))
+
+    @cached_property
+    def stations(self) -> dict[int, Listed]:
+        return _read_list(self.station_list.path)
+
+    def station(self, number: int) -> Listed:
+        if number not in self.stations:
+            raise TidemendError(f"UHSLC's station list has no station {number}")
+        return self.stations[number]
+
+    def fetch(self, number: int, version: str | None) -> tuple[list[Download], list[str]]:
+        """The named version, or else the latest and fast delivery; and what could not be had."""
+        station = self.station(number)
+        if version and version not in station.versions:
+            raise TidemendError(
+                f"UHSLC {number} has no version {version}; it has {', '.join(station.versions) or 'none'}"
+            )
+        files, absent = [], []
+        if station.versions and station.basin:
+            files.append(
+                self._hourly(f"rqds/{station.basin.lower()}/hourly/h{number:03}{version or station.versions[-1]}")
+            )
+        if not files or (station.has_fast_delivery and not version):
+            try:
+                files.append(self._hourly(f"fast/hourly/h{number:03}"))
+            except TidemendError as error:
+                if not files:
+                    raise
+                absent.append(f"went on without fast delivery: {error}")
+        return files, absent
+
+    def _hourly(self, stem: str) -> Download:
+        netcdf, csv = (
+            f"{self.url.rstrip('/')}/data/{kind}/{stem}.{suffix}" for kind, suffix in (("netcdf", "nc"), ("csv", "csv"))
+        )
+        try:
+            return self.cache.fetch(netcdf, _count_readings)
+        except TidemendError as error:
+            if isinstance(error, NotFound) or self.cache.path(csv).exists():
+                return self.cache.fetch(csv, _count_readings)
+            raise
+
+
+def merge_tiers(series: list[Readings]) -> list[Readings]:
+    """Put fast delivery on the latest version's datum if an overlap shows that they agree, and else leave it out."""
+    research = [readings for readings in series if FAST_DELIVERY not in readings.name]
+    fast = [readings for readings in series if FAST_DELIVERY in readings.name]
+    if not research or not fast:
+        return series
+    latest = research[0]
+    _, ours, theirs = np.intersect1d(latest.hours, np.concatenate([r.hours for r in fast]), return_indices=True)
+    difference = np.concatenate([r.level for r in fast])[theirs] - latest.level[ours]
+    if len(difference) < _LEAST_OVERLAP_HOURS:
+        reason = "they do not overlap"
+    elif max(abs(np.median(difference)), robust_deviation(difference)) > _AGREEMENT:
+        reason = f"they differ by {np.median(difference):+.3f} ± {robust_deviation(difference):.3f} m"
+    else:
+        return research + [replace(readings, datum=latest.datum) for readings in fast]
+    warning = f"left out fast delivery, which may be another site or zero than {latest.name}: {reason}"
+    return [replace(latest, warnings=(*latest.warnings, warning)), *research[1:]]

@@ -1,0 +1,22 @@
+"""A catalog's station taken through the first pass in this process, for work that needs no Prefect and no Dask."""
+
+from dataclasses import dataclass
+
+from tidemend.records.record import Guide
+from tidemend.sources.station import read_station
+from tidemend.stages.network import Neighbourhood, from_neighbours
+from tidemend.stages.station import Validated, prepare
+
+
+@dataclass(frozen=True)
+class Prepared:
+    validated: Validated
+    guides: tuple[Guide, ...]
+    warnings: tuple[str, ...]
+
+
+def prepare_neighbourhood(files: Neighbourhood) -> Prepared:
+    """Ingest, harmonize and validate a station and its neighbours."""
+    validated = prepare(read_station(files.own))
+    guides = from_neighbours(files.neighbours, lambda name: prepare(read_station(files.neighbours[name])).as_guide())
+    return Prepared(validated, tuple(guides.by_id.values()), (*files.warnings, *guides.warnings))

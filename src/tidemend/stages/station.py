@@ -1,0 +1,187 @@
+"""One station's stages, between ingest and publish: harmonize, validate, route, train, fill and check.
+
+Each takes what the one before it gives, so none can be skipped, and the gates lie within them. `run_stages` runs them
+in this process; the flow runs each as a task.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tidemend.catalog.settings import Fill
+from tidemend.errors import TidemendError
+from tidemend.fill import training
+from tidemend.fill.filling import fill_gaps, unfilled
+from tidemend.fill.gaps import gap_table, unfilled_findings
+from tidemend.fill.lstm.network import TrainedNetwork
+from tidemend.fill.routing import route_hours
+from tidemend.harmonize.station import harmonize_readings
+from tidemend.products.analysis import Analysis, analyse
+from tidemend.quality.expectations import Verdict, enforce
+from tidemend.quality.gate import judge_harmonized, judge_result
+from tidemend.quality.station import Checked, check_station
+from tidemend.records.arrays import Array
+from tidemend.records.findings import Finding
+from tidemend.records.flags import Flag, Route
+from tidemend.records.harmonized import Harmonized
+from tidemend.records.hours import SECONDS_PER_HOUR
+from tidemend.records.record import Filled, Guide, Record
+from tidemend.sources.station import Ingested
+from tidemend.tides.fit import Tide
+from tidemend.updates.decision import Action, Decision, Request, decide
+from tidemend.updates.keeping import with_published_fills, with_published_rows
+from tidemend.updates.published import Published, Trained, TrainingBasis
+
+
+@dataclass(frozen=True)
+class Validated:
+    ingested: Ingested
+    checked: Checked
+    verdicts: tuple[Verdict, ...]
+
+    def as_guide(self) -> Guide:
+        return self.checked.as_guide(self.ingested.id)
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """What a station's stages need to know of the run and the store. The defaults are those of a first version."""
+
+    version: int = 1
+    published: Published | None = None
+    request: Request = Request()  # noqa: RUF009 (it is frozen)
+    warnings: tuple[str, ...] = ()  # of downloads, and of neighbours that could not be used
+    stores_models: bool = True
+
+
+@dataclass(frozen=True)
+class Routed:
+    validated: Validated
+    occasion: Occasion
+    record: Record
+    decision: Decision
+
+    @property
+    def settings(self) -> Fill:
+        return self.validated.ingested.station.fill
+
+    def needs_training(self) -> bool:
+        return self.decision.action is Action.RETRAIN
+
+
+@dataclass(frozen=True)
+class Fills:
+    filled: Filled
+    gaps: pd.DataFrame
+    trained: Trained | None
+
+
+@dataclass(frozen=True)
+class Result:
+    """Everything that a station's version holds."""
+
+    ingested: Ingested
+    checked: Checked
+    record: Record
+    fills: Fills
+    flag: Array
+    analysis: Analysis
+    verdicts: tuple[Verdict, ...]
+    findings: tuple[Finding, ...]
+    changes: tuple[str, ...]  # from the published version
+
+    @property
+    def tide(self) -> Tide:
+        return self.fills.trained.model.gaussian.tide if self.fills.trained else self.analysis.whole.truth
+
+
+def run_stages(validated: Validated, guides: Sequence[Guide], occasion: Occasion) -> Result:
+    """The stages that follow `prepare`."""
+    routed = route(validated, guides, occasion)
+    trained = train(routed) if routed.needs_training() else None
+    return check(routed, fill(routed, trained))
+
+
+def prepare(ingested: Ingested) -> Validated:
+    """The stages that take each station alone."""
+    return validate(ingested, harmonize(ingested))
+
+
+def harmonize(ingested: Ingested) -> Harmonized:
+    return harmonize_readings(ingested.station, ingested.series)
+
+
+def validate(ingested: Ingested, harmonized: Harmonized) -> Validated:
+    checked = check_station(harmonized, latitude=ingested.latitude, valid_range=ingested.station.valid_range)
+    verdicts = judge_harmonized(harmonized.hours, harmonized.raw, checked.flag, now_hour=time.time() / SECONDS_PER_HOUR)
+    enforce(verdicts)
+    return Validated(ingested, checked, tuple(verdicts))
+
+
+def route(validated: Validated, guides: Sequence[Guide], occasion: Occasion) -> Routed:
+    """Decide which gaps are to be filled, and by which models."""
+    record = validated.checked.as_record(guides)
+    decision = decide(occasion.published, record, validated.ingested.station.fill, occasion.request)
+    if decision.action is Action.REFUSE:
+        raise TidemendError(decision.reason)
+    return Routed(validated, occasion, record, decision)
+
+
+def train(routed: Routed) -> Trained:
+    """The flow spreads the networks over its workers, between these same first and last steps."""
+    holdout = hold_out(routed)
+    plans = training.network_plans(holdout, for_fills_only=not routed.occasion.stores_models)
+    return calibrate(holdout, training.train_networks(plans), routed.occasion.version)
+
+
+def hold_out(routed: Routed) -> training.Holdout:
+    return training.hold_out(routed.record, routed.settings)
+
+
+def calibrate(holdout: training.Holdout, networks: Sequence[TrainedNetwork], version: int) -> Trained:
+    calibrated = training.calibrate(holdout, networks)
+    return Trained(calibrated.model, calibrated.skill, TrainingBasis.of(holdout.record, holdout.settings, version))
+
+
+def fill(routed: Routed, retrained: Trained | None) -> Fills:
+    record, decision, published = routed.record, routed.decision, routed.occasion.published
+    trained = retrained or decision.reused
+    if trained is None:
+        return Fills(unfilled(record), gap_table(record, unfilled(record), None, 0), None)
+    filled = unfilled(record) if decision.action is Action.KEEP else fill_gaps(trained.model, record, routed.settings)
+    gaps = gap_table(record, filled, trained.model, trained.basis.version)
+    if published and decision.kept_gaps:
+        filled = with_published_fills(filled, record.hours, published, decision.kept_gaps)
+        gaps = with_published_rows(gaps, published, decision.kept_gaps)
+    return Fills(filled, gaps, trained)
+
+
+def check(routed: Routed, fills: Fills) -> Result:
+    """Gate the result, compare its tide with the observed one, and derive the products."""
+    ingested, checked, decision = routed.validated.ingested, routed.validated.checked, routed.decision
+    flag = np.where(fills.filled.routes != Route.NONE, Flag.RECONSTRUCTED, checked.flag).astype(np.uint8)
+    due = route_hours(routed.record.missing, routed.settings) != Route.NONE
+    verdicts = judge_result(fills.filled, observed=checked.observed, flag=flag, due=due)
+    enforce(verdicts)
+    hidden = fills.trained.skill.hidden if fills.trained else None
+    analysis = analyse(checked, fills.filled, hidden=hidden, fills_up_to=ingested.station.means_use_fills_up_to)
+    findings = (
+        *checked.findings,
+        *map(Finding.on_input, routed.occasion.warnings),
+        *analysis.findings,
+        *(unfilled_findings(fills.gaps) if fills.trained else ()),
+    )
+    return Result(
+        ingested=ingested,
+        checked=checked,
+        record=routed.record,
+        fills=fills,
+        flag=flag,
+        analysis=analysis,
+        verdicts=(*routed.validated.verdicts, *verdicts),
+        findings=findings,
+        changes=(*decision.changes, decision.reason) if decision.reason else decision.changes,
+    )

@@ -1,0 +1,152 @@
+"""The nightly policy: refuse the new record, keep the published fills, refill some gaps, or retrain."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+import numpy as np
+
+from tidemend.catalog.settings import Fill
+from tidemend.fill.routing import route_lengths, scenarios_needed
+from tidemend.fill.training import LEAST_OBSERVED_HOURS
+from tidemend.records.arrays import Array
+from tidemend.records.flags import Route
+from tidemend.records.hours import HOURS_PER_MONTH, HOURS_PER_YEAR, iso
+from tidemend.records.readings import is_marked_loss
+from tidemend.records.record import Record
+from tidemend.records.spans import runs
+from tidemend.updates.changes import Changes, find_changes
+from tidemend.updates.published import OWN_RECORD, Published, Trained, TrainingBasis
+
+# Models are kept while the record is much what they were trained on, so that the fills of the past stand still.
+_MOST_GROWTH_SHARE, _MOST_GROWTH_HOURS = 0.10, HOURS_PER_YEAR
+_MOST_REVISED_SHARE = 0.02
+_REACH_HOURS = HOURS_PER_MONTH  # a change farther from a gap than this, and than its length, hardly moves its fill
+
+
+@dataclass(frozen=True)
+class Request:
+    """How a run differs from a nightly one."""
+
+    retrain: bool = False
+    span: tuple[float, float] | None = None  # hours; gaps that are not wholly within it keep their published fills
+    accept_fewer: bool = False
+
+
+class Action(Enum):
+    REFUSE = auto()  # publish nothing
+    LEAVE_GAPS = auto()  # publish the observations, with no models and no fills
+    KEEP = auto()  # the published models and every published fill stand
+    REFILL = auto()  # the published models fill the gaps that are new, or near a change
+    RETRAIN = auto()
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Action
+    reason: str = ""  # for the user: the refusal, or why the models are what they are
+    changes: tuple[str, ...] = ()  # how the record differs from the published one
+    reused: Trained | None = None  # for KEEP and REFILL
+    kept_gaps: tuple[int, ...] = ()  # the first hours of the gaps whose published fills stand
+
+
+def decide(published: Published | None, record: Record, settings: Fill, request: Request) -> Decision:
+    """What to make of a newly checked `record`."""
+    is_too_short_to_matter = len(record.hours) < LEAST_OBSERVED_HOURS and not record.missing.any()
+    leaves_gaps = settings.method == "none" or is_too_short_to_matter
+    if published is None:
+        return Decision(Action.LEAVE_GAPS) if leaves_gaps else _retrain(_reason_for_first_model(request))
+
+    changes = find_changes(published.record, record)
+    if refusal := _refusal(published.record, record, changes, request):
+        return Decision(Action.REFUSE, refusal)
+    described = tuple(changes.describe())
+    if leaves_gaps:
+        return Decision(Action.LEAVE_GAPS, changes=described)
+
+    gaps = _gaps_to_fill(record, settings)
+    was_filled = _was_filled(published, record.hours, gaps)
+    if request.retrain or published.trained is None:
+        kept = gaps[was_filled & _reaches_outside(record.hours[0] + gaps, request.span)]
+        return replace(_retrain(_reason_for_first_model(request)), changes=described, kept_gaps=_starts(record, kept))
+    if reason := _reason_to_retrain(published.trained, record, settings, changes):
+        return replace(_retrain(reason), changes=described)
+
+    basis = published.trained.basis
+    kept = gaps[was_filled & _is_far_from(changes, gaps)]
+    return Decision(
+        Action.KEEP if len(kept) == len(gaps) else Action.REFILL,
+        f"reused the models of version {basis.version}",
+        described,
+        replace(published.trained, basis=replace(basis, revised_hours=basis.revised_hours + changes.rewritten_hours)),
+        _starts(record, kept),
+    )
+
+
+def _retrain(because: str) -> Decision:
+    return Decision(Action.RETRAIN, f"trained, because {because}")
+
+
+def _reason_for_first_model(request: Request) -> str:
+    return "a backfill asked for it" if request.retrain else "there was no model"
+
+
+def _refusal(old: Record, record: Record, changes: Changes, request: Request) -> str | None:
+    had = int((~old.missing).sum())
+    if is_marked_loss(changes.lost_hours, had) and not request.accept_fewer:
+        return (
+            f"the result lacks {changes.lost_hours:,} of the {had:,} observations that are published, "
+            "as if a file had gone missing. If that is meant, run again with --accept-fewer"
+        )
+    if request.span:
+        start, end = request.span
+        outside = record.hours[changes.own.revised & ((record.hours < start) | (record.hours >= end))]
+        if len(outside):
+            return (
+                f"observations from {iso(outside[0])} to {iso(outside[-1])} have changed outside the span, "
+                "so the fills there would no longer meet them. Widen the span"
+            )
+    return None
+
+
+def _reason_to_retrain(trained: Trained, record: Record, settings: Fill, changes: Changes) -> str | None:
+    then = trained.basis
+    now = TrainingBasis.of(record, settings, then.version)
+    if then.recipe != now.recipe or then.observed_hours.keys() != now.observed_hours.keys():
+        return "the fill settings, the neighbours or the method changed"
+    for name, count in then.observed_hours.items():
+        if now.observed_hours[name] - count > min(_MOST_GROWTH_SHARE * count, _MOST_GROWTH_HOURS):
+            return f"{name or 'the record'} has grown by a tenth or a year since training"
+    if then.revised_hours + changes.rewritten_hours > _MOST_REVISED_SHARE * then.observed_hours[OWN_RECORD]:
+        return f"over {_MOST_REVISED_SHARE:.0%} of the hours have been revised since training"
+    if not set(scenarios_needed(record.missing, settings)) <= set(trained.model.scenarios):
+        return "a gap needs a scenario that was not trained"
+    return None
+
+
+def _gaps_to_fill(record: Record, settings: Fill) -> Array:
+    """Rows of indices [start, stop)."""
+    gaps = runs(record.missing)
+    return gaps[route_lengths(np.diff(gaps).ravel(), settings) != Route.NONE]
+
+
+def _was_filled(published: Published, hours: Array, gaps: Array) -> Array:
+    """Which gaps were published with the same extent, and filled."""
+    starts, stops = gaps.T
+    before = published.gaps.reindex(hours[starts])
+    return ((before["length"] == stops - starts) & (before["route"] != Route.NONE.label)).to_numpy()
+
+
+def _reaches_outside(gap_hours: Array, span: tuple[float, float] | None) -> Array:
+    start, end = span or (-np.inf, np.inf)
+    return (gap_hours[:, 0] < start) | (gap_hours[:, 1] > end)
+
+
+def _is_far_from(changes: Changes, gaps: Array) -> Array:
+    changed_before = np.r_[0, np.cumsum(changes.anywhere)]
+    starts, stops = gaps.T
+    reach, size = np.maximum(stops - starts, _REACH_HOURS), len(changes.anywhere)
+    return changed_before[(stops + reach).clip(0, size)] == changed_before[(starts - reach).clip(0, size)]
+
+
+def _starts(record: Record, gaps: Array) -> tuple[int, ...]:
+    return tuple(record.hours[gaps[:, 0]].tolist())

@@ -1,0 +1,34 @@
+"""Put published fills back, so that the past does not move without a cause."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tidemend.records.arrays import Array
+from tidemend.records.hours import realign
+from tidemend.records.record import Filled
+from tidemend.records.spans import covered
+from tidemend.updates.published import Published
+
+
+def with_published_fills(filled: Filled, hours: Array, published: Published, kept_gaps: Sequence[int]) -> Filled:
+    """`filled`, which lies on `hours`, with the published fills in the gaps that start at those hours."""
+    starts = np.array(kept_gaps, int) - hours[0]
+    kept = covered(np.c_[starts, starts + published.gaps["length"].loc[list(kept_gaps)]], len(hours))
+
+    def merged(now: Array, before: Array) -> Array:
+        return np.where(kept, realign(before, published.record.hours[0], hours), now).astype(now.dtype)
+
+    old = published.filled
+    return Filled(
+        level=merged(filled.level, old.level),
+        lower=merged(filled.lower, old.lower),
+        upper=merged(filled.upper, old.upper),
+        routes=merged(filled.routes, old.routes),
+    )
+
+
+def with_published_rows(gaps: pd.DataFrame, published: Published, kept_gaps: Sequence[int]) -> pd.DataFrame:
+    """A gap table with the published rows for the gaps that start at those hours."""
+    return pd.concat([gaps.drop(list(kept_gaps)), published.gaps.loc[list(kept_gaps)]]).sort_index()

@@ -1,0 +1,57 @@
+"""Where a version came from. Work is chosen by comparing these, never by timestamps."""
+
+import hashlib
+import json
+from typing import Any
+
+from pydantic import BaseModel
+
+from tidemend.version import __version__
+
+METHOD_VERSION = 1  # raise it when a change to the code should reprocess and retrain what is published
+_FINGERPRINT_DIGITS = 20
+
+
+def fingerprint(*parts: Any) -> str:
+    """A short hash of values that JSON can hold, and of the method's version."""
+    text = json.dumps([METHOD_VERSION, *parts], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:_FINGERPRINT_DIGITS]
+
+
+class Provenance(BaseModel, frozen=True):
+    inputs: dict[str, list[tuple[str, str]]]  # by entry, the neighbours included: each file's name and SHA-256
+    settings: dict[str, Any]  # by entry
+    software: str = __version__
+    method_version: int = METHOD_VERSION
+    changes: tuple[str, ...] = ()  # from the version before
+    backfill: str | None = None  # the token of the backfill that made it
+
+    @staticmethod
+    def of(attributes: dict[Any, Any]) -> "Provenance":
+        """That of a version, from its attributes."""
+        return Provenance.model_validate_json(attributes["provenance"])
+
+    def is_met_by(self, published: "Provenance | None") -> bool:
+        """Whether the published version came from the same inputs and settings, and in a backfill from that one."""
+        if published is None or (self.backfill and self.backfill != published.backfill):
+            return False
+        return self._fingerprint == published._fingerprint
+
+    def differences(self, old: "Provenance | None") -> list[str]:
+        """A phrase for each thing that has changed."""
+        if old is None:
+            return ["first version"]
+        found = []
+        for entry in sorted(self.inputs.keys() | old.inputs.keys()):
+            if files := sorted({name for name, _ in {*self.inputs.get(entry, ())} ^ {*old.inputs.get(entry, ())}}):
+                found.append(f"{entry}: changed files: {', '.join(files)}")
+            now, before = self.settings.get(entry, {}), old.settings.get(entry, {})
+            if keys := sorted(key for key in now.keys() | before.keys() if now.get(key) != before.get(key)):
+                found.append(f"{entry}: changed settings: {', '.join(keys)}")
+        if self.method_version != old.method_version:
+            found.append("the method changed")
+        return found
+
+    @property
+    def _fingerprint(self) -> str:
+        return fingerprint(self.inputs, self.settings, self.method_version)

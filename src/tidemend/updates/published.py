@@ -1,0 +1,45 @@
+"""What a run needs to know of the published version."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tidemend.catalog.settings import Fill
+from tidemend.fill.model import FillModel
+from tidemend.fill.skill.measuring import Skill
+from tidemend.records.record import Filled, Record
+from tidemend.updates.provenance import fingerprint
+
+OWN_RECORD = ""  # stands for the station itself among its guides' names
+
+
+@dataclass(frozen=True)
+class TrainingBasis:
+    """What a model was trained on."""
+
+    version: int  # of the station, when the model was first published
+    recipe: str  # a hash of the settings that shape the model
+    observed_hours: dict[str, int]  # the station's, and each guide's within its span
+    revised_hours: int = 0  # since then
+
+    @staticmethod
+    def of(record: Record, settings: Fill, version: int) -> "TrainingBasis":
+        recipe = fingerprint(settings.model_dump(mode="json", exclude_unset=True), record.latitude, record.censored)
+        series = {OWN_RECORD: record.observed} | {guide.name: guide.on(record.hours) for guide in record.guides}
+        return TrainingBasis(version, recipe, {name: int(np.isfinite(values).sum()) for name, values in series.items()})
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: FillModel
+    skill: Skill
+    basis: TrainingBasis
+
+
+@dataclass(frozen=True)
+class Published:
+    record: Record
+    filled: Filled
+    gaps: pd.DataFrame  # as `fill.gaps.gap_table` gives them
+    trained: Trained | None

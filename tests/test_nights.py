@@ -1,0 +1,147 @@
+"""The stages and the store together, night after night, without Prefect."""
+
+import shutil
+
+import numpy as np
+import pytest
+import xarray as xr
+from support import NO_FILL, TINY, command, night, record, station_entry, with_gaps, write_catalog, write_table
+
+import tidemend
+from tidemend.errors import TidemendError
+from tidemend.updates.provenance import Provenance
+
+HOURS, TRUTH = record(120)
+EARLY, LATE = 500, 2500
+LEVEL = with_gaps(TRUTH, (EARLY, 48), (1500, 3), (LATE, 48))
+
+
+@pytest.fixture
+def port(tmp_path):
+    return lambda group=None: tidemend.open_station(tmp_path / "store", "port", group=group)
+
+
+def changes(dataset):
+    return "; ".join(Provenance.of(dataset.attrs).changes)
+
+
+def fills(dataset, start):
+    return dataset[["filled", "lower", "upper"]].isel(time=slice(start, start + 48)).to_dataarray().values
+
+
+def test_a_night_does_only_what_changed(tmp_path, port):
+    entry = station_entry(tmp_path / "port.csv", HOURS[:-24], LEVEL[:-24])
+    write_catalog(tmp_path, stations={"port": entry})
+    night(tmp_path)
+    first = port()
+    assert night(tmp_path) is None
+
+    write_table(tmp_path / "port.csv", HOURS, LEVEL)
+    night(tmp_path)
+    second = port()
+    assert "port.csv; 24 hours added; reused the models of version 1" in changes(second)
+    np.testing.assert_array_equal(fills(second, EARLY), fills(first, EARLY))
+
+    revised = LEVEL + 0.05 * ((HOURS[EARLY - 20] <= HOURS) & (HOURS[EARLY] > HOURS))
+    write_table(tmp_path / "port.csv", HOURS, revised)
+    night(tmp_path)
+    assert "20 hours revised; reused" in changes(port())
+    assert fills(port(), EARLY)[0, 0] - fills(first, EARLY)[0, 0] > 0.03
+    np.testing.assert_array_equal(fills(port(), LATE), fills(second, LATE))
+
+    write_catalog(tmp_path, stations={"port": entry | {"name": "Renamed"}})
+    third, gaps = port(), port("gaps")
+    night(tmp_path)
+    xr.testing.assert_equal(port(), third)
+    xr.testing.assert_equal(port("gaps"), gaps)
+
+    write_catalog(tmp_path, stations={"port": entry | {"corrections": [{"kind": "offset", "add": 1}]}})
+    night(tmp_path)
+    assert "changed settings: corrections" in changes(port())
+    assert "trained, because over 2%" in changes(port())
+    assert port("gaps")["model_version"].values.tolist() == [5, 5, 5]
+    assert float(port("readings")["level"].mean()) == pytest.approx(np.nanmean(revised))
+
+
+def test_a_neighbour_gives_observations_only_and_its_new_data_are_noticed(tmp_path, port):
+    near = np.roll(TRUTH, 2)
+    stations = {
+        "port": station_entry(tmp_path / "port.csv", HOURS, LEVEL, neighbours=["near", "lost"]),
+        "near": station_entry(tmp_path / "near.csv", HOURS, with_gaps(near, (LATE - 50, 150)), neighbours=["port"]),
+        "lost": {"sources": [{"kind": "table", "path": "nothing.csv"}]},
+    }
+    write_catalog(tmp_path, stations=stations)
+    assert "went on without the neighbour lost" in night(tmp_path).findings[0].evidence
+    first = port()
+    assert np.isnan(port("guides")["neighbour_level"][0, LATE])
+    write_table(tmp_path / "near.csv", HOURS, near)
+    night(tmp_path)
+    assert "150 hours changed at neighbours" in changes(port())
+    assert np.abs(fills(port(), LATE)[0] - TRUTH[LATE : LATE + 48]).max() < 0.03
+    np.testing.assert_array_equal(fills(port(), EARLY), fills(first, EARLY))
+
+
+def test_a_refusal_keeps_what_is_published(tmp_path, port):
+    write_catalog(tmp_path, stations={"port": station_entry(tmp_path / "port.csv", HOURS, LEVEL, fill=NO_FILL)})
+    night(tmp_path)
+    write_table(tmp_path / "port.csv", HOURS, LEVEL * 100)
+    with pytest.raises(TidemendError, match="`units`"):
+        night(tmp_path)
+    write_table(tmp_path / "port.csv", HOURS[:1400], LEVEL[:1400])
+    with pytest.raises(TidemendError, match="--accept-fewer"):
+        night(tmp_path)
+    assert (port().attrs["version"], int(port()["filled"].isnull().sum())) == (1, 99)
+    night(tmp_path, accept_fewer=True)
+    assert port().sizes["time"] == 1400
+
+
+def test_a_backfill_keeps_the_fills_outside_its_span_and_is_done_once(tmp_path, port):
+    entry = station_entry(tmp_path / "port.csv", HOURS, LEVEL)
+    write_catalog(tmp_path, stations={"port": entry})
+    night(tmp_path)
+    first = port()
+    write_catalog(tmp_path, stations={"port": entry | {"fill": TINY | {"seed": 1}}})
+    night(tmp_path, backfill="token", span=(HOURS[2000], np.inf))
+    np.testing.assert_array_equal(fills(port(), EARLY), fills(first, EARLY))
+    assert not np.array_equal(fills(port(), LATE), fills(first, LATE))
+    assert port("gaps")["model_version"].values.tolist() == [1, 1, 2]
+    assert night(tmp_path, backfill="token", span=(HOURS[2000], np.inf)) is None
+
+
+def test_uhslcs_provisional_values_get_flag_2_and_an_outage_changes_nothing(tmp_path, uhslc, port):
+    uhslc.put("h057b", HOURS[:600], TRUTH[:600])
+    uhslc.put("h057", HOURS[400:900], TRUTH[400:900], last_research_hour=HOURS[599])
+    entry = {"sources": [{"kind": "uhslc", "id": 57}], "fill": NO_FILL}
+    write_catalog(tmp_path, stations={"port": entry}, uhslc_url=uhslc.url)
+    night(tmp_path)
+    assert (port().attrs["title"], port().attrs["longitude"]) == ("Testport", -9.5)
+    assert port()["flag"].values.tolist() == [1] * 600 + [2] * 300
+    uhslc.fault = lambda handler: handler.send_error(403) or True
+    assert night(tmp_path) is None
+
+
+def test_a_files_name_says_nothing_of_its_quality(tmp_path):
+    entry = station_entry(tmp_path / "2018_provisional.csv", HOURS[:600], TRUTH[:600], fill=NO_FILL)
+    write_catalog(tmp_path, stations={"port": entry})
+    assert set(night(tmp_path).flag) == {1}
+
+
+def test_fill_writes_a_catalog_that_a_run_takes(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "tidemend.cli.runs.run_pipeline", lambda catalog, *_, **__: shutil.copy(catalog, tmp_path / "catalog.yaml")
+    )
+    write_table(tmp_path / "My Port.csv", HOURS[:1200], LEVEL[:1200])
+    options = ("--latitude", 4, "--units", "m", "--timezone", "UTC", "--store", tmp_path / "store")
+    assert "tidemend export my_port" in command("fill", tmp_path / "My Port.csv", *options)
+    assert np.isfinite(night(tmp_path, "my_port").fills.filled.level).all()
+
+
+def test_the_papers_figures_are_stored(tmp_path, port):
+    fill = {"method": "paper", "scenario_1": {"look_back": "12 h", "max_steps": 20}}
+    write_catalog(tmp_path, stations={"port": station_entry(tmp_path / "port.csv", HOURS, LEVEL, fill=fill)})
+    night(tmp_path)
+    figures = port("skill")[["one_step_rmse", "one_step_mape", "one_step_r2"]].sel(split=["train", "test"])
+    assert np.isfinite(figures.to_dataarray()).all()
+    tree = xr.open_datatree(tmp_path / "store" / "stations" / "port.zarr", engine="zarr")
+    assert {"readings", "gaps", "skill", "harmonics", "models", "daily", "monthly", "datums"} <= set(tree.children)
+    port().to_netcdf(tmp_path / "port.nc")
