@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+# One thread a process, and freed memory is kept, as on a run's workers.
+PYTEST := OMP_NUM_THREADS=1 MALLOC_TRIM_THRESHOLD_=268435456 MALLOC_MMAP_THRESHOLD_=33554432 \
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 .PHONY: install demo test quick lint benchmark
 

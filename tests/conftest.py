@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -9,7 +10,6 @@ from pathlib import Path
 import pytest
 from fake_uhslc import FakeUhslc
 from hypothesis import settings
-from support import DATA
 
 from tidemend.runtime.server import prefect_server
 
@@ -17,6 +17,16 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 os.environ.pop("PREFECT_API_URL", None)  # tests never write to a developer's own server
 PLAIN_ENVIRONMENT = dict(os.environ)
+
+
+def pytest_sessionstart():
+    gc.disable()
+
+
+def pytest_collection_finish():
+    """Collections would walk the libraries' millions of lasting objects again and again."""
+    gc.freeze()
+    gc.enable()
 
 
 @pytest.fixture(scope="session")
@@ -44,7 +54,7 @@ def api(tmp_path_factory):
 @pytest.fixture
 def released(tmp_path):
     """A folder with the first release's store, and the catalog and inputs that made it."""
-    with tarfile.open(DATA / "format_1.tar.xz") as archive:
+    with tarfile.open(Path(__file__).with_name("data") / "format_1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     return tmp_path
 
