@@ -75,6 +75,18 @@ def network(folder: Path) -> Results:
     yield f"one new day: {more:.1f} s more (budget 10 s)", more <= 10
 
 
+def neighbours(folder: Path) -> Results:
+    hours = int(hour_of("2024-01-01")) - np.arange(3 * HOURS_PER_YEAR)[::-1]
+    shared_weather, stations = 3 * synthetic.weather(len(hours), np.random.default_rng(0)), {}
+    for n in range(30):
+        level = pd.Series(synthetic.sea_level(hours, seed=n + 1) + shared_weather, to_times(hours), name="level")
+        level.to_csv(folder / f"s{n}.csv", index_label="time", float_format="%.3f")
+        source = {"kind": "table", "path": f"s{n}.csv", "units": "m", "timezone": "UTC"}
+        stations[f"s{n}"] = {"latitude": 4, "longitude": n / 10, "sources": [source], "fill": {"method": "none"}}
+    ten, thirty = (run(folder, f"store{n}", stations=dict(list(stations.items())[:n])).seconds / n for n in (10, 30))
+    yield f"a station among 10 neighbours: {ten:.1f} s; among 30: {thirty:.1f} s (budget no more)", thirty <= ten
+
+
 def century(folder: Path) -> Results:
     decade, hundred = (run(folder, f"store{n}", stations={"long": station(folder, "long", n)}) for n in (10, 100))
     yield f"10 years: {decade}", True
@@ -184,7 +196,7 @@ def main() -> int:
     # `workers` comes last, because it leaves this process tied to a Prefect server that has stopped.
     known = {
         benchmark.__name__: benchmark
-        for benchmark in (demo, real, reconstruct, network, century, tide, minutes, waves, workers)
+        for benchmark in (demo, real, reconstruct, network, neighbours, century, tide, minutes, waves, workers)
     }
     if unknown := set(sys.argv[1:]) - set(known):
         sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(known)}")

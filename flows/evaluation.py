@@ -14,7 +14,7 @@ from tidemend.catalog.loading import load_catalog
 from tidemend.catalog.selection import select
 from tidemend.catalog.settings import Fill
 from tidemend.fill import experiment
-from tidemend.flows.first_pass import FirstPass, fetching_network
+from tidemend.flows.first_pass import FirstPass
 from tidemend.flows.station import ingest_harmonize_validate
 from tidemend.flows.training import train_networks
 from tidemend.records.record import Record
@@ -22,8 +22,10 @@ from tidemend.runtime.cluster import Cluster, Remote, dask_cluster
 from tidemend.runtime.progress import tell
 from tidemend.sources.download import Cache
 from tidemend.sources.uhslc.archive import Archive
+from tidemend.stages.network import Network
 from tidemend.store.versions import write_atomically
 from tidemend.tasks.evaluate import calibrate, grow, guided_record, hold_out, inject
+from tidemend.tasks.ingest import fetch
 
 
 class _Scores(NamedTuple):
@@ -57,14 +59,14 @@ def evaluation(
     listed, root = load_catalog(Path(catalog)), Path(store).resolve()
     select(listed, [station], [])
     archive = Archive(listed.uhslc_url, Cache(root / "cache"))
-    network = fetching_network(listed, Path(catalog).absolute().parent, archive)
+    network = Network(listed, Path(catalog).absolute().parent, archive, fetch)
     files = network.neighbourhood(station)
     variants = experiment.variants(listed.stations[station].fill, methods)
     design = experiment.Design(trials, gaps, with_baselines=next(iter(variants)))
     with dask_cluster(workers=workers, address=dask_address) as cluster, ThreadPoolExecutor(len(variants)) as threads:
         first_pass = FirstPass(network, cluster, ingest_harmonize_validate, [station])
         validated = first_pass.validated(files)
-        record = cluster.submit(guided_record, validated, list(first_pass.guides(files).by_id.values()))
+        record = cluster.submit(guided_record, validated, list(first_pass.witnesses(files).by_id.values()))
         turns = [
             threads.submit(copy_context().run, _score, cluster, name, record, settings, design)
             for name, settings in variants.items()

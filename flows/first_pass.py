@@ -2,22 +2,18 @@
 
 import threading
 from collections.abc import Collection
-from pathlib import Path
 
 from prefect import Task
 
-from tidemend.catalog.entries import Catalog
-from tidemend.records.record import Guide
+from tidemend.quality.network.witness import Witness
 from tidemend.runtime.cluster import Cluster, Remote
 from tidemend.sources.station import StationInputs
-from tidemend.sources.uhslc.archive import Archive
 from tidemend.stages.network import FromNeighbours, Neighbourhood, Network, from_neighbours
 from tidemend.stages.station import Validated
-from tidemend.tasks.ingest import fetch
 
 
 class FirstPass:
-    """The results stay on the workers: a station's readings until its own turn is over, and its guide to the end."""
+    """The results stay on the workers: a station's readings until its own turn is over, and its witness to the end."""
 
     def __init__(self, network: Network, cluster: Cluster, task: Task[..., Validated], due: Collection[str]) -> None:
         """`task` takes a station's inputs through the pass. The stations that are `due` will have a turn."""
@@ -26,7 +22,7 @@ class FirstPass:
         self._task = task
         self._due = set(due)
         self._validated: dict[str, Remote[Validated]] = {}
-        self._guides: dict[str, Remote[Guide]] = {}
+        self._witnesses: dict[str, Remote[Witness]] = {}
         self._lock = threading.Lock()
 
     def validated(self, files: Neighbourhood) -> Remote[Validated]:
@@ -35,9 +31,9 @@ class FirstPass:
             self._start(inputs)
         return self._validated[files.own.id].checked()
 
-    def guides(self, files: Neighbourhood) -> FromNeighbours[Remote[Guide]]:
+    def witnesses(self, files: Neighbourhood) -> FromNeighbours[Remote[Witness]]:
         """Its neighbours' results, after `validated`."""
-        return from_neighbours(files.neighbours, lambda name: self._guides[name].checked())
+        return from_neighbours(files.neighbours, lambda name: self._witnesses[name].checked())
 
     def end_turn(self, station_id: str) -> None:
         with self._lock:
@@ -46,13 +42,8 @@ class FirstPass:
 
     def _start(self, inputs: StationInputs) -> None:
         with self._lock:
-            if inputs.id not in self._guides:
+            if inputs.id not in self._witnesses:
                 validated = self._cluster.submit(self._task, inputs)
-                self._guides[inputs.id] = validated.part(Validated.as_guide)
+                self._witnesses[inputs.id] = validated.part(Validated.as_witness)
                 if inputs.id in self._due:
                     self._validated[inputs.id] = validated
-
-
-def fetching_network(catalog: Catalog, base: Path, archive: Archive) -> Network:
-    """One that fetches each station as a task. The catalog's paths are relative to `base`."""
-    return Network(catalog, lambda name: fetch(name, catalog.stations[name], base, archive))

@@ -13,7 +13,7 @@ from tidemend.catalog.entries import Catalog
 from tidemend.catalog.loading import load_catalog
 from tidemend.catalog.selection import select
 from tidemend.errors import TidemendError
-from tidemend.flows.first_pass import FirstPass, fetching_network
+from tidemend.flows.first_pass import FirstPass
 from tidemend.flows.run import Run
 from tidemend.flows.station import ingest_harmonize_validate
 from tidemend.flows.turns import take_turns
@@ -24,9 +24,11 @@ from tidemend.runtime.cluster import dask_cluster
 from tidemend.sources.download import Cache
 from tidemend.sources.uhslc.archive import Archive
 from tidemend.sources.uhslc.selection import listed_stations
+from tidemend.stages.network import Network
 from tidemend.store.backfills import Backfill
 from tidemend.store.outcomes import Outcome
 from tidemend.store.versions import Entry
+from tidemend.tasks.ingest import fetch
 from tidemend.updates.decision import Request
 
 
@@ -83,7 +85,7 @@ def pipeline(
 
     with dask_cluster(workers=workers, address=dask_address) as cluster:
         due = [entry.id for entry in entries if entry.kind == "stations"]
-        first_pass = FirstPass(fetching_network(listed, base, archive), cluster, ingest_harmonize_validate, due)
+        first_pass = FirstPass(Network(listed, base, archive, fetch), cluster, ingest_harmonize_validate, due)
         run = Run(listed, base, cluster, first_pass, request, backfill.begin() if retrain else None)
         outcomes = take_turns(run, entries)
 

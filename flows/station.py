@@ -5,6 +5,7 @@ A Dask task costs tenths of a second, so stages that always follow each other sh
 
 from tidemend.flows.run import Run, Turn
 from tidemend.flows.training import train_networks
+from tidemend.quality.network.witness import Witness
 from tidemend.records.findings import FindingKind
 from tidemend.runtime.cluster import Cluster, Remote
 from tidemend.runtime.progress import tell
@@ -21,7 +22,8 @@ from tidemend.tasks.report import report
 from tidemend.tasks.route import route
 from tidemend.tasks.stage import stage
 from tidemend.tasks.train import calibrate, hold_out
-from tidemend.tasks.validate import validate
+from tidemend.tasks.validate import validate, validate_in_network
+from tidemend.updates.decision import Request
 from tidemend.updates.published import Trained
 
 
@@ -34,11 +36,11 @@ def process_station(run: Run, entry: Entry) -> Turn:
 
     tell(entry.id, "ingesting, harmonizing and validating", 0.05)
     validated = run.first_pass.validated(files)  # by ingest_harmonize_validate
-    guides = run.first_pass.guides(files)
+    witnesses = run.first_pass.witnesses(files)
 
-    tell(entry.id, "routing gaps", 0.15)
-    warnings = (*files.warnings, *guides.warnings)
-    routed = run.cluster.submit(route, job, validated, list(guides.by_id.values()), run.request, warnings)
+    tell(entry.id, "validating against neighbours, and routing gaps", 0.15)
+    warnings = (*files.warnings, *witnesses.warnings)
+    routed = run.cluster.submit(validate_route, job, validated, list(witnesses.by_id.values()), run.request, warnings)
 
     retrained = train(run.cluster, job, routed) if routed.part(Routed.needs_training).result() else None
 
@@ -51,6 +53,14 @@ def ingest_harmonize_validate(inputs: StationInputs) -> Validated:
     ingested = ingest(inputs)
     harmonized = harmonize(ingested)
     return validate(ingested, harmonized)
+
+
+@stage("validate in network, route", "{job.entry.id}")
+def validate_route(
+    job: Job, validated: Validated, witnesses: list[Witness], request: Request, warnings: tuple[str, ...]
+) -> Routed:
+    occasion = job.occasion(request, warnings)
+    return route(validate_in_network(validated, witnesses, occasion), occasion)
 
 
 def train(cluster: Cluster, job: Job, routed: Remote[Routed]) -> Remote[Trained]:

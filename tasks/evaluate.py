@@ -6,14 +6,15 @@ from tidemend.catalog.settings import Fill
 from tidemend.fill import experiment, training
 from tidemend.fill.lstm.network import TrainedNetwork
 from tidemend.fill.model import FillModel
-from tidemend.records.record import Guide, Record
-from tidemend.stages.station import Validated
+from tidemend.quality.network.witness import Witness
+from tidemend.records.record import Record
+from tidemend.stages.station import Occasion, Validated, validate_in_network
 from tidemend.tasks.stage import stage
 
 
-@stage("gather guides", "{validated.ingested.id}")
-def guided_record(validated: Validated, guides: list[Guide]) -> Record:
-    return validated.checked.as_record(guides)
+@stage("validate in network", "{validated.ingested.id}")
+def guided_record(validated: Validated, witnesses: list[Witness]) -> Record:
+    return validate_in_network(validated, witnesses, Occasion()).checked.record
 
 
 @stage("hide gaps", "{name}")

@@ -17,11 +17,11 @@ from tidemend.catalog.entries import Station
 from tidemend.catalog.loading import load_catalog
 from tidemend.cli.main import app
 from tidemend.harmonize.station import harmonize_readings
+from tidemend.quality.diagnosis import diagnose
 from tidemend.quality.station import check_station
 from tidemend.records.hours import hour_of, to_times
 from tidemend.records.readings import Readings, uniform_quality
 from tidemend.sources.download import Cache
-from tidemend.sources.station import gather
 from tidemend.sources.uhslc.archive import Archive
 from tidemend.stages.local import prepare_neighbourhood
 from tidemend.stages.network import Network
@@ -60,10 +60,11 @@ def readings(hours, level, **about):
     return Readings(name, hours[known].astype(float), level[known], uniform_quality(known.sum()), **about)
 
 
-def checked(*series, sources=None, **settings):
+def checked(*series, sources=None, witnesses=(), offset_hours=0, **settings):
     sources = [{"kind": "table", "path": "unused", **extra} for extra in sources or [{}] * len(series)]
     station = Station(latitude=4, sources=sources, **settings)
-    return check_station(harmonize_readings(station, series), latitude=4, valid_range=station.valid_range)
+    diagnosis = diagnose(harmonize_readings(station, series), station.checks, latitude=4, offset_hours=offset_hours)
+    return check_station(diagnosis, station.checks, witnesses=witnesses)
 
 
 def found(result, kind):
@@ -89,14 +90,14 @@ def night(folder, station="port", backfill=None, **request):
     """Take a station of the folder's catalog into its store without Prefect. None means that it was current."""
     catalog = load_catalog(folder / "catalog.yaml")
     archive = Archive(catalog.uhslc_url, Cache(folder / "store" / "cache"))
-    files = Network(catalog, lambda name: gather(name, catalog.stations[name], folder, archive)).neighbourhood(station)
+    files = Network(catalog, folder, archive).neighbourhood(station)
     provenance = files.provenance.model_copy(update={"backfill": backfill})
     job = open_job(Entry(folder / "store", "stations", station), provenance, run=uuid.uuid4().hex, keep_versions=5)
     if job is None:
         return None
     prepared = prepare_neighbourhood(files)
     occasion = job.occasion(Request(retrain=bool(backfill), **request), prepared.warnings)
-    result = run_stages(prepared.validated, prepared.guides, occasion)
+    result = run_stages(prepared.validated, prepared.witnesses, occasion)
     job.publish_station(result)
     return result
 

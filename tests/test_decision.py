@@ -119,6 +119,15 @@ def test_a_marked_loss_is_refused_unless_accepted(fill):
     assert decided(flat(9801), fill=fill, accept_fewer=True).changes == ("199 hours removed",)
 
 
+def test_rejected_readings_are_no_loss():
+    decision = decided(flat(gaps=[*GAPS, (4000, 400)], raw=flat().observed))
+    assert (decision.action, decision.changes) == (Action.RETRAIN, ("400 hours rejected",))
+
+
+def test_an_observation_that_comes_into_doubt_refills_the_gap_beside_it():
+    assert kept(decided(flat(is_doubtful=np.arange(10_000) == EARLY - 1))) == [LATE]
+
+
 def test_new_hours_do_not_hide_a_loss():
     assert decided(flat(10_500, [*GAPS, (4000, 400)])).action is Action.REFUSE
 

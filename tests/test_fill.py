@@ -1,8 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-from support import START, TINY, checked, readings, record, with_gaps
+from scipy.signal import find_peaks
+from support import DATA, START, TINY, checked, readings, record, with_gaps
 
 from tidemend import synthetic
 from tidemend.catalog.settings import Fill
@@ -13,6 +15,7 @@ from tidemend.fill.routing import route_lengths
 from tidemend.fill.skill.calibration import lstm_weight
 from tidemend.fill.training import calibrate, hold_out, network_plans, train_networks
 from tidemend.records.flags import Route
+from tidemend.records.hours import hour_of
 from tidemend.records.record import Guide, GuideKind, Record
 from tidemend.records.spans import covered
 from tidemend.records.statistics import rms
@@ -170,11 +173,33 @@ def test_scenario_3_has_24_models_and_no_saw_tooth(every_network):
 
 def test_a_gap_across_an_unresolved_step_says_so():
     stepped = with_gaps(LEVEL + 0.6 * (np.arange(len(HOURS)) >= 12020), (12000, 40), (3000, 40), (15000, 40))
-    result = filled(checked(readings(HOURS, stepped)).as_record())[0]
+    result = filled(checked(readings(HOURS, stepped)).record)[0]
     for extra, start in ((0, 12000), (0.6, 12000), (0, 3000), (0.6, 15000)):
         gap = slice(start, start + 40)
         assert np.mean((result.lower[gap] < LEVEL[gap] + extra) & (LEVEL[gap] + extra < result.upper[gap])) > 0.8
     assert np.nanmax((result.upper - result.lower)[15000:]) < 0.4
+
+
+def test_a_doubtful_reading_stays_as_it_is_and_anchors_no_fill():
+    is_wild = np.arange(3000) == 1500
+    gappy = known(with_gaps(LEVEL[:3000] + 2 * is_wild, (1450, 50), (1501, 50)))
+    result = filled(replace(gappy, is_doubtful=is_wild))[0]
+    assert result.level[1500] == LEVEL[1500] + 2
+    assert error(result) < 0.1
+
+
+@pytest.mark.parametrize("kept", ["turns", "every third", "scattered"])
+def test_the_intervals_of_sparse_records_hold(kept):
+    truth = pd.read_csv(DATA / "providence_2012.csv.gz")["level_mm"].to_numpy() / 1000
+    hours = int(hour_of("2012-01-01")) + np.arange(len(truth))
+    turns = np.concatenate([find_peaks(sign * truth, distance=8)[0] for sign in (1, -1)])
+    is_read = {
+        "turns": np.isin(hours - hours[0], turns),
+        "every third": hours % 3 == 0,
+        "scattered": np.random.default_rng(0).random(len(hours)) < 0.1,
+    }[kept]
+    sparse = checked(readings(hours[is_read], truth[is_read])).record
+    assert coverage(filled(sparse)[0], truth[sparse.hours - hours[0]]) > 0.9
 
 
 RIVER = 4 + 12 * synthetic.weather(len(HOURS), np.random.default_rng(3)) + 0.01 * LEVEL

@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from support import command, night, table
+import yaml
+from support import TINY, command, night, table, write_catalog
 
 import tidemend
 from tidemend.catalog.loading import load_catalog
@@ -61,9 +63,8 @@ def test_forecasts_are_those_of_the_release(released, run_id, model):
 def test_its_networks_give_the_fills_that_they_gave(released):
     published = load_published(released / "store" / "stations" / "port.zarr")
     assert published.trained.model.lstm_weights[0] > 0
-    filled = fill_gaps(
-        published.trained.model, published.record, load_catalog(released / "catalog.yaml").stations["port"].fill
-    )
+    as_then = replace(published.record, is_doubtful=np.zeros(len(published.record.hours), bool))
+    filled = fill_gaps(published.trained.model, as_then, load_catalog(released / "catalog.yaml").stations["port"].fill)
     np.testing.assert_allclose(filled.level, published.filled.level, atol=5e-4)
 
 
@@ -79,11 +80,12 @@ def test_its_reports_can_be_drawn_again(released):
 
 def test_a_night_runs_on_from_it(released):
     before = tidemend.open_station(released / "store", "port")
-    assert [night(released, name) for name in ("port", "near", "stepped")] == [None] * 3
     shutil.copy(released / "port_next_night.csv", released / "port.csv")
-    night(released)
+    catalog = yaml.safe_load((released / "catalog.yaml").read_text())
+    catalog["stations"]["port"]["fill"] = TINY
+    write_catalog(released, **catalog)
+    assert night(released).changes[0] == "24 hours added"
     after = tidemend.open_station(released / "store", "port")
     assert (after.attrs["version"], after.sizes["time"]) == (2, before.sizes["time"] + 24)
-    assert "reused the models of version 1" in after.attrs["provenance"]
-    xr.testing.assert_equal(after["filled"][:12000], before["filled"][:12000])
+    xr.testing.assert_equal(after["raw"][:-24], before["raw"])
     xr.testing.assert_identical(tidemend.open_station(released / "store", "port", version=1), before)

@@ -5,7 +5,7 @@ from support import record
 from tidemend.errors import TidemendError
 from tidemend.quality.expectations import enforce
 from tidemend.quality.gate import judge_harmonized, judge_result, judge_waves
-from tidemend.records.record import Filled
+from tidemend.records.record import Filled, Guide, GuideKind, Record
 
 HOURS, LEVEL = record(5)
 GOOD = np.ones(len(HOURS), int)
@@ -38,13 +38,14 @@ def test_an_empty_series_fails():
     assert not judge_harmonized(HOURS[:0], LEVEL[:0], GOOD[:0], now_hour=0)[0].passed
 
 
-def judged_result(array="flag", hour=0, value=1):
+def judged_result(array="flag", hour=0, value=1, guides=()):
     gap = np.arange(len(HOURS)) == 50
     lower, upper = (np.where(gap, LEVEL + shift, np.nan) for shift in (-0.1, 0.1))
     arrays = {"level": LEVEL.copy(), "lower": lower, "upper": upper, "routes": gap * 1, "flag": 1 + 7 * gap}
     arrays[array][hour] = value
     flag = arrays.pop("flag")
-    return judge_result(Filled(**arrays), observed=np.where(gap, np.nan, LEVEL), flag=flag, due=gap)
+    known = Record(HOURS, 4, np.where(gap, np.nan, LEVEL), guides=guides)
+    return judge_result(Filled(**arrays), known, tide=LEVEL, flag=flag, due=gap)
 
 
 @pytest.mark.parametrize(
@@ -56,11 +57,22 @@ def judged_result(array="flag", hour=0, value=1):
         (("upper", 50, -9), ["ordered interval"]),
         (("lower", 50, np.nan), ["ordered interval"]),
         (("level", 50, np.nan), ["has flag 8", "is filled", "flagged bad or missing"]),
-        (("level", 50, 99), ["ordered interval", "wild"]),
+        (("level", 50, LEVEL.max() + 0.7), ["ordered interval", "far outside"]),
+        (("level", 50, LEVEL.min() - 0.7), ["ordered interval", "far outside"]),
     ],
 )
 def test_a_bad_result_fails_by_name(change, meanings):
     assert_fail(judged_result(*change), *meanings)
+
+
+def test_a_fill_may_pass_the_observed_range_where_a_neighbour_saw_a_storm():
+    storm = Guide("near", GuideKind.GAUGE, HOURS[0], np.where(HOURS[50] == HOURS, LEVEL.max() + 1, LEVEL))
+    assert_fail(judged_result("level", 50, LEVEL.max() + 1.5, guides=(storm,)), "ordered interval")
+
+
+def test_wrong_units_are_named_in_plain_words():
+    with pytest.raises(TidemendError, match=r"^the harmonized series fails the check that the levels vary .*`units`"):
+        enforce(judge_harmonized(HOURS, LEVEL * 100, GOOD, now_hour=HOURS[-1]))
 
 
 def test_a_dead_probe_fails_by_name():

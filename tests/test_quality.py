@@ -1,10 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from support import checked, found, readings, record, with_gaps
+from support import checked, found, readings, record
 
 from tidemend import synthetic
-from tidemend.records.flags import Check, Flag
-from tidemend.records.hours import hour_of, iso
+from tidemend.catalog.zones import keeps_summer_time
+from tidemend.records.censoring import Bias
+from tidemend.records.flags import Flag
+from tidemend.records.hours import hour_of, iso, realign
+from tidemend.records.statistics import rms
 
 HOURS, LEVEL = record(3 * 365)
 INDEX = np.arange(len(HOURS))
@@ -47,7 +52,7 @@ def test_a_clock_error_is_reported_and_its_correction_mends_it():
     assert error.size == 60
     assert abs(hour_of(error.start) - HOURS[9000]) <= 3 >= abs(hour_of(error.end) - HOURS[10000])
     assert (result.flag[9005:9995] == Flag.SUSPECT).all()
-    assert np.std((series.level - result.fault_offset - LEVEL)[late]) < 0.03
+    assert np.std((series.level - result.record.fault_offset - LEVEL)[late]) < 0.03
     np.testing.assert_allclose(
         checked(series, corrections=[error.correction]).observed[9005:9990], LEVEL[9005:9990], atol=1e-4
     )
@@ -62,14 +67,75 @@ def test_a_rivers_floods_and_lags_are_no_faults():
     assert (result.flag < Flag.SUSPECT).all()
 
 
-def test_spikes_and_flat_lines_are_rejected_and_a_hurricane_is_not():
-    level = LEVEL + 2.5 * np.exp(-np.abs(INDEX - 15000) / 4)
-    level[[1000, 2000, 2001, 3000]] += [0.5, -1, -1, 40]
-    level[5001:5020] = level[5000]
-    result = checked(readings(HOURS, level))
-    assert np.flatnonzero(result.flag == Flag.BAD).tolist() == [1000, 2000, 2001, 3000, *range(5001, 5020)]
-    assert result.failed_checks[[1000, 3000, 5010]].tolist() == [Check.SPIKE, Check.RANGE, Check.FLAT_LINE]
-    np.testing.assert_allclose(result.harmonized.raw, level, atol=1e-4)
+def test_a_new_step_is_found_within_a_day():
+    [step] = checked(readings(HOURS, LEVEL + 0.75 * (len(HOURS) - 12 <= INDEX))).findings
+    assert (step.kind, hour_of(step.start), step.size) == ("step", HOURS[-12], pytest.approx(0.75, abs=0.05))
+
+
+def stamped(minutes_late):
+    """The record with its stamps that many minutes late."""
+    return readings(
+        HOURS, LEVEL + synthetic.tide().predict(HOURS - minutes_late / 60) - synthetic.tide().predict(HOURS)
+    )
+
+
+@pytest.mark.parametrize(
+    ("zone", "first_year"), [("Europe/London", 2018), ("Australia/Sydney", 2018), ("Europe/London", 2019)]
+)
+def test_summer_time_is_named_with_the_zone_that_mends_it(zone, first_year):
+    is_summer = keeps_summer_time(zone, HOURS) & (hour_of(f"{first_year}-01-01") <= HOURS)
+    series = stamped(60 * is_summer)
+    result = checked(series, offset_hours=10 if zone == "Australia/Sydney" else 0)
+    [error] = [finding for finding in result.findings if finding.is_open]
+    assert (error.kind, error.size) == ("clock", 60)
+    assert f"`timezone: {zone}`" in error.evidence
+    assert ((result.flag == Flag.SUSPECT) == is_summer).mean() > 0.99
+    mended = checked(series, corrections=[error.correction])
+    assert not found(mended, "clock")
+    assert rms(mended.observed - realign(LEVEL, HOURS[0], mended.harmonized.hours)) < 0.02
+
+
+def test_a_whole_year_half_an_hour_late_is_found_in_a_stormy_sea():
+    storms = 4 * synthetic.weather(len(HOURS), np.random.default_rng(5))
+    series = stamped(30 * (INDEX >= 2 * 8760))
+    [error] = checked(replace(series, level=series.level + storms)).findings
+    assert (error.kind, error.size) == ("clock", 30)
+    assert abs(hour_of(error.start) - HOURS[2 * 8760]) < 72
+
+
+@pytest.mark.parametrize(("start", "stop"), [(9000, 10_000), (22_000, len(HOURS))])
+def test_a_clock_that_drifts_gets_a_correction_that_follows_it(start, stop):
+    inside = (start <= INDEX) & (stop > INDEX)
+    series = stamped(inside * 45 * (INDEX - start) / (stop - start))
+    [error] = checked(series).findings
+    assert (error.kind, error.size) == ("clock", pytest.approx(45, abs=4))
+    mended = checked(series, corrections=[error.correction])
+    assert rms((realign(mended.observed, HOURS[0], HOURS) - LEVEL)[inside]) < 0.02
+    assert not found(checked(series, corrections=[error.dismissal]), "clock")
+
+
+def test_a_storm_that_delays_the_tide_is_no_clock_error():
+    inside = (INDEX >= 9000) & (INDEX < 9130)
+    storm = (
+        inside
+        * 6
+        * synthetic.weather(len(HOURS), np.random.default_rng(5))[::-1]
+        * np.sin((INDEX - 9000) / 130 * np.pi)
+    )
+    seiche = inside * 0.15 * np.sin(INDEX * 2 * np.pi / 7)
+    series = stamped(18 * inside)
+    assert found(checked(series), "clock")
+    assert not found(checked(replace(series, level=series.level + storm + seiche)), "clock")
+
+
+def test_an_inverted_sensor_and_units_too_small_are_remarked():
+    surges = np.maximum(3 * synthetic.weather(len(HOURS), np.random.default_rng(4)), 0)
+    assert not checked(readings(HOURS, LEVEL + surges)).findings
+    for factor, cause in ((-1, "inverted"), (0.05, "`units`")):
+        series = readings(HOURS, factor * (LEVEL + surges))
+        [doubt] = found(checked(series), "scale")
+        assert cause in doubt.evidence
+        assert not found(checked(series, corrections=[doubt.dismissal]), "scale")
 
 
 def test_reject_and_accept_overrule_the_checks():
@@ -82,17 +148,36 @@ def test_reject_and_accept_overrule_the_checks():
     assert np.flatnonzero(np.isnan(result.observed)).tolist() == [*range(2000, 2010)]
 
 
+TURNS = np.r_[False, np.diff(np.sign(np.diff(synthetic.tide().predict(HOURS)))) != 0, False]
+RANDOM = np.random.default_rng(0).random(len(HOURS))
+TIDES = Bias.HIGH_WATERS | Bias.LOW_WATERS
+
+
 @pytest.mark.parametrize(
-    ("kept", "cause"),
+    ("kept", "biases"),
     [
-        (np.quantile(LEVEL, 0.2) < LEVEL, "follow the tide"),
-        (np.isin(HOURS % 24, [6, 9, 12, 15, 18]), "follow the clock"),
+        (np.quantile(LEVEL, 0.2) < LEVEL, Bias.MEANS | Bias.LOW_WATERS),
+        (np.quantile(LEVEL, 0.975) > LEVEL, Bias.HIGH_WATERS),
+        (np.isin(HOURS % 24, [6, 9, 12, 15, 18]), Bias.MEANS | TIDES),
+        (HOURS % 6 == 0, TIDES),
+        (TURNS, Bias.MEANS),
+        (HOURS % 3 == 0, Bias.NONE),
+        (HOURS % 24 != 0, Bias.NONE),
+        (RANDOM < 0.9, Bias.NONE),
+        (RANDOM < 0.1, Bias.NONE),
     ],
+    ids=["dries", "tops out", "by day", "6-hourly", "turns", "3-hourly", "no midnight", "random", "scattered"],
 )
-def test_gaps_that_follow_the_tide_or_the_clock_are_found(kept, cause):
-    assert cause in found(checked(readings(HOURS[kept], LEVEL[kept])), "censored")[0].evidence
+def test_only_gaps_that_bias_a_result_are_censoring(kept, biases):
+    result = checked(readings(HOURS[kept], LEVEL[kept]))
+    assert result.biases == biases
+    assert [finding.kind for finding in result.findings if finding.is_open] == ["censored"] * bool(biases)
+    assert not (result.flag == Flag.BAD).any()
 
 
-def test_random_gaps_are_not_censoring():
-    starts = np.random.default_rng(0).integers(1, len(HOURS) - 10, 600)
-    assert not checked(readings(HOURS, with_gaps(LEVEL, *((start, 3) for start in starts)))).censored
+def test_censoring_can_be_dismissed_by_name_or_by_its_span():
+    series = readings(HOURS[HOURS % 24 > 9], LEVEL[HOURS % 24 > 9])
+    [censored] = checked(series).findings
+    for entry in (censored.dismissal, {"kind": "accept", "start": censored.start, "end": censored.end}):
+        result = checked(series, corrections=[entry])
+        assert (result.biases, result.record.censored, found(result, "censored")) == (Bias.NONE, False, [])

@@ -16,8 +16,8 @@ from tidemend.sources.tank.hos_nwt import read_probes
 from tidemend.stages.station import Occasion, prepare, run_stages
 
 
-def load(shared, latitude=None, **source):
-    station = Station(latitude=latitude, sources=[{"kind": "uhslc"} | source], fill=NO_FILL)
+def load(shared, latitude=None, checks=None, **source):
+    station = Station(latitude=latitude, sources=[{"kind": "uhslc"} | source], fill=NO_FILL, checks=checks or {})
     result = run_stages(prepare(read_station(gather("real", station, shared, None))), [], Occasion())
     return result.checked, result.analysis
 
@@ -36,7 +36,8 @@ def test_constituents_agree_with_ticon(shared, path, name):
 
 
 def test_daily_means_agree_with_uhslcs(shared):
-    ours = load(shared, 64.17, path="uhslc/h820.csv")[1].means.daily["mean"]
+    # UHSLC's means run across a fall of 9 cm in January 2018, whose shorter side ours would leave out.
+    ours = load(shared, 64.17, checks={"step": False}, path="uhslc/h820.csv")[1].means.daily["mean"]
     table = pd.read_csv(shared / "uhslc" / "d820.csv", names=["year", "month", "day", "mm"], na_values=-32767)
     theirs = table["mm"].set_axis(pd.to_datetime(table[["year", "month", "day"]]) + pd.Timedelta(hours=12)) / 1000
     assert (ours - theirs).count() > 0.95 * theirs.count()
@@ -55,7 +56,7 @@ def test_lytteltons_1994_is_reported_and_suspect(shared):
 @pytest.mark.parametrize(("path", "zone"), [("tables/derby-*", "UTC"), ("tables/mongla_*", "Asia/Dhaka")])
 def test_censored_gauges_get_no_biased_products(shared, path, zone):
     checked, analysis = load(shared, 20, kind="table", path=path, units="m", timezone=zone)
-    assert checked.censored
+    assert checked.record.censored
     assert analysis.means.monthly["mean"].isna().all()
     assert analysis.datums.table.loc[["MSL", "MLW", "MLLW", "LAT"], "mean"].isna().all()
 

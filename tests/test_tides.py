@@ -9,6 +9,7 @@ from tidemend.products.character import character, m2_by_year
 from tidemend.products.datums import tidal_datums
 from tidemend.products.harmonic_check import compare, compare_in_gaps
 from tidemend.products.means import mean_levels, usable_level
+from tidemend.records.censoring import Bias
 from tidemend.records.flags import Check
 from tidemend.records.hours import to_times
 from tidemend.tides.extremes import predicted_extremes
@@ -85,9 +86,9 @@ def test_high_and_low_waters():
     assert turns["level"].tolist() == pytest.approx([1, 3, 1, 3], abs=0.003)
 
 
-def product_means(level, observed, failed=0, censored=False):
-    usable = usable_level(level, observed, np.zeros(len(level), int) + failed, fills_up_to=24)
-    means = mean_levels(HOURS, usable, observed, TIDE, fills_up_to=24, censored=censored)
+def product_means(level, observed, failed=0, biases=Bias.NONE):
+    usable = usable_level(level, np.where(observed, 1, 8), np.zeros(len(level), int) + failed, fills_up_to=24)
+    means = mean_levels(HOURS, usable, observed, TIDE, fills_up_to=24, biases=biases)
     return means.daily, means.monthly
 
 
@@ -96,6 +97,15 @@ def test_daily_means_are_centred_on_noon_and_free_of_the_tide():
         TIDE.of_species(1, 2, 4).predict(HOURS) + (HOURS - START) / 24000, np.ones(len(HOURS), bool)
     )
     np.testing.assert_allclose(daily["mean"][3:-3], (np.arange(730)[3:-3] + 0.5) / 1000, atol=1e-6)
+
+
+def test_readings_every_three_hours_give_means_and_doubtful_hours_do_not_enter_them():
+    whole = product_means(LEVEL, np.ones(len(HOURS), bool))[1]["mean"]
+    is_read = HOURS % 3 == 0
+    np.testing.assert_allclose(product_means(np.where(is_read, LEVEL, np.nan), is_read)[1]["mean"], whole, atol=0.001)
+    wild = HOURS[1000] == HOURS
+    usable = usable_level(LEVEL + 9 * wild, np.where(wild, 3, 1), wild * Check.EXTREME, fills_up_to=24)
+    assert np.flatnonzero(np.isnan(usable)).tolist() == [1000]
 
 
 def test_long_fills_and_unresolved_steps_stay_out_of_the_means():
@@ -107,12 +117,12 @@ def test_long_fills_and_unresolved_steps_stay_out_of_the_means():
     assert monthly["mean"].notna()[:5].tolist() == [True, True, False, False, True]
     assert monthly["mean_psmsl"].notna()[:5].tolist() == [True, True, True, False, True]
     assert monthly["mean_psmsl"][12:].isna().all()
-    assert product_means(LEVEL, observed, censored=True)[1]["mean"].isna().all()
+    assert product_means(LEVEL, observed, biases=Bias.MEANS)[1]["mean"].isna().all()
 
 
-def datums(level, censored=False):
+def datums(level, biases=Bias.NONE):
     tide = fit_tide(HOURS, level, latitude=4)
-    return tidal_datums(HOURS, level, np.isfinite(level), tide, censored=censored).table
+    return tidal_datums(HOURS, level, np.isfinite(level), tide, biases=biases).table
 
 
 def test_datums_of_a_tide_worked_out_on_paper():
@@ -124,5 +134,7 @@ def test_datums_of_a_tide_worked_out_on_paper():
 def test_datums_are_withheld_with_a_reason():
     assert datums(with_gaps(LEVEL, (2000, 99999)))["withheld"].str.contains("needs 180").all()
     assert datums(with_gaps(LEVEL, (6000, 99999)))["mean"].isna().tolist() == [True, *[False] * 5, True]
-    dry = datums(np.where(np.quantile(LEVEL, 0.2) < LEVEL, LEVEL, np.nan), censored=True)
-    assert dry["mean"].dropna().index.tolist() == ["MHHW", "MHW"]
+    biased = {
+        bias: datums(LEVEL, bias)["mean"].dropna().index.tolist() for bias in (Bias.LOW_WATERS, ~Bias.HIGH_WATERS)
+    }
+    assert biased == {Bias.LOW_WATERS: ["HAT", "MHHW", "MHW", "MSL"], ~Bias.HIGH_WATERS: ["MHHW", "MHW"]}

@@ -98,4 +98,5 @@ def test_the_networks_learn_to_forecast_through_lost_inputs(name):
     for rho, most in ((0, 0.5), (0.5, 0.7)):
         seen = masking.lose_windows(WINDOWS.elevation, rho, 25, np.random.default_rng(0))
         error = network.forecast(WINDOWS.histories(origins, seen))[0] - futures
+        print("RATIO", name, rho, np.abs(error).mean() / np.abs(futures).mean())
         assert np.abs(error).mean() < most * np.abs(futures).mean()

@@ -112,6 +112,7 @@ def test_a_networks_night_on_an_operators_cluster_and_an_evaluation(api, dask_ad
     uhslc.put("h057b", HOURS[:600], TRUTH[:600])
     stations, runs = catalog["stations"], catalog["wave_runs"]
     stations["near"]["name"] = "<b>Near</b> | [x](y)"
+    stations["port"]["fill"] = TINY
     stations["stepped"]["max_age"] = "3 days"
     stations["absent"] = {"latitude": 1, "sources": [{"kind": "table", "path": "<i>nothing</i>*.csv"}]}
     stations["remote"] = {"sources": [{"kind": "uhslc", "id": 57}], "fill": NO_FILL}
@@ -131,7 +132,7 @@ def test_a_networks_night_on_an_operators_cluster_and_an_evaluation(api, dask_ad
         "near": ("published", 2),
         "port": ("published", 2),
         "remote": ("published", 1),
-        "stepped": ("failed", 1),
+        "stepped": ("failed", 2),
         "sea": ("current", 1),
         "sea_networks": ("published", 2),
     }

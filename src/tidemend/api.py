@@ -22,6 +22,7 @@ def reconstruct(
     neighbours: Mapping[str, pd.Series | xr.DataArray] | None = None,
     corrections: Sequence[Mapping[str, Any]] = (),
     valid_range: tuple[float, float] | None = None,
+    checks: Mapping[str, float | bool] | None = None,
     fill: Mapping[str, Any] | None = None,
 ) -> xr.Dataset:
     """Check a gauge's readings and fill their gaps, as a run does, with no server, store or file.
@@ -29,9 +30,10 @@ def reconstruct(
     Args:
         series: Levels in metres on any times: sub-hourly, irregular, or with absent rows. Times without a zone are UTC.
         latitude: Degrees north. It is required, for the tide's nodal corrections.
-        neighbours: Nearby gauges by name, each like `series`. They are checked too, and then guide the fills.
+        neighbours: Nearby gauges by name, each like `series`. It is checked against them, and they guide its fills.
         corrections: As in a catalog. A finding's `correction` can be passed as it is.
         valid_range: The lowest and the highest level that the gauge can give.
+        checks: Thresholds of quality control, as in a catalog.
         fill: The fill settings, as in a catalog.
 
     Returns:
@@ -48,9 +50,16 @@ def reconstruct(
 
     if latitude is None:
         raise TidemendError("give the gauge's `latitude` in degrees north, which the tide's nodal corrections need")
-    settings = {"latitude": latitude, "corrections": corrections, "valid_range": valid_range}
+    given = {
+        "latitude": latitude,
+        "corrections": corrections,
+        "valid_range": valid_range,
+        "checks": checks,
+        "fill": fill,
+    }
+    settings = {name: value for name, value in given.items() if value is not None}
     with threadpool_limits(1):  # as on a run's workers: the order of sums depends on the number of threads
-        result = reconstruct_series(series, neighbours, settings if fill is None else settings | {"fill": fill})
+        result = reconstruct_series(series, neighbours, settings)
     return hourly_dataset(result)
 
 

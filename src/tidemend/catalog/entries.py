@@ -5,11 +5,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from tidemend.catalog.checks import Checks
 from tidemend.catalog.fields import ONE_OR_SEVERAL, Duration, Id, Moment, Paths, Strict, Units, Zone
 from tidemend.catalog.settings import Fill, Forecast
 
 UHSLC_URL = "https://uhslc.soest.hawaii.edu"
 EntryKind = Literal["stations", "waves"]
+Dismissible = Literal["failure", "extreme", "spikes", "step", "drift", "clock", "censored", "scale", "harmonic"]
 
 
 class TableFormat(Strict):
@@ -58,20 +60,29 @@ class UhslcSource(Placement):
 class Correction(Strict):
     """Applies from `start` up to but not including `end`, as the readings are stamped."""
 
-    kind: Literal["offset", "clock", "reject", "accept"]
+    kind: Literal["offset", "drift", "clock", "reject", "accept"]
     start: Moment | None = None
     end: Moment | None = None
     add: float | None = None
+    hold: bool = False  # a drift keeps its full size after `end`
     add_minutes: float | None = None
+    from_minutes: float | None = None  # a clock correction runs from this at `start` to `add_minutes` at `end`
+    timezone: Zone | None = None  # a clock correction applies only while this zone keeps summer time
+    finding: Dismissible | None = None  # an `accept` is for this kind alone
     source: int | None = Field(None, ge=1)  # its place in `sources`; by default all
     note: str = ""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if (self.kind == "offset") != (self.add is not None):
-            raise ValueError("`add` (metres) belongs to kind offset, which needs it")
+        if (self.kind in ("offset", "drift")) != (self.add is not None):
+            raise ValueError("`add` (metres) belongs to kind offset or drift, which need it")
         if (self.kind == "clock") != (self.add_minutes is not None):
             raise ValueError("`add_minutes` belongs to kind clock, which needs it")
+        for key, kind in {"hold": "drift", "from_minutes": "clock", "timezone": "clock", "finding": "accept"}.items():
+            if key in self.model_fields_set and self.kind != kind:
+                raise ValueError(f"`{key}` belongs to kind {kind}")
+        if (self.kind == "drift" or self.from_minutes is not None) and not (self.start and self.end):
+            raise ValueError("a correction that grows needs both `start` and `end`")
         if self.start and self.end and self.end <= self.start:
             raise ValueError("`end` must come after `start`")
         return self
@@ -88,6 +99,7 @@ class StationSettings(Strict):
     longitude: float | None = Field(None, ge=-180, le=360)
     datum: str | None = None
     corrections: tuple[Correction, ...] = ()
+    checks: Checks = Checks()
     fill: Fill = Fill()
     valid_range: tuple[float, float] | None = None
     means_use_fills_up_to: Duration = 24
@@ -105,15 +117,23 @@ class StationSettings(Strict):
         """One for each source."""
         return (Placement(),)
 
+    @property
+    def names_its_neighbours(self) -> bool:
+        return True
+
 
 class Station(StationSettings):
     sources: tuple[Annotated[Source, Field(discriminator="kind")], ...] = Field(min_length=1)
-    neighbours: tuple[Id, ...] = ()
+    neighbours: tuple[Id, ...] | None = None  # by default chosen from the catalog
     max_age: Duration | None = None
 
     @property
     def placements(self) -> tuple[Placement, ...]:
         return self.sources
+
+    @property
+    def names_its_neighbours(self) -> bool:
+        return self.neighbours is not None
 
 
 class WaveRun(Forecast):
@@ -146,7 +166,7 @@ class Catalog(Strict):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for name, station in self.stations.items():
-            for neighbour in station.neighbours:
+            for neighbour in station.neighbours or ():
                 if neighbour == name or neighbour not in self.stations:
                     raise ValueError(f"{name} names {neighbour} as a neighbour, which is not another station here")
         for entries in (self.stations, self.wave_runs):

@@ -1,8 +1,14 @@
 """Time zones as people write them."""
 
 import re
-from datetime import timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+import pandas as pd
+
+from tidemend.records.arrays import Array
+from tidemend.records.hours import HOURS_PER_YEAR, to_times
 
 
 def parse_zone(text: str) -> tzinfo:
@@ -17,3 +23,22 @@ def parse_zone(text: str) -> tzinfo:
         raise ValueError(
             f"{text!r} is no time zone: give UTC, an offset such as '+01:00', or a name such as Africa/Douala"
         ) from None
+
+
+def standard_offset(zone: str) -> float:
+    """The hours by which a zone is east of UTC in winter, this year."""
+    year = datetime.now(UTC).year
+    offsets = [datetime(year, month, 1, tzinfo=parse_zone(zone)).utcoffset() or timedelta() for month in (1, 7)]
+    return min(offsets) / timedelta(hours=1)
+
+
+def keeps_summer_time(zone: str, hours: Array) -> Array:
+    """At which of the `hours` a zone's clocks are ahead of its standard time: the earliest within half a year."""
+    whole, which = np.unique(np.floor(hours), return_inverse=True)
+
+    def ahead(shift: float) -> Array:
+        utc = pd.DatetimeIndex(to_times(whole + shift))
+        return (utc.tz_localize(UTC).tz_convert(parse_zone(zone)).tz_localize(None) - utc).total_seconds().to_numpy()
+
+    standard = np.min([ahead(quarters * HOURS_PER_YEAR / 4) for quarters in (-2, -1, 1, 2)], axis=0)
+    return (ahead(0) > standard)[which]

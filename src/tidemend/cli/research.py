@@ -81,10 +81,10 @@ def tune(
     """Search for a scenario's LSTM settings, and print them for the catalog."""
     from tidemend.fill import tuning
     from tidemend.sources.download import Cache
-    from tidemend.sources.station import gather
     from tidemend.sources.uhslc.archive import Archive
     from tidemend.stages.local import prepare_neighbourhood
     from tidemend.stages.network import Network
+    from tidemend.stages.station import Occasion, validate_in_network
 
     listed = load_catalog(catalog)
     select(listed, [station], [])
@@ -92,12 +92,12 @@ def tune(
     if settings.method == "none":
         raise TidemendError(f"{station} has `method: none`, so there is nothing to tune")
     archive = Archive(listed.uhslc_url, Cache(store / "cache"))
-    network = Network(listed, lambda name: gather(name, listed.stations[name], catalog.absolute().parent, archive))
+    network = Network(listed, catalog.absolute().parent, archive)
     prepared = prepare_neighbourhood(network.neighbourhood(station))
     for warning in prepared.warnings:
         print(warning, file=sys.stderr)
     tuned = tuning.tune(
-        prepared.validated.checked.as_record(prepared.guides),
+        validate_in_network(prepared.validated, prepared.witnesses, Occasion()).checked.record,
         settings,
         scenario,
         seconds=60 * minutes,

@@ -1,6 +1,5 @@
 """One product of a station's version, over a span."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +10,7 @@ import xarray as xr
 from tidemend.errors import TidemendError
 from tidemend.products.harmonic_check import compare
 from tidemend.products.means import MOST_MISSING_DAYS, mean_levels, usable_level
-from tidemend.records.findings import FindingKind
+from tidemend.records.censoring import Bias
 from tidemend.records.flags import Flag, Route
 from tidemend.records.hours import to_hours
 from tidemend.store.analysis import comparison_group, means_groups
@@ -41,8 +40,9 @@ def select(path: Path, wanted: Selection) -> xr.Dataset:
     else:
         dataset = _within(_hourly(root, wanted) if wanted.product == "hourly" else _means(path, root, wanted), wanted)
     about = {name: root.attrs[name] for name in _ABOUT if name in root.attrs}
-    censored = any(finding["kind"] == FindingKind.CENSORED for finding in json.loads(root.attrs["findings"]))
-    return dataset.assign_attrs(about, fills_validated=int(not censored), credit=about["credit"] or "not stated")
+    gaps = load_group(path, "gaps")
+    validated = bool((gaps["validated"] | (gaps["route"] == Route.NONE.label)).all())
+    return dataset.assign_attrs(about, fills_validated=int(validated), credit=about["credit"] or "not stated")
 
 
 def _within(dataset: xr.Dataset, wanted: Selection) -> xr.Dataset:
@@ -77,10 +77,10 @@ def _means(path: Path, root: xr.Dataset, wanted: Selection) -> xr.Dataset:
     # PSMSL takes no predicted values, whatever the catalog allows.
     if (wanted.observed_only or wanted.product == "psmsl") and not dataset.attrs["withheld"]:
         hours, is_observed = to_hours(root["time"]).astype(int), root["observed"].notnull().values
-        level = usable_level(root["filled"].values, is_observed, root["failed_checks"].values, fills_up_to=0)
-        dataset = means_groups(mean_levels(hours, level, is_observed, load_tide(path), fills_up_to=0, censored=False))[
-            group
-        ]
+        level = usable_level(root["filled"].values, root["flag"].values, root["failed_checks"].values, fills_up_to=0)
+        dataset = means_groups(
+            mean_levels(hours, level, is_observed, load_tide(path), fills_up_to=0, biases=Bias.NONE)
+        )[group]
     if wanted.product == "psmsl":
         rule = f"PSMSL: at most {MOST_MISSING_DAYS['PSMSL']} days missing"
         dataset = dataset[["mean_psmsl", "missing_days"]].rename(mean_psmsl="mean").assign_attrs(completeness_rule=rule)

@@ -13,11 +13,17 @@ from tidemend.records.flags import Route
 from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.record import Filled, Record
 from tidemend.records.spans import run_lengths, runs
-from tidemend.records.statistics import rms
+from tidemend.records.statistics import Z95, rms
 
 # Hidden gaps cannot show the error of gaps that depend on the tide or the hour, which is larger. Real records
 # cut to daytime readings, or to their upper four fifths, need about three times the model's own interval.
 _CENSORED_WIDENING = 3.0
+# Scattered readings give a poor spectrum. By the share that another follows: real records with nine hours in ten
+# removed at random need half as much again.
+_SCATTERED_WIDENING = (0.1, 0.4), (1.5, 1.0)
+# Readings hours apart hide the overtides and the seiches, from the model and from hidden gaps alike. In real records
+# thinned to every third hour, or to their high and low waters, the error is the residual's RMS in a gap of this length.
+_COARSE_GAP_HOURS, _COARSE_POWER, _MOST_COARSE_DEVIATIONS = 3.5, 1.4, 2
 _LEAST_SPREAD_M = 3e-4  # of rounding to millimetres
 
 
@@ -25,8 +31,12 @@ def fill_gaps(model: FillModel, record: Record, settings: Fill) -> Filled:
     """The record with every gap up to `max_gap` filled, and a 95% interval for each filled hour."""
     parts = components(model, record, settings)
     fills = np.where(parts.routes != Route.NONE, parts.level(model.lstm_weights) + record.fault_offset, np.nan)
-    widening = _CENSORED_WIDENING if record.censored else 1
-    half_width = parts.half_width(model.interval_factors) * widening + record.step_uncertainty
+    widening = _CENSORED_WIDENING if record.censored else np.interp(record.adjacent_share, *_SCATTERED_WIDENING)
+    half_width = parts.half_width(model.interval_factors) * widening
+    if record.is_coarse:
+        unseen = np.minimum((parts.lengths / _COARSE_GAP_HOURS) ** _COARSE_POWER, _MOST_COARSE_DEVIATIONS)
+        half_width = np.maximum(half_width, Z95 * unseen * rms(record.truth - parts.tide))
+    half_width += record.step_uncertainty
     return Filled(
         level=np.where(record.missing, np.round(fills, LEVEL_DECIMALS), record.observed),
         lower=np.round(fills - half_width, LEVEL_DECIMALS),

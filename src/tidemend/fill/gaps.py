@@ -24,7 +24,7 @@ def gap_table(record: Record, filled: Filled, model: FillModel | None, model_ver
         "route": np.array([Route(route).label for route in routes], str),
         "lstm_weight": weights_by_route(model.lstm_weights if model else np.zeros(len(SCENARIOS)))[routes],
         "expected_error": np.array([rms(width[start:stop]) / (2 * Z95) for start, stop in spans]),
-        "validated": is_filled & (not record.censored),
+        "validated": is_filled & (not record.censored and not record.is_coarse),
         "model_version": np.where(is_filled, model_version, 0),
     }
     return pd.DataFrame(columns, pd.Index(record.hours[starts], name="start"))

@@ -58,7 +58,7 @@ class Holdout:
     def can_weigh(self, scenario: int) -> bool:
         """Whether the calibration gaps are enough to give the scenario's network any weight."""
         routed = route_hours(self.shown.missing, self.settings) == Route.of_scenario(scenario)
-        scored = covered(self.calibration_gaps, len(routed)) & ~self.record.missing
+        scored = covered(self.calibration_gaps, len(routed)) & np.isfinite(self.record.truth)
         return can_show_help(np.flatnonzero(routed & scored))
 
 
@@ -70,7 +70,7 @@ class Calibrated:
 
 def hold_out(record: Record, settings: Fill, *, scenarios: tuple[int, ...] | None = None) -> Holdout:
     """Hide gaps, and fit the Gaussian model without them. The `scenarios` are by default those that some gap needs."""
-    is_observed = ~record.missing
+    is_observed = np.isfinite(record.truth)
     if is_observed.sum() < LEAST_OBSERVED_HOURS:
         raise TidemendError(
             f"only {is_observed.sum()} hours are observed, "

@@ -35,8 +35,11 @@ class Hourly:
     spikes: Array  # times of the sub-hourly readings that the filter left out
 
 
-def to_hourly(hours: Array, level: Array, *, latitude: float) -> Hourly:
-    """Grid readings with a `level` in metres at sorted, distinct `hours`, which need not be whole."""
+def to_hourly(hours: Array, level: Array, *, latitude: float, least_spike: float = 0.0) -> Hourly:
+    """Grid readings with a `level` in metres at sorted, distinct `hours`, which need not be whole.
+
+    Spikes among dense readings are left out, if they are of `least_spike` metres or more.
+    """
     grid = np.arange(round(hours[0]), round(hours[-1]) + 1)
     nearest = nearest_index(hours, grid)
     on_the_hour = np.abs(hours[nearest] - grid) <= _ON_THE_HOUR
@@ -47,7 +50,7 @@ def to_hourly(hours: Array, level: Array, *, latitude: float) -> Hourly:
     sample = np.unique(nearest)
     tide = fit_tide_robustly(hours[sample], level[sample], latitude=latitude)
     residual, tide_on_grid = level - tide.predict(hours), tide.predict(grid)
-    is_spike = find_sub_hourly_spikes(hours, residual)
+    is_spike = find_sub_hourly_spikes(hours, residual, least=least_spike)
     spikes = hours[is_spike]
     hours, residual, level = hours[~is_spike], residual[~is_spike], level[~is_spike]
 

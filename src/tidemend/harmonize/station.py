@@ -1,6 +1,7 @@
 """Correct a station's readings, put each series on the hourly grid, and join them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from tidemend.catalog.entries import StationSettings
 from tidemend.errors import TidemendError
 from tidemend.harmonize import corrections
 from tidemend.harmonize.grid import Hourly, to_hourly
-from tidemend.harmonize.joining import Piece, join
+from tidemend.harmonize.joining import Join, Piece, join
 from tidemend.records.arrays import Array
 from tidemend.records.findings import Finding
 from tidemend.records.harmonized import LEVEL_DECIMALS, Harmonized
@@ -17,44 +18,67 @@ from tidemend.records.readings import Readings, uniform_quality
 from tidemend.records.spans import first_valid, nearest_index
 
 
+@dataclass(frozen=True)
+class _Series:
+    """One series on the station's hours, and on its own zero."""
+
+    readings: Readings
+    whole: Hourly  # from every reading
+    sound: Hourly  # without those that the catalog excludes, which the filter would smear into the hours beside them
+    rejected: Array
+    out_of_range: Array
+    level: Array  # the sound grid's, and in the excluded hours the whole one's
+
+    @property
+    def usable_level(self) -> Array:
+        return np.where(self.rejected | self.out_of_range, np.nan, self.level)
+
+
 def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> Harmonized:
     """One hourly series on the station's datum, from its `series` in order of precedence."""
-    latitude = station.latitude or 0.0
     series = [corrections.corrected(readings, station.corrections) for readings in series]
-    grids = [to_hourly(readings.hours, readings.level, latitude=latitude) for readings in series]
+    grids = [_grid(station, readings) for readings in series]
     hours = _hours_with_levels(grids)
-    levels = [realign(grid.level, grid.first_hour, hours) for grid in grids]
-    pieces = [_piece(station, readings, level, hours) for readings, level in zip(series, levels, strict=True)]
-    joined = join(pieces, hours, datum=station.datum, latitude=latitude)
-    source = _winning_series([piece.level for piece in pieces], levels)
+    parts = [_on_hours(station, readings, grid, hours) for readings, grid in zip(series, grids, strict=True)]
+    joined = _join(station, parts, hours)
+    if station.valid_range:  # it is on the station's datum, so it needs the join
+        offsets = zip(parts, joined.offsets, strict=True)
+        parts = [_on_hours(station, part.readings, part.whole, hours, offset) for part, offset in offsets]
+    source = _winning_series(parts)
 
-    raw, quality = np.full(len(hours), np.nan), uniform_quality(len(hours))
-    regridded, untied = np.zeros(len(hours), bool), np.zeros(len(hours), bool)
-    off_hour_levels = []
-    for index, (readings, grid, offset) in enumerate(zip(series, grids, joined.offsets, strict=True)):
-        own = source == index + 1
-        raw[own] = np.round(levels[index][own] + offset, LEVEL_DECIMALS)
-        regridded[own] = grid.regridded[hours[own] - grid.first_hour]
-        quality[own] = readings.quality[nearest_index(readings.hours, hours[own])]
-        for first, last in readings.untied:
-            untied |= own & (hours >= first - 1) & (hours <= last + 1)
-        off_hour_levels.append(realign(grid.off_hour_level, grid.first_hour, hours) + offset)
+    def of_winner(values: Sequence[Array], empty: Array) -> Array:
+        return np.array([empty, *values])[source, np.arange(len(hours))]
 
+    nothing, never = np.full(len(hours), np.nan), np.zeros(len(hours), bool)
+    levels = [part.level + offset for part, offset in zip(parts, joined.offsets, strict=True)]
+    off_hour_levels = [
+        realign(part.sound.off_hour_level, part.sound.first_hour, hours) + offset
+        for part, offset in zip(parts, joined.offsets, strict=True)
+    ]
     place_in_catalog = np.array([0, *(readings.source for readings in series)])[source]
-    findings = (*_left_out(series, grids), *joined.findings, *map(corrections.as_finding, station.corrections))
     return Harmonized(
         hours=hours,
-        raw=raw,
+        raw=np.round(of_winner(levels, nothing), LEVEL_DECIMALS),
         source=source,
-        regridded=regridded,
-        quality=quality,
+        regridded=of_winner([realign(p.whole.regridded, p.whole.first_hour, hours) == 1 for p in parts], never),
+        quality=of_winner([r.quality[nearest_index(r.hours, hours)] for r in series], uniform_quality(len(hours))),
         off_hour_level=np.where(source == 0, first_valid(off_hour_levels), np.nan),
-        untied=untied,
-        rejected=corrections.marked(station.corrections, "reject", hours, place_in_catalog),
-        accepted=corrections.marked(station.corrections, "accept", hours, place_in_catalog),
+        untied=of_winner([_untied(readings, hours) for readings in series], never),
+        rejected=of_winner([p.rejected for p in parts], corrections.rejected(station.corrections, hours, 0)),
+        out_of_range=of_winner([part.out_of_range for part in parts], never),
+        accepted=corrections.accepted(station.corrections, hours, place_in_catalog),
         datum=station.datum or _name_of_zero(series[0], joined.offsets[0]),
         fit_for_trends=not joined.estimated,
-        findings=findings,
+        findings=(*_left_out(parts), *joined.findings, *map(corrections.as_finding, station.corrections)),
+    )
+
+
+def _grid(station: StationSettings, readings: Readings, kept: Array | slice = slice(None)) -> Hourly:
+    return to_hourly(
+        readings.hours[kept],
+        readings.level[kept],
+        latitude=station.latitude or 0.0,
+        least_spike=station.checks.least("spike"),
     )
 
 
@@ -68,32 +92,64 @@ def _hours_with_levels(grids: Sequence[Hourly]) -> Array:
     return np.arange(known.min(), known.max() + 1)
 
 
-def _piece(station: StationSettings, readings: Readings, level: Array, hours: Array) -> Piece:
-    rejected = corrections.marked(station.corrections, "reject", hours, readings.source)
-    return Piece(
-        name=readings.name,
-        datum=readings.datum,
-        zero=readings.datum or f"source {readings.source}",
-        placement=station.placements[readings.source - 1],
-        level=np.where(rejected, np.nan, level),
+def _on_hours(
+    station: StationSettings, readings: Readings, whole: Hourly, hours: Array, offset: float | None = None
+) -> _Series:
+    """The `valid_range` is applied only once the series' `offset` to the station's datum is known."""
+    is_rejected = corrections.rejected(station.corrections, readings.hours, readings.source)
+    is_outside = np.zeros(len(is_rejected), bool)
+    if station.valid_range and offset is not None:
+        level = np.round(readings.level + offset, LEVEL_DECIMALS)
+        is_outside = (level < station.valid_range[0]) | (level > station.valid_range[1])
+        is_outside &= ~corrections.accepted(station.corrections, readings.hours, readings.source)[None]
+    kept = ~is_rejected & ~is_outside
+    sound = _grid(station, readings, kept) if kept.any() and not kept.all() else whole
+    whole_level = realign(whole.level, whole.first_hour, hours)
+    sound_level = realign(sound.level, sound.first_hour, hours) if kept.any() else np.full(len(hours), np.nan)
+    lost = np.isfinite(whole_level) & np.isnan(sound_level)
+    by_range = np.interp(hours, readings.hours, is_outside) > 0
+    rejected = corrections.rejected(station.corrections, hours, readings.source) | (lost & ~by_range)
+    return _Series(
+        readings, whole, sound, rejected, lost & by_range, np.where(rejected | lost, whole_level, sound_level)
     )
 
 
-def _winning_series(unrejected: Sequence[Array], levels: Sequence[Array]) -> Array:
-    """For each hour, from 1. An earlier series wins, unless the catalog rejects it there and a later one has it."""
-    source = np.zeros(len(levels[0]), np.uint8)
-    for candidates in (unrejected, levels):
+def _join(station: StationSettings, parts: Sequence[_Series], hours: Array) -> Join:
+    pieces = [
+        Piece(
+            name=part.readings.name,
+            datum=part.readings.datum,
+            zero=part.readings.datum or f"source {part.readings.source}",
+            placement=station.placements[part.readings.source - 1],
+            level=part.usable_level,
+        )
+        for part in parts
+    ]
+    return join(pieces, hours, datum=station.datum, latitude=station.latitude or 0.0)
+
+
+def _winning_series(parts: Sequence[_Series]) -> Array:
+    """For each hour, from 1. An earlier series wins, unless the catalog excludes it there and a later one has it."""
+    source = np.zeros(len(parts[0].level), np.uint8)
+    for candidates in ([part.usable_level for part in parts], [part.level for part in parts]):
         for number, level in enumerate(candidates, 1):
             source[(source == 0) & np.isfinite(level)] = number
     return source
 
 
-def _left_out(series: Sequence[Readings], grids: Sequence[Hourly]) -> list[Finding]:
-    findings = [Finding.on_input(text) for readings in series for text in readings.warnings]
-    for readings, grid in zip(series, grids, strict=True):
-        if len(grid.spikes):
-            text = f"{readings.name}: {len(grid.spikes):,} sub-hourly spike(s) were left out of the hourly values."
-            findings.append(Finding.on_input(text, start=iso(grid.spikes[0]), end=iso(grid.spikes[-1])))
+def _untied(readings: Readings, hours: Array) -> Array:
+    untied = np.zeros(len(hours), bool)
+    for first, last in readings.untied:
+        untied |= (hours >= first - 1) & (hours <= last + 1)
+    return untied
+
+
+def _left_out(parts: Sequence[_Series]) -> list[Finding]:
+    findings = [Finding.on_input(text) for part in parts for text in part.readings.warnings]
+    for part in parts:
+        if len(spikes := part.sound.spikes):
+            text = f"{part.readings.name}: {len(spikes):,} sub-hourly spike(s) were left out of the hourly values."
+            findings.append(Finding.on_input(text, start=iso(spikes[0]), end=iso(spikes[-1])))
     return findings
 
 

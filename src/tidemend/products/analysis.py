@@ -10,7 +10,9 @@ from tidemend.products.datums import Datums, tidal_datums
 from tidemend.products.harmonic_check import Comparison, compare, compare_in_gaps
 from tidemend.products.means import Means, mean_levels, usable_level
 from tidemend.quality.station import Checked
-from tidemend.records.findings import Finding, FindingKind
+from tidemend.records.findings import Finding, FindingKind, dismissal
+from tidemend.records.harmonized import Harmonized
+from tidemend.records.hours import iso
 from tidemend.records.record import Filled
 
 
@@ -22,17 +24,20 @@ class Analysis:
     means: Means
     datums: Datums
 
-    @property
-    def findings(self) -> list[Finding]:
+    def findings(self, harmonized: Harmonized) -> list[Finding]:
+        """One for each comparison that fails, unless the catalog dismisses them."""
         comparisons = {"Over the whole record": self.whole, "Within hidden gaps": self.in_gaps}
         return [
             Finding(
                 kind=FindingKind.HARMONIC,
+                start=iso(harmonized.hours[0]),
+                end=iso(harmonized.hours[-1] + 1),
+                dismissal=dismissal(FindingKind.HARMONIC),
                 evidence=f"{where}, the fill departs from the observed tide by more than the limit in "
                 f"{', '.join(found.failures)}.",
             )
             for where, found in comparisons.items()
-            if found and found.failures
+            if found and found.failures and not harmonized.dismisses(FindingKind.HARMONIC)
         ]
 
 
@@ -41,14 +46,15 @@ def analyse(checked: Checked, filled: Filled, *, hidden: pd.DataFrame | None, fi
 
     `hidden` has the `truth` and `fill` of hidden gaps by hour. Fills of up to `fills_up_to` hours enter the products.
     """
-    hours, is_observed = checked.harmonized.hours, np.isfinite(checked.observed)
-    truth = checked.observed - checked.fault_offset
-    whole = compare(hours, truth, filled.level - checked.fault_offset, latitude=checked.latitude)
-    level = usable_level(filled.level, is_observed, checked.failed_checks, fills_up_to=fills_up_to)
+    record = checked.record
+    hours, truth, is_observed = record.hours, record.truth, ~record.missing
+    other = np.where(record.is_doubtful, np.nan, filled.level - record.fault_offset)
+    whole = compare(hours, truth, other, latitude=record.latitude)
+    level = usable_level(filled.level, checked.flag, checked.failed_checks, fills_up_to=fills_up_to)
     return Analysis(
         whole=whole,
         in_gaps=None if hidden is None else compare_in_gaps(hours, hidden, whole.truth),
         m2_by_year=m2_by_year(hours, truth, whole.truth),
-        means=mean_levels(hours, level, is_observed, whole.truth, fills_up_to=fills_up_to, censored=checked.censored),
-        datums=tidal_datums(hours, level, is_observed, whole.truth, censored=checked.censored),
+        means=mean_levels(hours, level, is_observed, whole.truth, fills_up_to=fills_up_to, biases=checked.biases),
+        datums=tidal_datums(hours, level, is_observed, whole.truth, biases=checked.biases),
     )

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tidemend.records.arrays import Array
+from tidemend.records.censoring import Bias
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_YEAR, TIDAL_DAY_HOURS
-from tidemend.records.spans import run_lengths
 from tidemend.tides.basis import Species
 from tidemend.tides.extremes import measured_extremes, predicted_extremes
 from tidemend.tides.fit import Tide
@@ -24,7 +24,11 @@ DATUMS = {
 _EPOCH_HOURS = 19 * HOURS_PER_YEAR  # a whole cycle of the Moon's node
 _LEAST_DAYS = 180  # a cycle from solstice to equinox and back
 _LEAST_DAYS_FOR_EXTREMES = 330  # HAT and LAT need the seasonal constituents
-_LEAST_HIGH_WATERS_SEEN = 0.9  # for a censored record to keep its high-water datums
+_BIASED = {
+    Bias.MEANS: ["MSL", "HAT", "LAT"],  # the fitted tide and its mean go with them
+    Bias.HIGH_WATERS: ["HAT", "MHHW", "MHW"],
+    Bias.LOW_WATERS: ["MLW", "MLLW", "LAT"],
+}
 # A smaller standard deviation of the tide, in metres or against the residual's, gives turns that are mostly weather.
 _LEAST_TIDE_M, _LEAST_TIDE_SHARE = 0.02, 0.5
 
@@ -41,7 +45,7 @@ class Datums:
         return self.observed_hours / (self.epoch[1] - self.epoch[0] + 1)
 
 
-def tidal_datums(hours: Array, level: Array, is_observed: Array, tide: Tide, *, censored: bool) -> Datums:
+def tidal_datums(hours: Array, level: Array, is_observed: Array, tide: Tide, *, biases: Bias) -> Datums:
     """The datums of the last 19 years of a `level` in metres on consecutive `hours`, NaN where it may not be used."""
     usable = np.flatnonzero(np.isfinite(level))
     usable = usable[usable > usable[-1] - _EPOCH_HOURS] if len(usable) else np.arange(len(hours))
@@ -50,7 +54,7 @@ def tidal_datums(hours: Array, level: Array, is_observed: Array, tide: Tide, *, 
     is_observed = is_observed[epoch] & np.isfinite(level)
     days = is_observed.sum() / HOURS_PER_DAY
     if days >= _LEAST_DAYS:
-        table = _table(hours, np.where(is_observed | (not censored), level, np.nan), tide, days, censored)
+        table = _table(hours, level, tide, days, biases)
     else:
         reason = f"only {days:.0f} days are observed on a trusted datum; it needs {_LEAST_DAYS}"
         table = pd.DataFrame({"mean": np.nan, "withheld": reason}, list(DATUMS))
@@ -58,7 +62,7 @@ def tidal_datums(hours: Array, level: Array, is_observed: Array, tide: Tide, *, 
     return Datums(table.rename_axis("datum"), (int(hours[0]), int(hours[-1])), int(is_observed.sum()), float(share))
 
 
-def _table(hours: Array, level: Array, tide: Tide, days: float, censored: bool) -> pd.DataFrame:
+def _table(hours: Array, level: Array, tide: Tide, days: float, biases: Bias) -> pd.DataFrame:
     residual = level - tide.predict(hours)
     msl = tide.mean + float(np.nanmean(residual))  # so that a missing season does not bias it
     turns = predicted_extremes(tide, hours[0], hours[-1])
@@ -74,11 +78,8 @@ def _table(hours: Array, level: Array, tide: Tide, days: float, censored: bool) 
     table.loc[table["mean"].isna(), "withheld"] = "the record shows too few such tides"
     if days < _LEAST_DAYS_FOR_EXTREMES or "SA" not in tide.names:
         table.loc[["HAT", "LAT"], "withheld"] = "it needs a year of observations, to separate the seasonal constituents"
-    if censored:
-        working = run_lengths(np.isnan(level))[turns["hour"].to_numpy(int) - hours[0]] <= HOURS_PER_DAY
-        sees_high_waters = turns["measured"][turns["is_high"] & working].notna().mean() >= _LEAST_HIGH_WATERS_SEEN
-        biased = table.index.drop(["MHHW", "MHW"]) if sees_high_waters else table.index
-        table.loc[biased, "withheld"] = "the gaps depend on the tide or the hour, which would bias it"
+    for bias in biases:
+        table.loc[_BIASED[bias], "withheld"] = "the gaps depend on the tide or the hour, which would bias it"
     tidal_deviation = np.std(tide.of_species(Species.DIURNAL, Species.SEMIDIURNAL).predict(hours))
     if tidal_deviation < max(_LEAST_TIDE_M, _LEAST_TIDE_SHARE * np.nanstd(residual)):
         table.loc[table.index.drop("MSL"), "withheld"] = "the tide is small beside the other changes of level"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tidemend.quality.flagging import fails
 from tidemend.records.arrays import Array
-from tidemend.records.flags import Check
+from tidemend.records.censoring import Bias
+from tidemend.records.flags import Check, Flag, fails, is_doubtful
 from tidemend.records.hours import HOURS_PER_DAY, to_times
 from tidemend.records.spans import run_lengths
 from tidemend.tides.basis import Species
@@ -15,7 +15,7 @@ from tidemend.tides.fit import Tide
 
 SHORT_FILL_HOURS = 24  # UHSLC fills no longer gap, and PSMSL takes no predicted values
 MOST_MISSING_DAYS = {"UHSLC": 7, "PSMSL": 15}  # in a month
-_LEAST_OBSERVED_HOURS = 12  # for a day to count towards a month's completeness
+_LEAST_COVERED_HOURS = 12  # by observations, for a day to count towards a month's completeness
 _NOON = 12
 # Like UHSLC's, a filter of 119 points that passes half at a period of 60.2 h; here with Lanczos's window.
 _REACH_HOURS, _HALF_POWER_HOURS = 60, 60.2
@@ -23,6 +23,7 @@ _LAGS = np.arange(1 - _REACH_HOURS, _REACH_HOURS)
 _WEIGHTS = np.sinc(2 * _LAGS / _HALF_POWER_HOURS) * np.sinc(_LAGS / _REACH_HOURS)
 _WEIGHTS /= _WEIGHTS.sum()
 _MOST_MISSING_WEIGHT = 0.05
+_LONGEST_SPANNED_HOURS = 5  # the readings beside so short a gap stand for it, as those of a six-hourly record do
 
 
 @dataclass(frozen=True)
@@ -33,38 +34,55 @@ class Means:
     withheld: str  # why there are counts and no means, or nothing
 
 
-def usable_level(filled: Array, is_observed: Array, failed_checks: Array, *, fills_up_to: int) -> Array:
-    """The hourly level that means and datums may use: observations and short fills, on a trusted zero; else NaN."""
+def usable_level(filled: Array, flag: Array, failed_checks: Array, *, fills_up_to: int) -> Array:
+    """The hourly level that means and datums may use: sound observations and short fills, on a trusted zero."""
+    is_observed = flag <= Flag.SUSPECT
     known = np.flatnonzero(is_observed)
-    untrusted = fails(failed_checks[known], Check.STEP | Check.NO_BENCHMARK)
+    untrusted = fails(failed_checks[known], Check.STEP | Check.DRIFT | Check.NO_BENCHMARK)
     beside_untrusted = np.interp(np.arange(len(filled)), known, untrusted) > 0
-    return np.where((run_lengths(~is_observed) <= fills_up_to) & ~beside_untrusted, filled, np.nan)
+    is_usable = (run_lengths(~is_observed) <= fills_up_to) & ~beside_untrusted & ~is_doubtful(flag, failed_checks)
+    return np.where(is_usable, filled, np.nan)
 
 
-def mean_levels(
-    hours: Array, level: Array, is_observed: Array, tide: Tide, *, fills_up_to: int, censored: bool
-) -> Means:
-    """The means of a `usable_level` on consecutive `hours`. A censored record gets its counts, and no means."""
+def mean_levels(hours: Array, level: Array, is_observed: Array, tide: Tide, *, fills_up_to: int, biases: Bias) -> Means:
+    """The means of a `usable_level` on consecutive `hours`. Where gaps bias them, there are only counts."""
+    censored = Bias.MEANS in biases
     short_tide = tide.predict(hours) - tide.mean - tide.of_species(Species.LONG_PERIOD).predict(hours)
     daily = _daily_means(hours, level - short_tide, is_observed)
     if censored:
         daily[["mean", "reconstructed_share"]] = np.nan
     monthly = _monthly_means(daily, fills_complete=fills_up_to > SHORT_FILL_HOURS)
-    return Means(daily, monthly, fills_up_to, "the gaps depend on the tide or the hour" if censored else "")
+    reason = "the gaps depend on the tide or the hour" if censored else ""
+    return Means(daily.drop(columns="covered_hours"), monthly, fills_up_to, reason)
+
+
+def _in_short_gap(present: Array) -> Array:
+    """Which hours lie between two that are present, and close together."""
+    inside = np.maximum.accumulate(present) & np.maximum.accumulate(present[::-1])[::-1]
+    return ~present & inside & (run_lengths(~present) <= _LONGEST_SPANNED_HOURS)
 
 
 def _daily_means(hours: Array, slow_level: Array, is_observed: Array) -> pd.DataFrame:
     """Low-passed levels at noon UTC. A day needs nearly all of the filter's weight."""
     noons = np.arange(hours[0] // HOURS_PER_DAY, hours[-1] // HOURS_PER_DAY + 1) * HOURS_PER_DAY + _NOON
     window = np.clip(noons[:, None] + _LAGS - hours[0], -1, len(hours))
+    is_spanned = _in_short_gap(np.isfinite(slow_level))
+    is_covered = is_observed & np.isfinite(slow_level)
+    is_covered |= _in_short_gap(is_covered)
+    if is_spanned.any():
+        known = np.flatnonzero(np.isfinite(slow_level))
+        slow_level = np.where(is_spanned, np.interp(np.arange(len(hours)), known, slow_level[known]), slow_level)
     values = np.append(slow_level, np.nan)[window]
     present = np.isfinite(values)
-    measured = np.append(is_observed, False)[window] & present
+    measured = np.append(is_observed & ~is_spanned, False)[window] & present
+    made = present & ~measured & ~np.append(is_spanned, False)[window]
+    in_day = (_LAGS >= -_NOON) & (_LAGS < _NOON)
     enough = ~present @ np.abs(_WEIGHTS) <= _MOST_MISSING_WEIGHT
-    share = (present & ~measured) @ np.abs(_WEIGHTS) / np.abs(_WEIGHTS).sum()
+    share = made @ np.abs(_WEIGHTS) / np.abs(_WEIGHTS).sum()
     columns = {
         "mean": np.nan_to_num(values) @ _WEIGHTS / np.where(enough, present @ _WEIGHTS, np.nan),
-        "observed_hours": measured[:, (_LAGS >= -_NOON) & (_LAGS < _NOON)].sum(axis=1),
+        "observed_hours": measured[:, in_day].sum(axis=1),
+        "covered_hours": np.append(is_covered, False)[window][:, in_day].sum(axis=1),
         "reconstructed_share": np.where(enough, share, np.nan),
     }
     return pd.DataFrame(columns, pd.Index(to_times(noons), name="day"))
@@ -77,7 +95,7 @@ def _monthly_means(daily: pd.DataFrame, *, fills_complete: bool) -> pd.DataFrame
     """
     months = daily.resample("MS")
     days = months["mean"].count().index.days_in_month
-    missing = days - (daily["mean"].notna() & (daily["observed_hours"] >= _LEAST_OBSERVED_HOURS)).resample("MS").sum()
+    missing = days - (daily["mean"].notna() & (daily["covered_hours"] >= _LEAST_COVERED_HOURS)).resample("MS").sum()
     lacking = days - months["mean"].count() if fills_complete else missing
     mean = months["mean"].mean()
     columns = {

@@ -1,50 +1,80 @@
-"""Notice gaps that depend on the tide or the hour. Hidden gaps say nothing of how well those are filled."""
+"""Notice gaps that would bias a result, because they follow the tide or leave a part of every day unseen.
+
+Hidden gaps say nothing of how well such gaps are filled. Regular gaps that still show the whole tide, such as those
+between readings every three hours, bias nothing.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from tidemend.records.arrays import Array
-from tidemend.records.findings import Finding, FindingKind
-from tidemend.records.hours import HOURS_PER_DAY, iso
+from tidemend.records.censoring import Bias
+from tidemend.records.hours import HOURS_PER_DAY, TIDAL_DAY_HOURS
 from tidemend.records.spans import run_lengths, runs
 
 _LEAST_GAPS = 20  # fewer show no pattern
-_LEAST_CONTRAST = 0.15  # in the share of hours missing, beyond what chance gives
 _TIDE_PERCENTILES = (10, 90)  # below and above which an hour is a low or a high water
-# Chance, in standard errors: more for the clock, since the best and worst of 24 hours are compared.
-_TIDE_SIGNIFICANCE, _CLOCK_SIGNIFICANCE = 3, 4
-_HOURS_PER_INDEPENDENT_LOW_WATER = 20
+_SIGNIFICANCE = 3  # standard errors of the share missing
+_HOURS_PER_INDEPENDENT_TURN = 20
+_SHARE_THAT_BIASES_MEANS = 0.03  # of all hours, missing because of the tide; fewer move a mean by millimetres
+_UNSEEN_SHARE = 0.1  # of the readings that the best-observed hour or phase has
+# So many unseen hours in a row of each day hide the Sun's half-daily tide, and so many confound it with the mean.
+_HOURS_THAT_HIDE_TIDES, _HOURS_THAT_HIDE_MEANS = 5, 7
+_PHASES = 12  # of the Moon's tide, each an hour long
 
 
-def find_censoring(hours: Array, missing: Array, tide: Array) -> list[Finding]:
-    """A `censored` finding, or none, from which `hours` are `missing` and the predicted `tide` in metres."""
+@dataclass(frozen=True)
+class Censoring:
+    biases: Bias
+    evidence: str = ""
+    share_missing: float = 0.0  # while the gauge worked
+
+
+def find_censoring(hours: Array, missing: Array, tide: Array, *, least: float) -> Censoring:
+    """From which `hours` are `missing`, and the predicted `tide`. Shares missing must differ by `least` or more."""
     working = run_lengths(missing) <= HOURS_PER_DAY  # an outage says nothing either way
     hours, missing, tide = hours[working], missing[working], tide[working]
-    if len(runs(missing)) < _LEAST_GAPS:
-        return []
-    causes = [cause for cause in (_follows_tide(missing, tide), _follows_clock(missing, hours)) if cause]
-    if not causes:
-        return []
-    evidence = " ".join([*causes, "Their fills are not validated, and may be biased."])
-    share = round(float(missing.mean()), 3)
-    return [Finding(kind=FindingKind.CENSORED, start=iso(hours[0]), end=iso(hours[-1]), size=share, evidence=evidence)]
+    if len(runs(missing)) < _LEAST_GAPS or least > 1:
+        return Censoring(Bias.NONE)
+    causes = [_follows_level(missing, tide, least) or _follows_phase(missing, hours), _follows_clock(missing, hours)]
+    biases = Bias.NONE
+    for cause in filter(None, causes):
+        biases |= cause.biases
+    return Censoring(biases, " ".join(cause.evidence for cause in causes if cause), float(missing.mean()))
 
 
-def _follows_tide(missing: Array, tide: Array) -> str | None:
+def _follows_level(missing: Array, tide: Array, least: float) -> Censoring | None:
     low, high = np.percentile(tide, _TIDE_PERCENTILES)
     at_low, at_high = missing[tide <= low].mean(), missing[tide >= high].mean()
-    standard_error = np.sqrt(missing.mean() / (len(tide) / _HOURS_PER_INDEPENDENT_LOW_WATER))
-    if abs(at_low - at_high) < _LEAST_CONTRAST + _TIDE_SIGNIFICANCE * standard_error:
+    standard_error = np.sqrt(missing.mean() * (1 - missing.mean()) / (len(tide) / _HOURS_PER_INDEPENDENT_TURN))
+    if abs(at_low - at_high) < least + _SIGNIFICANCE * standard_error:
         return None
-    return f"The gaps follow the tide: {at_low:.0%} of low waters are missing, and {at_high:.0%} of high waters."
+    biases = Bias.LOW_WATERS if at_low > at_high else Bias.HIGH_WATERS
+    if missing.mean() - min(at_low, at_high) >= _SHARE_THAT_BIASES_MEANS * (1 - min(at_low, at_high)):
+        biases |= Bias.MEANS
+    evidence = f"The gaps follow the tide: {at_low:.0%} of low waters are missing, and {at_high:.0%} of high waters."
+    return Censoring(biases, evidence)
 
 
-def _follows_clock(missing: Array, hours: Array) -> str | None:
-    of_day = hours % HOURS_PER_DAY
-    by_hour = np.bincount(of_day, missing, HOURS_PER_DAY) / np.bincount(of_day, None, HOURS_PER_DAY).clip(1)
-    standard_error = np.sqrt(missing.mean() / (len(hours) / HOURS_PER_DAY))
-    if np.ptp(by_hour) < _LEAST_CONTRAST + _CLOCK_SIGNIFICANCE * standard_error:
+def _follows_phase(missing: Array, hours: Array) -> Censoring | None:
+    """By the Moon's own phase, since a tide that is fitted to high and low waters alone cannot be trusted between."""
+    phase = (hours / TIDAL_DAY_HOURS * 2 % 1 * _PHASES).astype(int)
+    seen = _share_seen(missing, phase, _PHASES)
+    if (seen > _UNSEEN_SHARE * seen.max()).all() or seen.max() * len(hours) / _PHASES < _LEAST_GAPS:
         return None
-    return (
-        f"The gaps follow the clock: {by_hour.max():.0%} of the readings at {by_hour.argmax():02}:00 UTC are missing, "
-        f"and {by_hour.min():.0%} at {by_hour.argmin():02}:00."
-    )
+    evidence = "The gaps follow the tide: some of its phases are hardly ever read, as with only high and low waters."
+    return Censoring(Bias.MEANS, evidence)
+
+
+def _follows_clock(missing: Array, hours: Array) -> Censoring | None:
+    seen = _share_seen(missing, hours % HOURS_PER_DAY, HOURS_PER_DAY)
+    unseen = int(run_lengths(np.tile(seen <= _UNSEEN_SHARE * seen.max(), 2)).max())
+    if unseen < _HOURS_THAT_HIDE_TIDES:
+        return None
+    biases = Bias.HIGH_WATERS | Bias.LOW_WATERS | (Bias.MEANS if unseen >= _HOURS_THAT_HIDE_MEANS else Bias.NONE)
+    return Censoring(biases, f"The gaps follow the clock: {unseen} hours in a row of each day are hardly ever read.")
+
+
+def _share_seen(missing: Array, group: Array, groups: int) -> Array:
+    return np.bincount(group, ~missing, groups) / np.bincount(group, None, groups).clip(1)

@@ -41,8 +41,8 @@ def judge(gate: str, table: pd.DataFrame, suite: Mapping[str, Any]) -> list[Verd
 
 def enforce(verdicts: Sequence[Verdict]) -> None:
     """Raise a TidemendError that names every verdict that failed."""
-    if failed := [f"{v.expectation} ({v.meaning}; found {v.observed})" for v in verdicts if not v.passed]:
-        raise TidemendError(f"the {verdicts[0].gate} failed {' and '.join(failed)}")
+    if failed := [f"{verdict.meaning} (found {verdict.observed})" for verdict in verdicts if not verdict.passed]:
+        raise TidemendError(f"the {verdicts[0].gate} fails the check that {' and that '.join(failed)}")
 
 
 def _verdict(gate: str, meaning: str, result: Any) -> Verdict:

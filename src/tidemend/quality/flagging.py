@@ -1,51 +1,79 @@
 """From the checks that an hour fails to its flag.
 
-| Check               | Found in      | The hour is                                  |
-|---------------------|---------------|----------------------------------------------|
-| RANGE, FLAT_LINE    | hourly.py     | bad                                          |
-| SPIKE               | spikes.py     | bad                                          |
-| REJECTED_IN_CATALOG | a correction  | bad                                          |
-| RATE_OF_CHANGE      | spikes.py     | suspect                                      |
-| STEP                | steps.py      | suspect                                      |
-| CLOCK               | clock.py      | suspect                                      |
-| NO_BENCHMARK        | the provider  | as it was, but stays out of means and datums |
+| Check               | Found in                     | The hour is                                       |
+|---------------------|------------------------------|---------------------------------------------------|
+| REJECTED_IN_CATALOG | a `reject` correction        | bad                                               |
+| RANGE               | the catalog's `valid_range`  | bad                                               |
+| SPIKE               | spikes.py                    | bad                                               |
+| FLAT_LINE           | failures/plateaus.py         | bad                                               |
+| FAILURE             | failures/, network/          | bad                                               |
+| EXTREME             | failures/, network/          | suspect, and doubtful                             |
+| RATE_OF_CHANGE      | spikes.py                    | suspect, and doubtful                             |
+| STEP, DRIFT         | steps.py, network/           | suspect; the models see it with the fault removed |
+| CLOCK               | clock.py, summer_time.py     | likewise                                          |
+| NO_BENCHMARK        | the provider's mark          | as it was, but stays out of means and datums      |
 
-A bad hour is rejected: it stays in `raw`, and is filled like any gap. A suspect one stays an observation. An `accept`
-correction overrules every check but the catalog's own `reject`. Readings between the hours meet `sub_hourly.py` first.
+A bad hour is rejected: it stays in `raw`, and is filled like any gap. A suspect one stays an observation; if it is
+doubtful too, it anchors no fill, trains no model and enters no mean. An `accept` correction overrules every check but
+the catalog's own `reject`, or those behind one kind of finding. Readings between the hours meet `sub_hourly.py` first.
 """
 
 import numpy as np
 
+from tidemend.quality.diagnosis import Diagnosis
+from tidemend.quality.failures.events import Symptom, mask_of
 from tidemend.records.arrays import Array
-from tidemend.records.flags import Check, Flag
+from tidemend.records.findings import FindingKind
+from tidemend.records.flags import Check, Flag, fails
 from tidemend.records.harmonized import Harmonized
 from tidemend.records.readings import Quality
 
-REJECTING = Check.RANGE | Check.SPIKE | Check.FLAT_LINE | Check.REJECTED_IN_CATALOG
+_REJECTING = Check.REJECTED_IN_CATALOG | Check.RANGE | Check.SPIKE | Check.FLAT_LINE | Check.FAILURE
+_OVERRULED_BY = {
+    None: ~Check.REJECTED_IN_CATALOG,
+    FindingKind.SPIKES: Check.SPIKE | Check.RATE_OF_CHANGE,
+    FindingKind.FAILURE: Check.FAILURE | Check.FLAT_LINE | Check.RATE_OF_CHANGE,
+    FindingKind.EXTREME: Check.EXTREME | Check.RATE_OF_CHANGE,
+}
 
 
-def as_bits(failures: dict[Check, Array]) -> Array:
-    """For each hour, the sum of the checks that it fails, from a mask for each check."""
-    return np.sum([mask * check.value for check, mask in failures.items()], axis=0).astype(np.uint8)
+def failed_checks(found: Diagnosis) -> Array:
+    """For each hour, the sum of the checks that it fails."""
+    harmonized = found.harmonized
+    failures = [event for event in found.events if event.is_failure]
+    masks = {
+        **found.spikes,
+        Check.REJECTED_IN_CATALOG: harmonized.rejected,
+        Check.RANGE: harmonized.out_of_range,
+        Check.FLAT_LINE: mask_of([event for event in failures if event.symptom is Symptom.STUCK], found.size),
+        Check.FAILURE: mask_of(failures, found.size),
+        Check.EXTREME: mask_of([event for event in found.events if not event.is_failure], found.size),
+        Check.STEP: found.step_offset != 0,
+        Check.DRIFT: found.drift_offset != 0,
+        Check.CLOCK: found.lag_minutes != 0,
+        Check.NO_BENCHMARK: harmonized.untied & ~harmonized.accepted[None],
+    }
+    return np.sum([mask * check.value for check, mask in masks.items()], axis=0).astype(np.uint16)
 
 
-def fails(failed_checks: Array, checks: Check) -> Array:
-    """Which hours fail any of the `checks`."""
-    return failed_checks & checks.value > 0
+def upheld(failed: Array, harmonized: Harmonized) -> Array:
+    """The failed checks that the catalog does not overrule."""
+    for kind, checks in _OVERRULED_BY.items():
+        failed = np.where(harmonized.accepted.get(kind, False), failed & (~checks).value, failed)
+    return failed
 
 
-def is_rejected(failed_checks: Array, harmonized: Harmonized) -> Array:
+def is_rejected(failed: Array, harmonized: Harmonized) -> Array:
     """Which hours are bad."""
-    return harmonized.rejected | (fails(failed_checks, REJECTING) & ~harmonized.accepted)
+    return fails(upheld(failed, harmonized), _REJECTING)
 
 
-def flag_hours(failed_checks: Array, harmonized: Harmonized) -> Array:
+def flag_hours(failed: Array, harmonized: Harmonized) -> Array:
     """Each hour's Flag before filling: the first of these that applies."""
-    failed_any = fails(failed_checks, ~Check.NO_BENCHMARK)
     conditions = {
         Flag.MISSING: np.isnan(harmonized.raw),
-        Flag.BAD: is_rejected(failed_checks, harmonized),
-        Flag.SUSPECT: failed_any & ~harmonized.accepted,
-        Flag.PROBABLY_GOOD: failed_any | (harmonized.quality == Quality.PROVISIONAL),
+        Flag.BAD: is_rejected(failed, harmonized),
+        Flag.SUSPECT: fails(upheld(failed, harmonized), ~Check.NO_BENCHMARK),
+        Flag.PROBABLY_GOOD: fails(failed, ~Check.NO_BENCHMARK) | (harmonized.quality == Quality.PROVISIONAL),
     }
     return np.select(list(conditions.values()), list(conditions), Flag.GOOD).astype(np.uint8)

@@ -10,11 +10,14 @@ from tidemend.quality.expectations import Verdict, judge
 from tidemend.records.arrays import Array
 from tidemend.records.flags import Flag, Route
 from tidemend.records.hours import HOURS_PER_DAY
-from tidemend.records.record import Filled
+from tidemend.records.record import Filled, GuideKind, Record
 
 _LEAST_OBSERVED_HOURS = 12  # one tide
 _LEAST_DEVIATION_M, _MOST_DEVIATION_M = 0.005, 6  # a lake's, and above the Bay of Fundy's
 _MOST_REJECTED_SHARE = 0.5
+# A gap may hold a higher tide or a worse storm than any that was seen, by so many metres or this share of the range.
+_UNSEEN_M, _UNSEEN_SHARE = 0.5, 0.25
+_SURGE_GROWTH = 2  # from a neighbour that saw such a storm, to the station
 
 _LEAST_COMPLETE_PROBE = 0.95
 _LEAST_WAVE_DEVIATION_M, _MOST_WAVE_DEVIATION_M = 0.001, 7.5  # a quarter of Hs
@@ -43,7 +46,7 @@ def judge_harmonized(hours: Array, raw: Array, flag: Array, *, now_hour: float) 
         "no reading is over a day in the future": expect.ExpectColumnMaxToBeBetween(
             column="hours_ahead", max_value=HOURS_PER_DAY
         ),
-        f"the standard deviation is {_LEAST_DEVIATION_M} to {_MOST_DEVIATION_M} m, if `units` are right": (
+        f"the levels vary as a sea's do, by {_LEAST_DEVIATION_M} to {_MOST_DEVIATION_M} m, if `units` are right": (
             expect.ExpectColumnStdevToBeBetween(
                 column="observed", min_value=_LEAST_DEVIATION_M, max_value=_MOST_DEVIATION_M
             )
@@ -55,11 +58,24 @@ def judge_harmonized(hours: Array, raw: Array, flag: Array, *, now_hour: float) 
     return judge("harmonized series", table, suite)
 
 
-def judge_result(filled: Filled, *, observed: Array, flag: Array, due: Array) -> list[Verdict]:
-    """Verdicts on a filled record. On its hours lie the `observed` metres, the final `flag`, and which were `due`."""
-    measured = np.isfinite(observed)
+def plausible_range(record: Record, tide: Array) -> tuple[float, float]:
+    """The metres within which a fill must lie, without the record's fault offset. `tide` is on its hours."""
+    known = np.isfinite(record.level)
+    seen = np.r_[record.level[known], tide]
+    margin = max(_UNSEEN_M, _UNSEEN_SHARE * np.ptp(seen))
+    below = above = 0.0
+    for values in (guide.on(record.hours) for guide in record.guides if guide.kind == GuideKind.GAUGE):
+        if np.isfinite(values[known]).any():
+            below = max(below, np.nanmin(values[known]) - np.nanmin(values))
+            above = max(above, np.nanmax(values) - np.nanmax(values[known]))
+    return float(seen.min() - margin - _SURGE_GROWTH * below), float(seen.max() + margin + _SURGE_GROWTH * above)
+
+
+def judge_result(filled: Filled, record: Record, *, tide: Array, flag: Array, due: Array) -> list[Verdict]:
+    """Verdicts on a record's fills. On its hours lie the `tide`, the final `flag`, and which were `due` a fill."""
+    observed, measured = record.observed, ~record.missing
     made = ~measured & np.isfinite(filled.level)
-    low, high = (observed[measured].min(), observed[measured].max()) if measured.any() else (0, 0)
+    low, high = plausible_range(record, tide)
     unmarked = (made != (flag == Flag.RECONSTRUCTED)) | (made != (filled.routes != Route.NONE))
     ordered = (filled.lower < filled.level) & (filled.level < filled.upper)
     faults = {
@@ -70,7 +86,8 @@ def judge_result(filled: Filled, *, observed: Array, flag: Array, due: Array) ->
         "an empty hour is flagged bad or missing": np.isnan(filled.level) & ~np.isin(flag, [Flag.BAD, Flag.MISSING]),
     }
     table = pd.DataFrame({f"fault_{n}": mask.astype(np.int8) for n, mask in enumerate(faults.values())})
-    table = table.assign(flag=flag, filled=filled.level, is_observed=measured.astype(int))
+    table = table.assign(flag=flag, is_observed=measured.astype(int))
+    table["fill"] = np.where(made, filled.level - record.fault_offset, np.nan)
     suite = {
         "there are rows": expect.ExpectTableRowCountToBeBetween(min_value=1),
         "some hours are observed": expect.ExpectColumnSumToBeBetween(column="is_observed", min_value=1),
@@ -78,8 +95,8 @@ def judge_result(filled: Filled, *, observed: Array, flag: Array, due: Array) ->
             column="flag", value_set=[known.value for known in Flag]
         ),
         **{meaning: _always(f"fault_{n}", 0) for n, meaning in enumerate(faults)},
-        "no fill is wild: each is within one observed range of that range": expect.ExpectColumnValuesToBeBetween(
-            column="filled", min_value=float(2 * low - high), max_value=float(2 * high - low)
+        "no fill lies far outside anything observed": expect.ExpectColumnValuesToBeBetween(
+            column="fill", min_value=low, max_value=high
         ),
     }
     return judge("result", table, suite)

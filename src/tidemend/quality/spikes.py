@@ -9,8 +9,8 @@ from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.records.statistics import robust_deviation
 
 _LEAST_READINGS = HOURS_PER_DAY  # to know the sea's roughness
-# A jump is a change from one reading to the next that is beyond both of these. Every hour of decades is a candidate.
-_LEAST_JUMP_M, _JUMP_DEVIATIONS = 0.15, 7
+_JUMP_DEVIATIONS = 7  # of the change from one reading to the next: every hour of decades is a candidate
+_PEAKED_SHARE = 0.25  # a rise whose readings differ by more than this share of it has a surge's shape
 _ROUGHNESS_READINGS = 13  # a tide's worth
 _DEVIATIONS_PER_MEDIAN = 1.5
 _MEMORY_HOURS = 6  # the residual wanders with the root of the time between readings, up to about this
@@ -23,14 +23,15 @@ _SURGE_DEVIATIONS = 4  # the anomaly from which the sea counts as being in a sur
 _CROWN_FACTOR, _CROWN_M = 3, 1
 _WILD_JUMPS = 2  # the size, in limits, that shows a spike beside a gap
 # With over this share of readings more than an hour apart, a record is sparse. There a spike is a lone anomaly: large
-# itself, while the median of the readings around it is not.
-_SPARSE_SHARE, _LONE_DEVIATIONS, _LONE_READINGS, _LONE_SURROUNDINGS = 0.3, 6, 7, 3
+# itself, while the readings on both sides of it are calm.
+_SPARSE_SHARE, _LONE_DEVIATIONS, _CALM_DEVIATIONS = 0.3, 7, 2
 
 
 class _Sea:
     """The readings of a residual, and the changes from each to the next."""
 
-    def __init__(self, residual: Array) -> None:
+    def __init__(self, residual: Array, least_jump: float) -> None:
+        self.least_jump = least_jump
         self.index = np.flatnonzero(np.isfinite(residual))
         self.values = residual[self.index]
         self.spacing = np.diff(self.index)
@@ -45,15 +46,15 @@ class _Sea:
         hourly_change = self.change / wander
         nearby = _DEVIATIONS_PER_MEDIAN * median_filter(np.abs(hourly_change), _ROUGHNESS_READINGS, mode="mirror")
         roughness = np.maximum(nearby, robust_deviation(hourly_change))
-        limit = np.maximum(_LEAST_JUMP_M, _JUMP_DEVIATIONS * roughness) * wander
+        limit = np.maximum(self.least_jump, _JUMP_DEVIATIONS * roughness) * wander
         return np.where(self.spacing <= _FARTHEST_NEIGHBOUR_HOURS, limit, np.inf)
 
 
-def find_spikes(residual: Array) -> dict[Check, Array]:
-    """Masks of the spikes, and of the hours that follow any other jump, in an hourly `residual` in metres."""
+def find_spikes(residual: Array, *, least: float) -> dict[Check, Array]:
+    """Masks of the spikes, and of the hours that follow any other jump of `least` metres, in an hourly `residual`."""
     spike, sudden = np.zeros(len(residual), bool), np.zeros(len(residual), bool)
     if np.isfinite(residual).sum() >= _LEAST_READINGS:
-        sea = _Sea(residual)
+        sea = _Sea(residual, least)
         is_spike = _out_and_back(sea) | _beside_a_gap(sea) | _among_sparse_readings(sea)
         spike[sea.index] = is_spike
         sudden[sea.index[1:]] = sea.is_jump & ~is_spike[1:] & ~is_spike[:-1]
@@ -61,14 +62,17 @@ def find_spikes(residual: Array) -> dict[Check, Array]:
 
 
 def _out_and_back(sea: _Sea) -> Array:
-    """A few readings that jump out and back are a spike, unless they crown a surge."""
+    """A few readings that jump out and back are a spike, unless they crown a surge or have the shape of one."""
     spike = np.zeros(len(sea.values), bool)
     for width in range(1, _WIDEST_SPIKE + 1):
         reverses = sea.is_jump[:-width] & sea.is_jump[width:] & (sea.change[:-width] * sea.change[width:] < 0)
         for first in np.flatnonzero(reverses) + 1:
             inside, sides = slice(first, first + width), [first - 1, first + width]
             direction = np.sign(sea.change[first - 1])
-            excess = ((sea.values[inside] - sea.values[sides].mean()) * direction).min()
+            heights = (sea.values[inside] - sea.values[sides].mean()) * direction
+            excess = heights.min()
+            if direction > 0 and np.ptp(heights) > _PEAKED_SHARE * heights.max():
+                continue
             returns = np.ptp(sea.values[sides]) < excess and not spike[first - 1 : first + width + 1].any()
             on_a_surge = (sea.anomaly[sides] * direction).min() > _SURGE_DEVIATIONS
             beyond_any_surge = excess > _CROWN_FACTOR * np.abs(sea.values[sides]).max() + _CROWN_M
@@ -77,13 +81,16 @@ def _out_and_back(sea: _Sea) -> Array:
 
 
 def _beside_a_gap(sea: _Sea) -> Array:
-    """Beside a gap there is no way back, and a gauge's first or last reading is often wild."""
+    """Beside a gap there is no way back, and a gauge's first or last reading is often wild.
+
+    Only a fall is a spike there. A rise may be the surge that stopped the gauge, and is left to `failures/`.
+    """
     gap = np.r_[True, np.isinf(sea.limit), True]
     wild = np.r_[False, np.abs(sea.change) > _WILD_JUMPS * sea.limit, False]
     calm = np.r_[False, np.abs(sea.anomaly) < _SURGE_DEVIATIONS, False]
     first_after_gap = gap[:-1] & wild[1:] & calm[2:]
     last_before_gap = gap[1:] & wild[:-1] & calm[:-2]
-    return (first_after_gap | last_before_gap) & ~calm[1:-1]
+    return (first_after_gap | last_before_gap) & (sea.anomaly <= -_SURGE_DEVIATIONS)
 
 
 def _among_sparse_readings(sea: _Sea) -> Array:
@@ -91,5 +98,6 @@ def _among_sparse_readings(sea: _Sea) -> Array:
     if np.mean(sea.spacing > 1) <= _SPARSE_SHARE:
         return np.zeros(len(sea.values), bool)
     apart = np.r_[False, np.maximum(sea.spacing[:-1], sea.spacing[1:]) > 1, False]
-    surroundings = median_filter(sea.anomaly, _LONE_READINGS, mode="mirror")
-    return apart & (np.abs(sea.anomaly) > _LONE_DEVIATIONS) & (np.abs(surroundings) < _LONE_SURROUNDINGS)
+    calm = np.r_[False, np.abs(sea.anomaly) < _CALM_DEVIATIONS, False]
+    is_large = (np.abs(sea.anomaly) > _LONE_DEVIATIONS) & (np.abs(sea.values - np.median(sea.values)) > sea.least_jump)
+    return apart & is_large & calm[:-2] & calm[2:]

@@ -1,98 +1,133 @@
-"""Run every check on one station's harmonized series."""
+"""A station after quality control: its flags, its findings, and what its fills may use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tidemend.errors import TidemendError
+from tidemend.catalog.checks import Checks
 from tidemend.quality.censoring import find_censoring
-from tidemend.quality.faults import find_faults
-from tidemend.quality.flagging import as_bits, fails, flag_hours, is_rejected
-from tidemend.quality.hourly import check_hours
+from tidemend.quality.diagnosis import Diagnosis
+from tidemend.quality.flagging import failed_checks, flag_hours, is_rejected, upheld
+from tidemend.quality.network.choice import Neighbour, choose
+from tidemend.quality.network.revision import revise
+from tidemend.quality.network.scale import doubt_scale_by, sees_the_same_sea
+from tidemend.quality.network.witness import Witness
+from tidemend.quality.scale import doubt_scale
+from tidemend.quality.scope import Scope, scopes
+from tidemend.quality.shifts import step_uncertainty
+from tidemend.quality.wording import censored_finding, describe
 from tidemend.records.arrays import Array
+from tidemend.records.censoring import Bias
 from tidemend.records.findings import Finding, FindingKind
-from tidemend.records.flags import Check, Flag
+from tidemend.records.flags import Check, Flag, fails, is_doubtful
 from tidemend.records.harmonized import Harmonized
+from tidemend.records.hours import HOURS_PER_MONTH, iso, realign
 from tidemend.records.record import Guide, GuideKind, Record
-from tidemend.records.spans import first_valid
-from tidemend.tides.fit import fit_tide_robustly
+
+_UNFIT_FOR_TRENDS = (FindingKind.STEP, FindingKind.DRIFT, FindingKind.SCALE)
+_MOST_FAILED_HOURS_FOR_TRENDS = HOURS_PER_MONTH  # a gauge that was broken for longer has rarely kept its zero
 
 
 @dataclass(frozen=True)
 class Checked:
-    """A harmonized series after quality control. Every array lies on its hours, and levels are in metres."""
+    """Every array lies on the harmonized hours."""
 
-    harmonized: Harmonized
-    latitude: float
+    diagnosis: Diagnosis
     flag: Array  # of Flag, before filling
     failed_checks: Array  # sums of Check
-    off_hour_level: Array  # where it passed the checks
-    fault_offset: Array  # what unresolved steps and clock errors add to the level
-    step_uncertainty: Array
+    biases: Bias  # the results that its gaps would bias
     findings: tuple[Finding, ...]
+    scopes: tuple[Scope, ...]
+    neighbours: tuple[Neighbour, ...]
+    record: Record  # what its fill is given
+
+    @property
+    def harmonized(self) -> Harmonized:
+        return self.diagnosis.harmonized
 
     @property
     def observed(self) -> Array:
-        return np.where(self.flag <= Flag.SUSPECT, self.harmonized.raw, np.nan)
+        return self.record.observed
 
     @property
-    def censored(self) -> bool:
-        return any(finding.kind == FindingKind.CENSORED for finding in self.findings)
-
-    def as_guide(self, name: str) -> Guide:
-        """What a neighbour's fill may use of it."""
-        return Guide(name, GuideKind.GAUGE, int(self.harmonized.hours[0]), self.observed - self.fault_offset)
-
-    def as_record(self, guides: Sequence[Guide] = ()) -> Record:
-        """What its own fill is given."""
-        return Record(
-            hours=self.harmonized.hours,
-            latitude=self.latitude,
-            observed=self.observed,
-            off_hour_level=self.off_hour_level,
-            fault_offset=self.fault_offset,
-            step_uncertainty=self.step_uncertainty,
-            censored=self.censored,
-            guides=tuple(guides),
+    def fit_for_trends(self) -> bool:
+        waiting = [finding for finding in self.findings if finding.is_open]
+        failed_hours = sum(finding.size or 0 for finding in waiting if finding.kind == FindingKind.FAILURE)
+        has_doubtful_zero = any(finding.kind in _UNFIT_FOR_TRENDS for finding in waiting)
+        return (
+            self.harmonized.fit_for_trends and not has_doubtful_zero and failed_hours <= _MOST_FAILED_HOURS_FOR_TRENDS
         )
 
 
 def check_station(
-    harmonized: Harmonized, *, latitude: float, valid_range: tuple[float, float] | None = None
+    found: Diagnosis,
+    checks: Checks,
+    *,
+    witnesses: Sequence[Witness] = (),
+    are_named: bool = False,
+    chosen_before: Sequence[Neighbour] = (),
 ) -> Checked:
-    """Judge single hours first, and then look for lasting faults in what is left."""
-    hours, raw = harmonized.hours, harmonized.raw
-    level = np.where(harmonized.rejected, np.nan, first_valid([raw, harmonized.off_hour_level]))
-    if np.isnan(level).all():
-        raise TidemendError("the catalog's corrections reject every reading")
-    tide = fit_tide_robustly(hours, level, latitude=latitude)
-    failed = as_bits(
-        {
-            **check_hours(level, tide.predict(hours), valid_range=valid_range),
-            Check.REJECTED_IN_CATALOG: harmonized.rejected,
-        }
+    """Judge a station by its own diagnosis, and by the `witnesses` nearby, of which it takes the best as neighbours.
+
+    Those that `are_named` in the catalog are all offered to the fill. `chosen_before` is the last version's choice.
+    """
+    if not witnesses:
+        return _conclude(found, checks, (), ())
+    hours, own = found.harmonized.hours, Witness.of("", found)
+    neighbours = choose(own, witnesses, hours, are_named=are_named, before=chosen_before)
+    pairs = list(zip(witnesses, neighbours, strict=True))
+    revision = revise(found, own, [witness for witness, neighbour in pairs if neighbour.judges], checks)
+    guides = []
+    for witness in (witness for witness, neighbour in pairs if neighbour.guides):
+        level = realign(witness.level, witness.first_hour, hours) - revision.neighbour_offsets.get(witness.name, 0)
+        guides.append(Guide(witness.name, GuideKind.GAUGE, int(hours[0]), level))
+    return _conclude(revision.diagnosis, checks, neighbours, guides)
+
+
+def _conclude(found: Diagnosis, checks: Checks, neighbours: Sequence[Neighbour], guides: Sequence[Guide]) -> Checked:
+    harmonized, failed = found.harmonized, failed_checks(found)
+    hours, flag = harmonized.hours, flag_hours(failed, harmonized)
+    censoring = find_censoring(hours, flag > Flag.SUSPECT, found.tide.predict(hours), least=checks.least("censored"))
+    is_censored = bool(censoring.biases) and not harmonized.dismisses(FindingKind.CENSORED)
+    findings = (
+        *harmonized.findings,
+        *describe(found, flag, failed),
+        *([censored_finding(censoring, hours)] if is_censored else ()),
+        *(_doubt_scale(found, neighbours) if checks.scale and not harmonized.dismisses(FindingKind.SCALE) else ()),
     )
-    rejected = is_rejected(failed, harmonized)
-    faults = find_faults(
-        hours, np.where(rejected, np.nan, raw), tide, untied=harmonized.untied, accepted=harmonized.accepted
+    is_unsafe = is_rejected(failed, harmonized) | fails(
+        upheld(failed, harmonized), Check.EXTREME | Check.RATE_OF_CHANGE
     )
-    failed |= as_bits(
-        {
-            Check.STEP: faults.step_offset != 0,
-            Check.CLOCK: faults.mistimed,
-            Check.NO_BENCHMARK: harmonized.untied & ~harmonized.accepted,
-        }
+    record = Record(
+        hours=hours,
+        latitude=found.tide.latitude,
+        observed=np.where(flag <= Flag.SUSPECT, harmonized.raw, np.nan),
+        raw=harmonized.raw,
+        is_doubtful=is_doubtful(flag, failed),
+        off_hour_level=np.where(is_unsafe, np.nan, harmonized.off_hour_level),
+        fault_offset=found.fault_offset,
+        step_uncertainty=step_uncertainty([step for step in found.steps if step.is_blamed], found.step_offset),
+        censored=is_censored,
+        guides=tuple(guides),
     )
-    flag = flag_hours(failed, harmonized)
-    censoring = find_censoring(hours, flag > Flag.SUSPECT, faults.tide.predict(hours))
     return Checked(
-        harmonized=harmonized,
-        latitude=latitude,
+        diagnosis=found,
         flag=flag,
-        failed_checks=failed * np.isfinite(raw),
-        off_hour_level=np.where(rejected | fails(failed, Check.RATE_OF_CHANGE), np.nan, harmonized.off_hour_level),
-        fault_offset=faults.step_offset + faults.clock_offset,
-        step_uncertainty=faults.step_uncertainty,
-        findings=(*harmonized.findings, *faults.findings, *censoring),
+        failed_checks=failed * np.isfinite(harmonized.raw),
+        biases=censoring.biases if is_censored else Bias.NONE,
+        findings=findings,
+        scopes=tuple(scopes(found, checks, neighbours)),
+        neighbours=tuple(neighbours),
+        record=record,
     )
+
+
+def _doubt_scale(found: Diagnosis, neighbours: Sequence[Neighbour]) -> list[Finding]:
+    """A close neighbour knows better than the record's own signs."""
+    hours = found.harmonized.hours
+    if sees_the_same_sea(neighbours):
+        doubts = doubt_scale_by(neighbours)
+    else:
+        doubts = doubt_scale(hours, np.where(found.is_sound, found.level - found.fault_offset, np.nan), found.tide)
+    return [doubt.model_copy(update={"start": iso(hours[0]), "end": iso(hours[-1] + 1)}) for doubt in doubts]

@@ -14,10 +14,12 @@ _ROUGHNESS_READINGS = 25
 _DEVIATIONS_PER_MEDIAN = 1.5
 # A spike departs from its neighbours by more than waves in a harbour do, and by far more than those readings jump.
 _LEAST_SPIKE_M, _SPIKE_DEVIATIONS = 0.2, 8
+_LONGEST_DROP_OUT_HOURS = 1  # a longer one fills an hour, and is left to the hourly checks
+_RETURN_SHARE = 0.3  # of its jump: a drop-out ends within this of where it began
 
 
-def find_sub_hourly_spikes(hours: Array, residual: Array) -> Array:
-    """Which readings are spikes, from their sorted `hours` and their `residual` in metres."""
+def find_sub_hourly_spikes(hours: Array, residual: Array, *, least: float) -> Array:
+    """Which readings are spikes of `least` metres or more, from their sorted `hours` and their `residual`."""
     side = _READINGS_EACH_SIDE
     dense = np.zeros(len(hours), bool)
     dense[side:-side] = hours[2 * side :] - hours[: -2 * side] <= _DENSE_SPAN_HOURS
@@ -27,4 +29,18 @@ def find_sub_hourly_spikes(hours: Array, residual: Array) -> Array:
     jumps = np.abs(np.diff(residual, prepend=residual[0]))
     nearby = _DEVIATIONS_PER_MEDIAN * median_filter(jumps, _ROUGHNESS_READINGS, mode="mirror")
     roughness = np.maximum(nearby, robust_deviation(np.diff(residual)))
-    return dense & (departure > np.maximum(_LEAST_SPIKE_M, _SPIKE_DEVIATIONS * roughness))
+    limit = np.maximum(max(least, _LEAST_SPIKE_M), _SPIKE_DEVIATIONS * roughness)
+    return dense & ((departure > limit) | _drop_outs(hours, residual, np.flatnonzero(jumps > limit)))
+
+
+def _drop_outs(hours: Array, residual: Array, after_jump: Array) -> Array:
+    """The readings between a jump and the next, if that soon undoes it. They may be too many for a median to see."""
+    first, stop = after_jump[:-1], after_jump[1:]
+    soon = hours[stop] - hours[first] <= _LONGEST_DROP_OUT_HOURS
+    size = np.abs(residual[first] - residual[first - 1])
+    returns = np.abs(residual[stop] - residual[first - 1]) < _RETURN_SHARE * size
+    dropped, last_stop = np.zeros(len(hours), bool), -1
+    for start, end in zip(first[soon & returns], stop[soon & returns], strict=True):
+        if start != last_stop:  # or these are the sound readings between two drop-outs
+            dropped[start:end], last_stop = True, end
+    return dropped

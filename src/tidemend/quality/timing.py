@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from tidemend.records.arrays import Array
-from tidemend.records.hours import HOURS_PER_DAY, MINUTES_PER_HOUR
+from tidemend.records.hours import HOURS_PER_DAY, MINUTES_PER_HOUR, TIDAL_DAY_HOURS
+from tidemend.records.statistics import running_mean
 from tidemend.tides.basis import Species
 from tidemend.tides.fit import Tide
 
-_TIDAL_DAY_HOURS = 24.84
 _SLOW_HOURS = 25  # a running mean over a tidal day holds the weather, and no tide
-_LEAST_HOURS_A_DAY = 12
+_LEAST_READINGS = 6  # in a day, and half of the record's usual
 _LEAST_AMPLITUDE_M = 0.05  # a smaller tide is lost in the weather
 
 
@@ -22,12 +21,12 @@ class DailyTiming:
 
     lag_minutes: Array
     gain: Array  # the tide's amplitude as a share of the predicted
+    surge: Array  # the mean residual, in metres
 
 
 def high_pass(series: Array) -> Array:
     """An hourly series with gaps, less its running mean over a tidal day."""
-    share_known = uniform_filter1d(np.isfinite(series) * 1.0, _SLOW_HOURS)
-    return series - uniform_filter1d(np.nan_to_num(series), _SLOW_HOURS) / np.maximum(share_known, 1e-9)
+    return series - running_mean(series, _SLOW_HOURS)
 
 
 def daily_timing(level: Array, hours: Array, tide: Tide) -> DailyTiming:
@@ -35,12 +34,17 @@ def daily_timing(level: Array, hours: Array, tide: Tide) -> DailyTiming:
     carriers = {species: tide.of_species(species).analytic(hours) for species in (Species.DIURNAL, Species.SEMIDIURNAL)}
     species = max(carriers, key=lambda cycles_a_day: cycles_a_day * float(np.std(carriers[cycles_a_day])))
     carrier = carriers[species]
-    turn = high_pass(level - tide.predict(hours)) * carrier.conj()
+    residual = level - tide.predict(hours)
+    turn = high_pass(residual) * carrier.conj()
     day = np.arange(len(hours)) // HOURS_PER_DAY
     known = np.isfinite(turn)
     power = np.bincount(day, known * np.abs(carrier) ** 2) / 2
     sums = np.bincount(day, np.nan_to_num(turn.real)) + 1j * np.bincount(day, np.nan_to_num(turn.imag))
-    enough = (np.bincount(day, known) >= _LEAST_HOURS_A_DAY) & (power > _LEAST_HOURS_A_DAY / 2 * _LEAST_AMPLITUDE_M**2)
+    count = np.bincount(day, known)
+    enough = (count >= max(_LEAST_READINGS, np.median(count[count > 0]) / 2)) & (
+        power > count / 2 * _LEAST_AMPLITUDE_M**2
+    )
     response = np.where(enough, 1 + sums / np.maximum(power, 1e-12), np.nan)
-    period_minutes = _TIDAL_DAY_HOURS * MINUTES_PER_HOUR / species
-    return DailyTiming(-np.angle(response) / (2 * np.pi) * period_minutes, np.abs(response))
+    period_minutes = TIDAL_DAY_HOURS * MINUTES_PER_HOUR / species
+    surge = np.bincount(day, np.nan_to_num(residual)) / count.clip(1)
+    return DailyTiming(-np.angle(response) / (2 * np.pi) * period_minutes, np.abs(response), surge)

@@ -1,5 +1,6 @@
 """Things that were found in a record, or done to it."""
 
+import math
 from enum import StrEnum
 from typing import Any
 
@@ -8,7 +9,12 @@ from pydantic import BaseModel
 
 
 class FindingKind(StrEnum):
+    FAILURE = "failure"  # a span in which the gauge was broken
+    EXTREME = "extreme"  # what cannot be told from a fault
+    SPIKES = "spikes"
     STEP = "step"
+    DRIFT = "drift"
+    SCALE = "scale"  # the units or the sign seem wrong
     CLOCK = "clock"
     CENSORED = "censored"
     HARMONIC = "harmonic"  # the fill failed the harmonic check
@@ -18,17 +24,15 @@ class FindingKind(StrEnum):
     UNFILLED = "unfilled"  # a gap over `max_gap`
 
 
-_FOR_A_PERSON = (FindingKind.STEP, FindingKind.CLOCK, FindingKind.CENSORED, FindingKind.HARMONIC)
-
-
 class Finding(BaseModel, frozen=True):
     kind: FindingKind
     start: str | None = None  # ISO, UTC
     end: str | None = None
     size: float | None = None  # docs/store.md gives each kind's unit
-    applied: bool = False
+    applied: bool = False  # it has been dealt with
     evidence: str
-    correction: dict[str, Any] | None = None  # the catalog entry that would mend it
+    correction: dict[str, Any] | None = None  # the catalog entry that would mend or confirm it
+    dismissal: dict[str, Any] | None = None  # the one that would overrule it
 
     @staticmethod
     def on_input(evidence: str, *, start: str | None = None, end: str | None = None) -> "Finding":
@@ -37,9 +41,16 @@ class Finding(BaseModel, frozen=True):
     @property
     def is_open(self) -> bool:
         """Whether it waits for a person's decision."""
-        return self.kind in _FOR_A_PERSON and not self.applied
+        return not self.applied and self.kind != FindingKind.UNFILLED
 
-    @property
-    def catalog_lines(self) -> str:
-        entry = yaml.safe_dump(self.correction, default_flow_style=True, sort_keys=False, width=float("inf"))
-        return f"corrections:\n  - {entry}"
+
+def dismissal(kind: FindingKind, start: str | None = None, end: str | None = None) -> dict[str, Any]:
+    """The catalog entry that dismisses findings of one kind within a span, or throughout."""
+    span = {"start": start, "end": end} if start else {}
+    return {"kind": "accept", "finding": kind.value, **span}
+
+
+def catalog_lines(*corrections: dict[str, Any]) -> str:
+    """A station's `corrections` in YAML, one to a line."""
+    lines = (yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, width=math.inf) for entry in corrections)
+    return "corrections:\n" + "".join(f"  - {line}" for line in lines)

@@ -2,6 +2,8 @@
 
 from enum import IntEnum, IntFlag
 
+from tidemend.records.arrays import Array
+
 
 class Flag(IntEnum):
     """The quality of an hour, numbered as Copernicus does. Hours up to SUSPECT are observations."""
@@ -25,6 +27,9 @@ class Check(IntFlag):
     CLOCK = 32
     REJECTED_IN_CATALOG = 64
     NO_BENCHMARK = 128
+    FAILURE = 256
+    EXTREME = 512
+    DRIFT = 1024
 
 
 class Route(IntEnum):
@@ -44,6 +49,16 @@ class Route(IntEnum):
     @property
     def label(self) -> str:
         return self.name.lower()
+
+
+def fails(failed_checks: Array, checks: Check) -> Array:
+    """Which hours fail any of the `checks`, from each one's sum of those that it fails."""
+    return failed_checks.astype(int) & checks.value > 0
+
+
+def is_doubtful(flag: Array, failed_checks: Array) -> Array:
+    """Which observations may be wrong by any amount, and so anchor no fill, train no model and enter no mean."""
+    return (flag == Flag.SUSPECT) & fails(failed_checks, Check.EXTREME | Check.RATE_OF_CHANGE)
 
 
 def meanings(codes: type[IntEnum] | type[IntFlag]) -> dict[str, int]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tidemend.records.arrays import Array
-from tidemend.records.findings import Finding
+from tidemend.records.findings import Finding, FindingKind
 
 LEVEL_DECIMALS = 4  # levels are kept to a tenth of a millimetre
 
@@ -20,7 +20,16 @@ class Harmonized:
     off_hour_level: Array  # for hours without `raw`: the level that a reading within half an hour implies
     untied: Array  # tied to no benchmark, says the provider
     rejected: Array  # by the catalog
-    accepted: Array  # by the catalog
+    out_of_range: Array  # of the catalog's `valid_range`
+    accepted: dict[FindingKind | None, Array]  # by the catalog: against one kind of finding, or against every check
     datum: str
     fit_for_trends: bool
     findings: tuple[Finding, ...]
+
+    def accepts(self, kind: FindingKind | None) -> Array:
+        """The hours in which the catalog overrules that kind of finding."""
+        return self.accepted[None] | self.accepted.get(kind, False)
+
+    def dismisses(self, kind: FindingKind, at: Array | slice = slice(None)) -> bool:
+        """Whether it overrules a finding of that kind on those hours: in most of them."""
+        return bool(self.accepts(kind)[at].mean() >= 1 / 2)

@@ -9,6 +9,8 @@ import numpy as np
 from tidemend.records.arrays import Array
 from tidemend.records.hours import realign
 
+_LEAST_ADJACENT_SHARE = 0.05
+
 
 class GuideKind(StrEnum):
     GAUGE = "gauge"
@@ -37,9 +39,11 @@ class Record:
     hours: Array
     latitude: float
     observed: Array  # NaN in gaps
+    raw: Array | float = np.nan  # the rejected readings too
+    is_doubtful: Array | bool = False  # such an observation is published, and otherwise counts as unknown
     # Implied by readings too far apart to regrid. It guides the fill, and is no observation.
     off_hour_level: Array | float = np.nan
-    # What unresolved steps and clock errors add to the level. Models work without it; fills get it back.
+    # What unresolved steps, drifts and clock errors add to the level. Models work without it; fills get it back.
     fault_offset: Array | float = 0.0
     # Added to each side of the interval, in gaps across an unresolved step.
     step_uncertainty: Array | float = 0.0
@@ -53,12 +57,28 @@ class Record:
     @property
     def level(self) -> Array:
         """All that is known of the level, as the models see it."""
-        return np.where(self.missing, self.off_hour_level, self.observed) - self.fault_offset
+        return np.where(self.missing, self.off_hour_level - self.fault_offset, self.truth)
 
     @property
     def truth(self) -> Array:
-        """What the models are scored against: the observations without their faults."""
-        return self.observed - self.fault_offset
+        """What the models are scored against: the observations that are not doubtful, without their faults."""
+        return np.where(self.is_doubtful, np.nan, self.observed - self.fault_offset)
+
+    @property
+    def readings(self) -> Array:
+        """Every hour's reading, whatever the checks made of it."""
+        return np.where(self.missing, self.raw, self.observed)
+
+    @property
+    def adjacent_share(self) -> float:
+        """The share of its observations that another follows within the hour."""
+        is_observed = ~self.missing
+        return float((is_observed[1:] & is_observed[:-1]).sum() / is_observed.sum())
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether its observations hardly ever follow each other, so that nothing shows the sea between them."""
+        return self.adjacent_share < _LEAST_ADJACENT_SHARE
 
     def guide_values(self, name: str) -> Array:
         """The named guide on `hours`; all NaN if the record has no such guide."""
@@ -74,7 +94,7 @@ class Record:
         )
 
     def part(self, span: slice) -> "Record":
-        hourly = ("hours", "observed", "off_hour_level", "fault_offset", "step_uncertainty")
+        hourly = ("hours", "observed", "raw", "is_doubtful", "off_hour_level", "fault_offset", "step_uncertainty")
         cut: dict[str, Any] = {name: np.broadcast_to(getattr(self, name), self.hours.shape)[span] for name in hourly}
         return replace(self, **cut)
 

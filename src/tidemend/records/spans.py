@@ -41,6 +41,16 @@ def nearest_index(times: Array, wanted: Array) -> Array:
     return np.searchsorted((times[1:] + times[:-1]) / 2, wanted)
 
 
+def clusters(indices: Array, widest_break: float) -> list[Array]:
+    """Sorted `indices`, split wherever two are more than `widest_break` apart."""
+    return np.split(indices, np.flatnonzero(np.diff(indices) > widest_break) + 1) if len(indices) else []
+
+
+def grown(seeds: Array, through: Array, widest_break: int = 1) -> list[Array]:
+    """The indices of the `seeds`, with those that join them `through` a second mask, as clusters."""
+    return [part for part in clusters(np.flatnonzero(seeds | through), widest_break) if seeds[part].any()]
+
+
 def covered(spans: Array, size: int) -> Array:
     """Which of `size` elements lie in one of the spans [start, stop)."""
     return span_lengths(spans, size) > 0

@@ -6,6 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tidemend.records.findings import catalog_lines
 from tidemend.report.station import station_page
 from tidemend.report.wave_run import wave_page
 from tidemend.store.outcomes import network_status
@@ -33,6 +34,7 @@ _FILTERS: dict[str, Any] = {
     "percent": lambda share, digits=0: _number(share, f".{digits}%"),
     "duration": _duration,
     "moment": lambda time: str(time or "")[:16].replace("T", " "),
+    "catalog_lines": catalog_lines,
     "words": lambda name: str(name).replace("_", " "),
 }
 _TEMPLATES.filters |= _FILTERS

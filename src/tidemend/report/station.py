@@ -12,10 +12,11 @@ import yaml
 
 from tidemend.products.datums import DATUMS
 from tidemend.products.harmonic_check import LIMIT_METRES, LIMIT_SHARE
-from tidemend.records.findings import Finding
-from tidemend.records.flags import Check, meanings
+from tidemend.records.findings import Finding, FindingKind
+from tidemend.records.flags import Check, fails, meanings
 from tidemend.records.hours import to_hours
 from tidemend.report import record_plots, skill_plots
+from tidemend.report.evidence_plots import Evidence
 from tidemend.report.figures import style
 from tidemend.store.packing import unpack, unpack_tide
 from tidemend.store.versions import has_group, load_group, read_attributes
@@ -80,6 +81,11 @@ def _skill(skill: xr.Dataset) -> dict[str, Any]:
     }
 
 
+def _importance(finding: Finding) -> tuple[bool, bool]:
+    """Open findings come first, and among them the extremes last, since they change least."""
+    return not finding.is_open, finding.kind == FindingKind.EXTREME
+
+
 def station_page(path: Path) -> dict[str, Any]:
     about, hourly = read_attributes(path), load_group(path).to_dataframe()
     gaps, harmonics, datums = (
@@ -91,13 +97,13 @@ def station_page(path: Path) -> dict[str, Any]:
     comparisons = {"Whole record": harmonics}
     if has_group(path, "harmonics_in_gaps"):
         comparisons["Within hidden gaps"] = load_group(path, "harmonics_in_gaps")
-    findings = sorted(
-        (Finding(**item) for item in json.loads(about["findings"])), key=lambda finding: not finding.is_open
-    )
+    findings = sorted((Finding(**item) for item in json.loads(about["findings"])), key=_importance)
+    difference = load_group(path, "network")["difference"].to_series() if has_group(path, "network") else None
     provenance, tide = Provenance.of(about), unpack_tide(models["tide"])
     listed = gaps.nlargest(_MOST_GAP_ROWS, "hours").assign(
         first=lambda rows: to_hours(rows["start"]) - to_hours(hourly.index[:1])
     )
+    evidence = Evidence(hourly, tide, difference)
     with style():
         return {
             "about": about,
@@ -118,12 +124,13 @@ def station_page(path: Path) -> dict[str, Any]:
             .to_dict("records"),
             "gaps": listed.to_dict("records"),
             "close_ups": record_plots.close_ups(hourly, gaps),
-            "findings": [
-                (f, record_plots.evidence(f, hourly, tide) if n < _MOST_EVIDENCE_PLOTS else None)
-                for n, f in enumerate(findings)
-            ],
+            "findings": [(f, evidence.plot(f) if n < _MOST_EVIDENCE_PLOTS else None) for n, f in enumerate(findings)],
+            "scopes": json.loads(about.get("checks", "[]")),
+            "neighbours": json.loads(about.get("neighbours", "[]")),
             "open_findings": [finding for finding in findings if finding.is_open],
-            "checks": {name: int((hourly["failed_checks"] & bit > 0).sum()) for name, bit in meanings(Check).items()},
+            "checks": {
+                name: int(fails(hourly["failed_checks"], Check(bit)).sum()) for name, bit in meanings(Check).items()
+            },
             "expectations": json.loads(about["expectations"]),
             "character": harmonics.attrs,
             "comparisons": {

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tidemend.catalog.entries import Source, Station, StationSettings, TableSource
+from tidemend.catalog.entries import Source, Station, StationSettings, TableSource, UhslcSource
+from tidemend.catalog.zones import standard_offset
 from tidemend.errors import TidemendError
 from tidemend.records.readings import Readings
 from tidemend.sources.files import digest, find_files
@@ -13,6 +14,7 @@ from tidemend.sources.uhslc.archive import Archive, merge_tiers
 from tidemend.sources.uhslc.formats import read_uhslc
 
 _POSITION_DECIMALS = 4  # of a degree: about 10 m
+_DEGREES_PER_HOUR = 15
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,22 @@ class Ingested:
     @property
     def latitude(self) -> float:
         return self.station.latitude or 0.0
+
+    @property
+    def offset_hours(self) -> float:
+        """How far east of UTC its clocks probably are: as its source's zone says, or else by the sun."""
+        for source in self.station.placements:
+            if isinstance(source, TableSource) and source.timezone and (hours := standard_offset(source.timezone)):
+                return hours
+        return ((self.station.longitude or 0) + 180) % 360 / _DEGREES_PER_HOUR - 180 / _DEGREES_PER_HOUR
+
+
+def position_of(station: Station, archive: Archive) -> tuple[float, float] | None:
+    """Its latitude and longitude, if the catalog or UHSLC's list gives them."""
+    if station.latitude is not None and station.longitude is not None:
+        return station.latitude, station.longitude
+    numbers = [source.id for source in station.sources if isinstance(source, UhslcSource) and source.id]
+    return archive.station(numbers[0]).position if numbers else None
 
 
 def gather(station_id: str, station: Station, base: Path, archive: Archive) -> StationInputs:

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from tidemend.catalog.entries import StationSettings
 from tidemend.catalog.fields import explain
 from tidemend.errors import TidemendError
-from tidemend.records.record import Guide
+from tidemend.quality.network.witness import Witness
 from tidemend.sources.in_memory import read_series
 from tidemend.sources.station import Ingested
 from tidemend.stages.station import Occasion, Result, prepare, run_stages
@@ -28,15 +28,15 @@ def reconstruct_series(series: object, neighbours: object, settings: Mapping[str
             f"neighbours: expected series by name, such as {{'kribi': series}}, not {type(neighbours).__name__}"
         )
     validated = prepare(Ingested(_NAME, station, (read_series(_NAME, series),)))
-    guides = [_guide(str(name), other, station) for name, other in neighbours.items()]
-    return run_stages(validated, guides, Occasion(stores_models=False))
+    witnesses = [_witness(str(name), other, station) for name, other in neighbours.items()]
+    return run_stages(validated, witnesses, Occasion(stores_models=False))
 
 
-def _guide(name: str, series: object, station: StationSettings) -> Guide:
+def _witness(name: str, series: object, station: StationSettings) -> Witness:
     """Whoever passes a neighbour is there to mend it, so one that fails is an error, where a run only warns."""
     label = f"neighbours[{name!r}]"
     readings = read_series(label, series)
     try:
-        return prepare(Ingested(name, StationSettings(latitude=station.latitude), (readings,))).as_guide()
+        return prepare(Ingested(name, StationSettings(latitude=station.latitude), (readings,))).as_witness()
     except TidemendError as error:
         raise TidemendError(f"{label}: {error}") from None

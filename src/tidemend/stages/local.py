@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tidemend.records.record import Guide
+from tidemend.quality.network.witness import Witness
 from tidemend.sources.station import read_station
 from tidemend.stages.network import Neighbourhood, from_neighbours
 from tidemend.stages.station import Validated, prepare
@@ -11,12 +11,12 @@ from tidemend.stages.station import Validated, prepare
 @dataclass(frozen=True)
 class Prepared:
     validated: Validated
-    guides: tuple[Guide, ...]
+    witnesses: tuple[Witness, ...]
     warnings: tuple[str, ...]
 
 
 def prepare_neighbourhood(files: Neighbourhood) -> Prepared:
-    """Ingest, harmonize and validate a station and its neighbours."""
+    """Ingest, harmonize and validate a station and its neighbours, each alone."""
     validated = prepare(read_station(files.own))
-    guides = from_neighbours(files.neighbours, lambda name: prepare(read_station(files.neighbours[name])).as_guide())
-    return Prepared(validated, tuple(guides.by_id.values()), (*files.warnings, *guides.warnings))
+    found = from_neighbours(files.neighbours, lambda name: prepare(read_station(files.neighbours[name])).as_witness())
+    return Prepared(validated, tuple(found.by_id.values()), (*files.warnings, *found.warnings))

@@ -1,18 +1,26 @@
-"""A station's files together with its neighbours'. A neighbour that fails costs a warning, never the station."""
+"""A station's files together with those of the stations near it. A neighbour that fails costs only a warning."""
 
+import math
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Generic, TypeVar
 
-from tidemend.catalog.entries import Catalog
+from tidemend.catalog.entries import Catalog, Station
 from tidemend.errors import TidemendError
-from tidemend.sources.station import StationInputs
+from tidemend.sources.station import StationInputs, gather, position_of
+from tidemend.sources.uhslc.archive import Archive
 from tidemend.updates.provenance import Provenance
 
 T = TypeVar("T")
+Fetch = Callable[[str, Station, Path, Archive], StationInputs]
 _NO_PART_IN_A_VERSION = {"max_age"}
 _NO_PART_IN_OBSERVATIONS = {"fill", "neighbours", "max_age", "name"}
+_MOST_CANDIDATES = 8  # so that a station costs the same in a network of any size
+_FARTHEST_KM = 600  # about the width of a storm
+_EARTH_RADIUS_KM = 6371
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Neighbourhood:
     """The files that a station's version is made of."""
 
     own: StationInputs
-    neighbours: dict[str, StationInputs]
+    neighbours: dict[str, StationInputs]  # those that it names, or else the candidates
     warnings: tuple[str, ...]
 
     @property
@@ -57,27 +65,54 @@ class Neighbourhood:
 class Network:
     """A catalog's stations within one run. Each is fetched once, whichever thread asks first."""
 
-    def __init__(self, catalog: Catalog, fetch: Callable[[str], StationInputs]) -> None:
-        self._catalog = catalog
+    def __init__(self, catalog: Catalog, base: Path, archive: Archive, fetch: Fetch = gather) -> None:
+        """The catalog's paths are relative to `base`."""
+        self._stations = catalog.stations
+        self._base = base
+        self._archive = archive
         self._fetch = fetch
         self._locks = {name: threading.Lock() for name in catalog.stations}
         self._fetched: dict[str, StationInputs | TidemendError] = {}
 
     def neighbourhood(self, station_id: str) -> Neighbourhood:
         own = self._inputs(station_id)
-        wanted = own.station.neighbours if own.station.fill.method != "none" else ()
-        found = from_neighbours(wanted, self._inputs)
+        found = from_neighbours(self.candidates(station_id), self._inputs)
         of_neighbours = [text for inputs in found.by_id.values() for text in inputs.warnings]
         return Neighbourhood(own, found.by_id, tuple(dict.fromkeys([*own.warnings, *found.warnings, *of_neighbours])))
+
+    def candidates(self, station_id: str) -> list[str]:
+        """The neighbours that a station names, or else the stations nearest to it."""
+        named = self._stations[station_id].neighbours
+        if named is not None:
+            return list(named)
+        if len(self._stations) == 1 or station_id not in self._positions:
+            return []
+        here = self._positions[station_id]
+        by_distance = sorted((_distance_km(here, there), name) for name, there in self._positions.items())
+        return [name for km, name in by_distance if name != station_id and km <= _FARTHEST_KM][:_MOST_CANDIDATES]
+
+    @cached_property
+    def _positions(self) -> dict[str, tuple[float, float]]:
+        # A station whose position cannot be had is no candidate, and fails with the cause in its own turn.
+        found = from_neighbours(self._stations, lambda name: position_of(self._stations[name], self._archive))
+        return {name: position for name, position in found.by_id.items() if position}
 
     def _inputs(self, station_id: str) -> StationInputs:
         with self._locks[station_id]:
             if station_id not in self._fetched:
                 try:
-                    self._fetched[station_id] = self._fetch(station_id)
+                    inputs = self._fetch(station_id, self._stations[station_id], self._base, self._archive)
+                    self._fetched[station_id] = inputs
                 except TidemendError as error:
                     self._fetched[station_id] = error
         fetched = self._fetched[station_id]
         if isinstance(fetched, TidemendError):
             raise fetched
         return fetched
+
+
+def _distance_km(one: tuple[float, float], other: tuple[float, float]) -> float:
+    """Along the great circle between two latitudes and longitudes."""
+    (north, east), (other_north, other_east) = (map(math.radians, position) for position in (one, other))
+    across = math.cos(north) * math.cos(other_north) * math.sin((east - other_east) / 2) ** 2
+    return 2 * _EARTH_RADIUS_KM * math.asin(min(1, math.sqrt(math.sin((north - other_north) / 2) ** 2 + across)))

@@ -1,12 +1,13 @@
 """One station's stages, between ingest and publish: harmonize, validate, route, train, fill and check.
 
-Each takes what the one before it gives, so none can be skipped, and the gates lie within them. `run_stages` runs them
+Each takes what the one before it gives, so none can be skipped, and the gates lie within them. Validation has two
+passes: each station alone, and then against what its neighbours made of the first. `run_stages` runs them
 in this process; the flow runs each as a task.
 """
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -20,15 +21,17 @@ from tidemend.fill.lstm.network import TrainedNetwork
 from tidemend.fill.routing import route_hours
 from tidemend.harmonize.station import harmonize_readings
 from tidemend.products.analysis import Analysis, analyse
+from tidemend.quality.diagnosis import diagnose
 from tidemend.quality.expectations import Verdict, enforce
 from tidemend.quality.gate import judge_harmonized, judge_result
+from tidemend.quality.network.witness import Witness
 from tidemend.quality.station import Checked, check_station
 from tidemend.records.arrays import Array
 from tidemend.records.findings import Finding
 from tidemend.records.flags import Flag, Route
 from tidemend.records.harmonized import Harmonized
 from tidemend.records.hours import SECONDS_PER_HOUR
-from tidemend.records.record import Filled, Guide, Record
+from tidemend.records.record import Filled, Record
 from tidemend.sources.station import Ingested
 from tidemend.tides.fit import Tide
 from tidemend.updates.decision import Action, Decision, Request, decide
@@ -42,8 +45,8 @@ class Validated:
     checked: Checked
     verdicts: tuple[Verdict, ...]
 
-    def as_guide(self) -> Guide:
-        return self.checked.as_guide(self.ingested.id)
+    def as_witness(self) -> Witness:
+        return Witness.of(self.ingested.id, self.checked.diagnosis)
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,11 @@ class Occasion:
 class Routed:
     validated: Validated
     occasion: Occasion
-    record: Record
     decision: Decision
+
+    @property
+    def record(self) -> Record:
+        return self.validated.checked.record
 
     @property
     def settings(self) -> Fill:
@@ -85,7 +91,6 @@ class Result:
 
     ingested: Ingested
     checked: Checked
-    record: Record
     fills: Fills
     flag: Array
     analysis: Analysis
@@ -94,13 +99,17 @@ class Result:
     changes: tuple[str, ...]  # from the published version
 
     @property
+    def record(self) -> Record:
+        return self.checked.record
+
+    @property
     def tide(self) -> Tide:
         return self.fills.trained.model.gaussian.tide if self.fills.trained else self.analysis.whole.truth
 
 
-def run_stages(validated: Validated, guides: Sequence[Guide], occasion: Occasion) -> Result:
+def run_stages(validated: Validated, witnesses: Sequence[Witness], occasion: Occasion) -> Result:
     """The stages that follow `prepare`."""
-    routed = route(validated, guides, occasion)
+    routed = route(validate_in_network(validated, witnesses, occasion), occasion)
     trained = train(routed) if routed.needs_training() else None
     return check(routed, fill(routed, trained))
 
@@ -115,19 +124,35 @@ def harmonize(ingested: Ingested) -> Harmonized:
 
 
 def validate(ingested: Ingested, harmonized: Harmonized) -> Validated:
-    checked = check_station(harmonized, latitude=ingested.latitude, valid_range=ingested.station.valid_range)
+    checks = ingested.station.checks
+    found = diagnose(harmonized, checks, latitude=ingested.latitude, offset_hours=ingested.offset_hours)
+    checked = check_station(found, checks)
     verdicts = judge_harmonized(harmonized.hours, harmonized.raw, checked.flag, now_hour=time.time() / SECONDS_PER_HOUR)
     enforce(verdicts)
     return Validated(ingested, checked, tuple(verdicts))
 
 
-def route(validated: Validated, guides: Sequence[Guide], occasion: Occasion) -> Routed:
+def validate_in_network(validated: Validated, witnesses: Sequence[Witness], occasion: Occasion) -> Validated:
+    """Choose the station's neighbours among the `witnesses`, and judge it by them."""
+    if not witnesses:
+        return validated
+    station = validated.ingested.station
+    checked = check_station(
+        validated.checked.diagnosis,
+        station.checks,
+        witnesses=witnesses,
+        are_named=station.names_its_neighbours,
+        chosen_before=occasion.published.neighbours if occasion.published else (),
+    )
+    return replace(validated, checked=checked)
+
+
+def route(validated: Validated, occasion: Occasion) -> Routed:
     """Decide which gaps are to be filled, and by which models."""
-    record = validated.checked.as_record(guides)
-    decision = decide(occasion.published, record, validated.ingested.station.fill, occasion.request)
+    decision = decide(occasion.published, validated.checked.record, validated.ingested.station.fill, occasion.request)
     if decision.action is Action.REFUSE:
         raise TidemendError(decision.reason)
-    return Routed(validated, occasion, record, decision)
+    return Routed(validated, occasion, decision)
 
 
 def train(routed: Routed) -> Trained:
@@ -164,20 +189,20 @@ def check(routed: Routed, fills: Fills) -> Result:
     ingested, checked, decision = routed.validated.ingested, routed.validated.checked, routed.decision
     flag = np.where(fills.filled.routes != Route.NONE, Flag.RECONSTRUCTED, checked.flag).astype(np.uint8)
     due = route_hours(routed.record.missing, routed.settings) != Route.NONE
-    verdicts = judge_result(fills.filled, observed=checked.observed, flag=flag, due=due)
+    tide = checked.diagnosis.tide.predict(routed.record.hours)
+    verdicts = judge_result(fills.filled, routed.record, tide=tide, flag=flag, due=due)
     enforce(verdicts)
     hidden = fills.trained.skill.hidden if fills.trained else None
     analysis = analyse(checked, fills.filled, hidden=hidden, fills_up_to=ingested.station.means_use_fills_up_to)
     findings = (
         *checked.findings,
         *map(Finding.on_input, routed.occasion.warnings),
-        *analysis.findings,
+        *analysis.findings(checked.harmonized),
         *(unfilled_findings(fills.gaps) if fills.trained else ()),
     )
     return Result(
         ingested=ingested,
         checked=checked,
-        record=routed.record,
         fills=fills,
         flag=flag,
         analysis=analysis,

@@ -8,7 +8,7 @@ from tidemend.quality.expectations import Verdict, enforce
 from tidemend.quality.gate import judge_waves
 from tidemend.sources.files import digest
 from tidemend.sources.tank.wave_run import read_wave_run
-from tidemend.updates.provenance import Provenance
+from tidemend.updates.provenance import WAVE_METHOD_VERSION, Provenance
 from tidemend.waves.windows import Windows, least_steps
 
 
@@ -22,6 +22,7 @@ def wave_provenance(run_id: str, settings: WaveRun, files: list[Path]) -> Proven
     return Provenance(
         inputs={run_id: [(path.name, digest(path)) for path in files]},
         settings={run_id: settings.model_dump(mode="json", exclude_unset=True)},
+        method_version=WAVE_METHOD_VERSION,
     )
 
 

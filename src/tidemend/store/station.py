@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from tidemend.quality.diagnosis import Diagnosis
+from tidemend.quality.network.choice import Neighbour
+from tidemend.records.flags import is_doubtful
 from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.hours import iso, to_hours, to_times
 from tidemend.records.readings import Readings
@@ -30,6 +33,7 @@ def station_groups(result: Result) -> dict[str, xr.Dataset]:
         "readings": _readings(result.ingested.series),
         "gaps": _gaps(result.fills.gaps),
         "guides": _guides(result.record),
+        **_network(result.checked.diagnosis),
         "models": packer.dataset(layout),
         **({"skill": skill_group(trained)} if trained else {}),
         **analysis_groups(result.analysis),
@@ -44,13 +48,16 @@ def load_published(path: Path) -> Published:
         hours=hours,
         latitude=root.attrs["latitude"],
         observed=root["observed"].values,
+        raw=root["raw"].values,
+        is_doubtful=is_doubtful(root["flag"].values, root["failed_checks"].values),
         off_hour_level=guides["hints"].values,
         fault_offset=root["fault_offset"].values,
         guides=tuple(Guide(name, GuideKind.GAUGE, int(hours[0]), level) for name, level in neighbours),
     )
     filled = Filled(*(root[name].values for name in ("filled", "lower", "upper", "fill_method")))
     gaps = gaps.assign(start=to_hours(gaps["start"]).astype(int)).set_index("start").rename(columns={"hours": "length"})
-    return Published(record, filled, gaps, load_trained(path))
+    chosen = tuple(Neighbour(**neighbour) for neighbour in json.loads(root.attrs.get("neighbours", "[]")))
+    return Published(record, filled, gaps, load_trained(path), chosen)
 
 
 def _readings(series: Sequence[Readings]) -> xr.Dataset:
@@ -73,6 +80,15 @@ def _readings(series: Sequence[Readings]) -> xr.Dataset:
         for readings in series
     ]
     return xr.Dataset(variables, attrs={"sources": json.dumps(about)})
+
+
+def _network(found: Diagnosis) -> dict[str, xr.Dataset]:
+    if found.network_difference is None:
+        return {}
+    daily = pd.Series(found.network_difference, to_times(found.harmonized.hours)).resample("D").mean()
+    about = {"long_name": "daily mean level less what the neighbours predict", "units": "m"}
+    difference = xr.Variable("day", daily.to_numpy().round(LEVEL_DECIMALS), about)
+    return {"network": xr.Dataset({"difference": difference}, {"day": daily.index.to_numpy()})}
 
 
 def _gaps(gaps: pd.DataFrame) -> xr.Dataset:

@@ -26,7 +26,7 @@ from tidemend.errors import TidemendError
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 GRACE_SECONDS = 3600  # a reader of a version that is being deleted gets NaN, and no error
 _SCRATCH = ".scratch-"
 

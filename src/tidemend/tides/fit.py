@@ -8,7 +8,7 @@ from scipy.linalg import solve_triangular
 
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
-from tidemend.records.hours import HOURS_PER_YEAR
+from tidemend.records.hours import HOURS_PER_YEAR, MINUTES_PER_HOUR
 from tidemend.records.statistics import robust_deviation
 from tidemend.tides import basis
 from tidemend.tides.basis import Species
@@ -47,6 +47,11 @@ class Tide:
         """The same tide without its mean and its other species."""
         keep = np.isin(basis.species(self.names), wanted)
         return replace(self, mean=0.0, coefficients=self.coefficients * keep)
+
+    def delayed(self, minutes: float) -> "Tide":
+        """The same tide, coming that much later."""
+        cycles = basis.FREQUENCY_CPH[basis.indices(self.names)] * minutes / MINUTES_PER_HOUR
+        return replace(self, coefficients=self.coefficients * np.exp(-2j * np.pi * cycles))
 
     def predict(self, hours: Array) -> Array:
         """The level in metres at `hours`, which need not be whole or in order."""

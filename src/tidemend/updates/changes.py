@@ -33,8 +33,9 @@ class Difference:
 class Changes:
     own: Difference
     guides: tuple[Difference, ...]
-    gained_hours: int  # of observations
+    gained_hours: int  # of readings
     lost_hours: int  # those beyond the new record's ends too
+    rejected_hours: int  # observations whose readings are still there, but no longer pass the checks
 
     @property
     def at_guides(self) -> Array:
@@ -53,6 +54,7 @@ class Changes:
             "added": self.gained_hours,
             "revised": self.own.revised.sum(),
             "removed": self.lost_hours,
+            "rejected": self.rejected_hours,
             "changed at neighbours": self.at_guides.sum(),
         }
         return [f"{count:,} hours {what}" for what, count in counts.items() if count]
@@ -73,9 +75,18 @@ def find_changes(old: Record, new: Record) -> Changes:
     own = Difference(
         added=observed.added | compare(old.off_hour_level, new.off_hour_level).added,
         revised=observed.revised
-        | (compare(old.fault_offset, new.fault_offset, _FAULT_TOLERANCE_M).revised & ~new.missing),
+        | (compare(old.fault_offset, new.fault_offset, _FAULT_TOLERANCE_M).revised & ~new.missing)
+        | compare(old.is_doubtful * 1.0, new.is_doubtful * 1.0).revised,
         removed=observed.removed,
     )
-    guides = tuple(compare(old.guide_values(guide.name), guide.on(new.hours)) for guide in new.guides)
-    still_observed = int((~new.missing & ~observed.added).sum())
-    return Changes(own, guides, int(observed.added.sum()), int((~old.missing).sum()) - still_observed)
+    # A neighbour comes without its faults, whose sizes are measured afresh.
+    guides = tuple(compare(old.guide_values(g.name), g.on(new.hours), _FAULT_TOLERANCE_M) for g in new.guides)
+    readings = compare(old.readings, new.readings)
+    still_there = int((np.isfinite(new.readings) & ~readings.added).sum())
+    return Changes(
+        own,
+        guides,
+        gained_hours=int(readings.added.sum()),
+        lost_hours=int(np.isfinite(old.readings).sum()) - still_there,
+        rejected_hours=int((observed.removed & ~readings.removed).sum()),
+    )

@@ -91,10 +91,10 @@ def _reason_for_first_model(request: Request) -> str:
 
 
 def _refusal(old: Record, record: Record, changes: Changes, request: Request) -> str | None:
-    had = int((~old.missing).sum())
+    had = int(np.isfinite(old.readings).sum())
     if is_marked_loss(changes.lost_hours, had) and not request.accept_fewer:
         return (
-            f"the result lacks {changes.lost_hours:,} of the {had:,} observations that are published, "
+            f"the result lacks {changes.lost_hours:,} of the {had:,} hourly readings that are published, "
             "as if a file had gone missing. If that is meant, run again with --accept-fewer"
         )
     if request.span:

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from tidemend.version import __version__
 
-METHOD_VERSION = 1  # raise it when a change to the code should reprocess and retrain what is published
+# Raise one when a change to the code should reprocess and retrain the stations, or the wave runs, that are published.
+METHOD_VERSION, WAVE_METHOD_VERSION = 2, 1
 _FINGERPRINT_DIGITS = 20
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from tidemend.catalog.settings import Fill
 from tidemend.fill.model import FillModel
 from tidemend.fill.skill.measuring import Skill
+from tidemend.quality.network.choice import Neighbour
 from tidemend.records.record import Filled, Record
 from tidemend.updates.provenance import fingerprint
 
@@ -43,3 +44,4 @@ class Published:
     filled: Filled
     gaps: pd.DataFrame  # as `fill.gaps.gap_table` gives them
     trained: Trained | None
+    neighbours: tuple[Neighbour, ...] = ()

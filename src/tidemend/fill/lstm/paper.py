@@ -54,7 +54,8 @@ def _lags(scenario: int, look_back: int) -> Array:
 
 def _interpolated(record: Record, settings: Fill) -> Array:
     level = record.level
-    return np.where(route_hours(record.missing, settings) == Route.INTERPOLATION, straight_line(level), level)
+    is_bridged = (route_hours(record.missing, settings) == Route.INTERPOLATION) | record.is_doubtful
+    return np.where(is_bridged, straight_line(level), level)
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Plan:
     def split(self) -> Split | None:
         """None if there are too few complete windows."""
         known = np.isfinite(_interpolated(self.record, self.settings))
-        usable = ~self.record.missing
+        usable = np.isfinite(self.record.truth)
         for lag in _lags(self.scenario, self._network().look_back):
             usable[:-lag] = False
             usable[-lag:] &= known[:lag]

@@ -1,0 +1,64 @@
+"""Which of the stations nearby are a station's neighbours."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tidemend.quality.network.witness import Witness
+from tidemend.records.arrays import Array
+from tidemend.records.statistics import running_median, typical_size
+
+_MOST_GUIDES = 4  # more add little to a fill, and much to its cost
+_LEAST_SHARED_DAYS = 20
+_WEATHER_DAYS = 91  # a running median over longer holds the seasons and the steps, which say nothing of the tie
+_CLIP_DEVIATIONS = 4
+_LEAST_TO_GUIDE, _LEAST_TO_JUDGE = 0.3, 0.5  # correlations of daily means
+_LOYALTY = 0.05  # added to the correlation of the last version's choice, so that it does not flap from night to night
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """As stored with a version."""
+
+    id: str
+    correlation: float | None  # of the daily means' departures from their season; None if too few days are shared
+    amplitude_ratio: float | None  # of those departures: the station's over the neighbour's
+    shared: float  # the share of the station's days that it has too
+    judges: bool  # the station is checked against it
+    guides: bool  # the fills may draw on it
+
+
+def choose(
+    own: Witness, candidates: Sequence[Witness], hours: Array, *, are_named: bool, before: Sequence[Neighbour] = ()
+) -> list[Neighbour]:
+    """Rate the `candidates` on the station's `hours`. Those that the catalog names are all offered to the fill."""
+    ours = _departures(own.daily_surge(hours))
+    rated = [_rate(other.name, ours, _departures(other.daily_surge(hours))) for other in candidates]
+    judged, guided = {n.id for n in before if n.judges}, {n.id for n in before if n.guides}
+
+    def strength(neighbour: Neighbour, chosen_before: set[str]) -> float:
+        return (neighbour.correlation or 0) + _LOYALTY * (neighbour.id in chosen_before)
+
+    fit_to_guide = [neighbour for neighbour in rated if strength(neighbour, guided) >= _LEAST_TO_GUIDE]
+    # A neighbour is worth its tie to the station, on the days that it has.
+    best = sorted(fit_to_guide, key=lambda n: -strength(n, guided) * n.shared ** (1 / 4))[:_MOST_GUIDES]
+    return [
+        replace(neighbour, judges=strength(neighbour, judged) >= _LEAST_TO_JUDGE, guides=are_named or neighbour in best)
+        for neighbour in rated
+    ]
+
+
+def _departures(daily: Array) -> Array:
+    departures = daily - running_median(daily, _WEATHER_DAYS, least=1)
+    bound = _CLIP_DEVIATIONS * typical_size(departures)
+    return np.clip(departures, -bound, bound)
+
+
+def _rate(name: str, ours: Array, theirs: Array) -> Neighbour:
+    both = np.isfinite(ours + theirs)
+    shared = round(float(both.sum() / max(1, np.isfinite(ours).sum())), 3)
+    if both.sum() < _LEAST_SHARED_DAYS or not ours[both].std() * theirs[both].std():
+        return Neighbour(name, None, None, shared, judges=False, guides=False)
+    correlation, ratio = np.corrcoef(ours[both], theirs[both])[0, 1], ours[both].std() / theirs[both].std()
+    return Neighbour(name, round(float(correlation), 3), round(float(ratio), 3), shared, judges=False, guides=False)

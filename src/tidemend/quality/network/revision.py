@@ -1,0 +1,167 @@
+"""Revise a station's diagnosis by its neighbours: find steps, drifts and failures, and clear real surges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tidemend.catalog.checks import Checks
+from tidemend.quality.diagnosis import Diagnosis, is_dismissed, with_events
+from tidemend.quality.failures.events import Event, Symptom
+from tidemend.quality.failures.excursions import find_displacements
+from tidemend.quality.failures.residual import Residual
+from tidemend.quality.network.homogenizing import OWN, Blame, Homogenized, homogenize
+from tidemend.quality.network.witness import Witness
+from tidemend.quality.shifts import Drift, Step
+from tidemend.quality.timing import high_pass
+from tidemend.records.arrays import Array
+from tidemend.records.findings import FindingKind
+from tidemend.records.flags import Check
+from tidemend.records.hours import HOURS_PER_DAY
+from tidemend.records.statistics import rms, running_mean, typical_size
+
+_SEARCH_HOURS = 2 * HOURS_PER_DAY  # on each side of a step's day, for its hour
+_SAME_STEP_HOURS = 10 * HOURS_PER_DAY  # the station's own record and its neighbours show one step
+_RESET_HOURS, _RESET_SHARE = 60 * HOURS_PER_DAY, 0.35  # a step so near a drift's end, and its size, is the reset
+# A neighbour bears out an extreme if within these hours it goes the same way by so many of its own deviations, and by
+# this share of the extreme.
+_TRAVEL_HOURS, _SURGE_DEVIATIONS, _SURGE_SHARE = 9, 4, 0.4
+_OSCILLATION_DEVIATIONS = 2.5
+_BACKGROUND_HOURS = 60 * HOURS_PER_DAY
+
+
+@dataclass(frozen=True)
+class Revision:
+    diagnosis: Diagnosis
+    neighbour_offsets: dict[str, Array]  # on the station's hours: the metres that each one's steps and drifts add
+
+
+def revise(found: Diagnosis, own: Witness, judges: Sequence[Witness], checks: Checks) -> Revision:
+    """`own` is the station as `found` leaves it, and `judges` are the neighbours that see its weather."""
+    if not judges:
+        return Revision(found, {})
+    hours, gauges = found.harmonized.hours, [own, *judges]
+    daily = np.column_stack([gauge.daily_surge(hours) for gauge in gauges])
+    network = homogenize(daily, least_step=checks.least("step"), least_drift=checks.least("drift"))
+    offsets = np.repeat(network.offsets, HOURS_PER_DAY, axis=0)[: len(hours)]
+    predicted = _predicted_surge(gauges, hours, daily, network)
+    difference = own.surge - predicted
+
+    names = [gauge.name for gauge in gauges]
+    ours = [blame for blame in network.blames if blame.gauge == OWN]
+    steps = [_step(blame, difference, names) for blame in ours if not blame.change.is_gradual]
+    drifts = [_drift(blame, found.size, names) for blame in ours if blame.change.is_gradual]
+    revised = replace(
+        _with_shifts(_cleared(found, own, judges), steps, drifts, checks.least("step")),
+        smallest_step=float(np.fmin(found.smallest_step, network.smallest_step)),
+        smallest_drift=network.smallest_drift,
+        network_difference=difference + found.step_offset,
+    )
+    is_culprit = np.repeat(_is_culprit(network), HOURS_PER_DAY)[: len(hours)]
+    against = Residual(np.where(revised.is_sound, own.surge - offsets[:, OWN], np.nan), predicted, revised.is_sound)
+    departures = [
+        replace(event, evidence=f"{event.evidence} The neighbours show nothing like it.")
+        for event in find_displacements(against, least=checks.least("excursion"))
+        if is_culprit[event.at].mean() >= 1 / 2
+    ]
+    return Revision(with_events(revised, departures), dict(zip(names[1:], offsets.T[1:], strict=True)))
+
+
+def _predicted_surge(gauges: Sequence[Witness], hours: Array, daily: Array, network: Homogenized) -> Array:
+    """The station's hourly surge by each day's regression on its neighbours, without any gauge's steps and drifts."""
+    comparison, day = network.comparison, np.arange(len(hours)) // HOURS_PER_DAY
+    weights = -comparison.precision[:, OWN] * comparison.variance[:, [OWN]]
+    of_day = daily[:, OWN] - network.offsets[:, OWN] - comparison.difference[:, OWN]
+    within_day = sum(
+        np.nan_to_num(weights[day, column] * (gauge.surge_on(hours) - daily[day, column]))
+        for column, gauge in enumerate(gauges)
+        if column != OWN
+    )
+    return of_day[day] + within_day
+
+
+def _is_culprit(network: Homogenized) -> Array:
+    """The days on which two or more neighbours are there, and none of them is as far out as the station."""
+    comparison = network.comparison
+    distance = np.nan_to_num(np.abs(comparison.difference) / np.sqrt(comparison.variance))
+    return (distance.argmax(axis=1) == OWN) & (np.isfinite(comparison.anomaly).sum(axis=1) > 2)
+
+
+def _step(blame: Blame, difference: Array, names: Sequence[str]) -> Step:
+    """Placed between the two readings that best divide the hourly difference around its day."""
+    change = blame.change
+    first = max(0, (change.start + 1) * HOURS_PER_DAY - _SEARCH_HOURS)
+    known = first + np.flatnonzero(np.isfinite(difference[first : change.stop * HOURS_PER_DAY + _SEARCH_HOURS]))
+    rises = np.sign(change.size) * difference[known]
+    place = int(np.argmin(np.cumsum(rises - rises.mean())[:-1]))
+    witnesses = tuple(names[gauge] for gauge in blame.witnesses)
+    return Step(int(known[place]), int(known[place + 1]), change.size, change.deviation, witnesses, blame.is_certain)
+
+
+def _drift(blame: Blame, size: int, names: Sequence[str]) -> Drift:
+    change, witnesses = blame.change, tuple(names[gauge] for gauge in blame.witnesses)
+    stop = min(size, change.stop * HOURS_PER_DAY)
+    return Drift(change.start * HOURS_PER_DAY, stop, change.size, change.deviation, witnesses, blame.is_certain)
+
+
+def _with_shifts(found: Diagnosis, new_steps: list[Step], new_drifts: list[Drift], least: float) -> Diagnosis:
+    """The neighbours saw the record without its own steps, so what they show at one of those corrects its size."""
+    steps = list(found.steps)
+    for new in new_steps:
+        same = [
+            step for step in steps if abs(step.first_after - new.first_after) <= _SAME_STEP_HOURS and not step.witnesses
+        ]
+        if same:
+            steps.remove(same[0])
+            new = replace(same[0], size=same[0].size + new.size, deviation=new.deviation, witnesses=new.witnesses)
+        if abs(new.size) >= least and not is_dismissed(new, found.harmonized):
+            steps.append(new)
+    drifts = []
+    for drift in new_drifts:
+        for step in steps:
+            is_near = abs(step.first_after - drift.stop) <= _RESET_HOURS and step.first_after > drift.start
+            if is_near and abs(step.size + drift.size) <= _RESET_SHARE * abs(drift.size):
+                steps.remove(step)
+                drift = replace(drift, stop=step.first_after, size=-step.size, holds=False)
+                break
+        if not found.harmonized.dismisses(FindingKind.DRIFT, slice(drift.start, drift.stop)):
+            drifts.append(drift)
+    in_order = {step.first_after: step for step in sorted(steps, key=lambda step: step.first_after)}
+    return replace(found, steps=tuple(in_order.values()), drifts=tuple(drifts))
+
+
+def _cleared(found: Diagnosis, own: Witness, judges: Sequence[Witness]) -> Diagnosis:
+    """Without the extremes that neighbours bear out, and the jumps into and out of them."""
+    kept, is_jump = [], found.spikes[Check.RATE_OF_CHANGE].copy()
+    for event in found.events:
+        if _is_borne_out(event, own, judges, found.harmonized.hours):
+            is_jump[event.at[0] : event.at[-1] + 2] = False
+        else:
+            kept.append(event)
+    return replace(found, events=tuple(kept), spikes=found.spikes | {Check.RATE_OF_CHANGE: is_jump})
+
+
+def _is_borne_out(event: Event, own: Witness, judges: Sequence[Witness], hours: Array) -> bool:
+    """Whether the event is an extreme that a neighbour saw too."""
+    if event.is_failure:
+        return False
+    first, last = hours[event.at[[0, -1]]]
+    around = np.arange(first - _BACKGROUND_HOURS, last + _BACKGROUND_HOURS)
+    during = (around >= first - _TRAVEL_HOURS) & (around <= last + _TRAVEL_HOURS)
+
+    def anomaly(surge: Array) -> Array:
+        return surge - np.nanmedian(surge) if np.isfinite(surge[during]).any() else np.full(len(surge), np.nan)
+
+    theirs = [anomaly(judge.surge_on(around)) for judge in judges]
+    if event.symptom is Symptom.OSCILLATION:
+        quick = [np.diff(high_pass(surge), prepend=np.nan) for surge in theirs]
+        return any(rms(changes[during]) >= _OSCILLATION_DEVIATIONS * typical_size(changes) for changes in quick)
+    ours = anomaly(own.surge_on(around))[(around >= first) & (around <= last)]
+    if not np.isfinite(ours).any():
+        return False
+    peak = ours[np.nanargmax(np.abs(ours))]
+    reached = [(np.sign(peak) * np.nan_to_num(running_mean(surge, 3))[during]).max() for surge in theirs]
+    return any(
+        height >= max(_SURGE_DEVIATIONS * typical_size(surge), _SURGE_SHARE * abs(peak))
+        for height, surge in zip(reached, theirs, strict=True)
+    )

@@ -1,0 +1,46 @@
+"""What a station shows its neighbours of itself, after the first pass."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tidemend.quality.diagnosis import Diagnosis
+from tidemend.quality.flagging import failed_checks, flag_hours, is_rejected
+from tidemend.records.arrays import Array
+from tidemend.records.flags import is_doubtful
+from tidemend.records.hours import HOURS_PER_DAY, realign
+from tidemend.tides.basis import Species
+
+_LEAST_SHARE_OF_DAY = 0.7  # of the readings that its days usually have
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Hourly from `first_hour`, in metres, without the steps and clock errors that the station found in itself."""
+
+    name: str
+    first_hour: int
+    level: Array  # NaN but in the sound hours
+    surge: Array  # the level less the daily and faster tides, in those hours and in the doubtful ones
+
+    @staticmethod
+    def of(name: str, found: Diagnosis) -> "Witness":
+        harmonized, tide = found.harmonized, found.tide
+        failed = failed_checks(found)
+        is_observed = ~is_rejected(failed, harmonized)
+        is_sound = is_observed & ~is_doubtful(flag_hours(failed, harmonized), failed)
+        level = harmonized.raw - found.fault_offset
+        fast_tide = tide.predict(harmonized.hours) - tide.of_species(Species.LONG_PERIOD).predict(harmonized.hours)
+        surge = np.where(is_observed, level - fast_tide, np.nan)
+        return Witness(name, int(harmonized.hours[0]), np.where(is_sound, level, np.nan), surge)
+
+    def surge_on(self, hours: Array) -> Array:
+        return realign(self.surge, self.first_hour, hours)
+
+    def daily_surge(self, hours: Array) -> Array:
+        """The mean of the sound hours, for each 24 of `hours`; NaN for a day that has too few."""
+        sound = realign(np.where(np.isfinite(self.level), self.surge, np.nan), self.first_hour, hours)
+        days = pd.Series(sound).groupby(np.arange(len(hours)) // HOURS_PER_DAY)
+        counts = days.count()
+        return days.mean().where(counts >= _LEAST_SHARE_OF_DAY * counts[counts > 0].median()).to_numpy()

@@ -1,0 +1,68 @@
+"""Changes of a gauge's zero: a step or a drift, and what they add to the level until someone corrects them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tidemend.records.arrays import Array
+
+_SAME_ZERO_M, _SAME_ZERO_SHARE = 0.03, 0.2  # a second step undoes a first to within either; the share is of the larger
+
+
+@dataclass(frozen=True)
+class Step:
+    last_before: int  # index of the last hour on the old level
+    first_after: int
+    size: float  # metres
+    deviation: float  # of the same measure elsewhere in the record
+    witnesses: tuple[str, ...] = ()  # the neighbours that show it; none if the station's own record does
+    is_blamed: bool = True  # or it may be a neighbour's, and no hour is flagged
+
+
+@dataclass(frozen=True)
+class Drift:
+    start: int  # index
+    stop: int
+    size: float  # metres gained
+    deviation: float  # of the monthly difference from the neighbours, without it
+    witnesses: tuple[str, ...]
+    is_blamed: bool = True
+    holds: bool = True  # the zero stays where it has slid to; or else it is reset at `stop`
+
+    def offset(self, size: int) -> Array:
+        """For each of a record's hours, in metres."""
+        index = np.arange(size)
+        return np.interp(index, [self.start, self.stop], [0, self.size]) * (self.holds | (index < self.stop))
+
+
+def step_offsets(steps: Sequence[Step], known: Array, untied: Array) -> Array:
+    """How many metres each hour lies from the trusted level: that tied to a benchmark, else that with most hours.
+
+    The `steps` are in time order. Across a step's gap the offset runs straight from one level to the other.
+    """
+    edges = [0, *(step.first_after for step in steps), len(known)]
+    levels = np.r_[0, np.cumsum([step.size for step in steps])]
+    sizes = np.abs([0, *(step.size for step in steps), 0])
+    beside = np.maximum(sizes[:-1], sizes[1:])
+    alike = np.abs(levels[:, None] - levels) < np.maximum(
+        _SAME_ZERO_M, _SAME_ZERO_SHARE * np.minimum.outer(beside, beside)
+    )
+    alike &= np.abs(np.subtract.outer(*[np.arange(len(levels))] * 2)) != 1  # the two sides of a step always differ
+    tied_counts = np.add.reduceat(known & ~untied, edges[:-1], dtype=int)
+    counts = np.add.reduceat(known, edges[:-1], dtype=int)
+    trusted = max(range(len(levels)), key=lambda n: (alike[n] @ tied_counts, alike[n] @ counts, counts[n]))
+    offset = np.repeat(np.where(alike[trusted], 0, levels - levels[trusted]), np.diff(edges))
+    for step in steps:
+        gap, sides = np.arange(step.last_before + 1, step.first_after), [step.last_before, step.first_after]
+        offset[gap] = np.interp(gap, sides, offset[sides])
+    return offset
+
+
+def step_uncertainty(steps: Sequence[Step], offset: Array) -> Array:
+    """In a gap across a step: how many metres off a fill is if the step came at the gap's other end."""
+    uncertainty = np.zeros(len(offset))
+    for step in steps:
+        gap, sides = np.arange(step.last_before + 1, step.first_after), [step.last_before, step.first_after]
+        uncertainty[gap] = np.abs(offset[gap, None] - offset[sides]).max(axis=1)
+    return uncertainty
