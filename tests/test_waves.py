@@ -95,8 +95,7 @@ def test_the_networks_learn_to_forecast_through_lost_inputs(name):
     settings = Forecast(**SETTINGS | {"max_steps": 450, "hidden_size": 32, "learning_rate": 0.01})
     network, origins = train_network(name, replace(WINDOWS, settings=settings)), WINDOWS.origins("study", 100)
     futures = WINDOWS.futures(origins)
-    for rho, most in ((0, 0.5), (0.5, 0.7)):
+    for rho, most in ((0, 0.25), (0.5, 0.5)):
         seen = masking.lose_windows(WINDOWS.elevation, rho, 25, np.random.default_rng(0))
         error = network.forecast(WINDOWS.histories(origins, seen))[0] - futures
-        print("RATIO", name, rho, np.abs(error).mean() / np.abs(futures).mean())
         assert np.abs(error).mean() < most * np.abs(futures).mean()
