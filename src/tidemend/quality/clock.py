@@ -189,11 +189,12 @@ def _refine(rough: ClockError, level: Array, hours: Array, tide: Tide, usual_rou
 
     inside = (progress >= 0) & (progress < 1)
     best = minimize(lambda x: rms(left(lag_at(x[0]))[inside]), [rough.minutes], method="Nelder-Mead", tol=0.2)
-    most_left = max(_MOST_ROUGHNESS * usual_roughness, _MOST_SHARE_LEFT * rms(left(0)[inside]))
+    uncorrected = left(0)
+    most_left = max(_MOST_ROUGHNESS * usual_roughness, _MOST_SHARE_LEFT * rms(uncorrected[inside]))
     if best.fun > most_left and inside.sum() <= max(_SMOOTHING_DAYS) * HOURS_PER_DAY:
         return None
     minutes = float(best.x[0])
-    benefit = np.r_[0, np.cumsum(np.nan_to_num(left(0) ** 2 - left(lag_at(minutes)) ** 2))]
+    benefit = np.r_[0, np.cumsum(np.nan_to_num(uncorrected**2 - left(lag_at(minutes)) ** 2))]
     middle = int(np.searchsorted(progress, 1 / 2))
     first, last = middle - int(np.argmin(benefit[middle::-1])), middle + int(np.argmax(benefit[middle:]))
     start = around.start + first if rough.from_minutes else rough.start

@@ -159,8 +159,7 @@ def _spikes(found: Diagnosis, is_spike: Array) -> list[Finding]:
     largest = np.argsort(-np.abs(level - found.tide.predict(hours)))[:_SPIKES_NAMED]
     named = ", ".join(f"{level[at]:.2f} m at {iso(hours[at])}" for at in largest)
     evidence = f"{len(hours):,} hour(s) jump out of the curve and back, and are rejected. The farthest out: {named}."
-    start, end = iso(hours[0]), iso(hours[-1] + 1)
-    return [Finding(kind=FindingKind.SPIKES, start=start, end=end, size=len(hours), applied=True, evidence=evidence)]
+    return [_on_spikes(hours, evidence)]
 
 
 def _jumps(found: Diagnosis, is_jump: Array) -> list[Finding]:
@@ -174,8 +173,12 @@ def _jumps(found: Diagnosis, is_jump: Array) -> list[Finding]:
         f"{len(hours):,} hours leap faster than this sea does. They stay as suspect, and guide no fill or mean. "
         f"The farthest out: {level[farthest]:.2f} m at {iso(hours[farthest])}."
     )
+    return [_on_spikes(hours, evidence)]
+
+
+def _on_spikes(hours: Array, evidence: str) -> Finding:
     start, end = iso(hours[0]), iso(hours[-1] + 1)
-    return [Finding(kind=FindingKind.SPIKES, start=start, end=end, size=len(hours), applied=True, evidence=evidence)]
+    return Finding(kind=FindingKind.SPIKES, start=start, end=end, size=len(hours), applied=True, evidence=evidence)
 
 
 def _rejected_end(flag: Array, failed_checks: Array, first_hour: int) -> list[Finding]:

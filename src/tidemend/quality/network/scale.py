@@ -14,12 +14,16 @@ _MOST_RATIO = 2.7  # a shallow bay can double a surge; feet for metres make it 3
 
 def sees_the_same_sea(neighbours: Sequence[Neighbour]) -> bool:
     """Whether the neighbours can judge the station's scale."""
-    return any(abs(neighbour.correlation or 0) >= _SAME_WEATHER for neighbour in neighbours)
+    return bool(_in_the_same_sea(neighbours))
+
+
+def _in_the_same_sea(neighbours: Sequence[Neighbour]) -> list[Neighbour]:
+    return [neighbour for neighbour in neighbours if abs(neighbour.correlation or 0) >= _SAME_WEATHER]
 
 
 def doubt_scale_by(neighbours: Sequence[Neighbour]) -> list[Finding]:
     """A `scale` finding, if every neighbour that sees the same sea disagrees in the same way."""
-    alike = [neighbour for neighbour in neighbours if abs(neighbour.correlation or 0) >= _SAME_WEATHER]
+    alike = _in_the_same_sea(neighbours)
     if not alike:
         return []
     names = ", ".join(neighbour.id for neighbour in alike)
