@@ -54,10 +54,10 @@ def test_a_sound_network_has_no_findings_and_says_what_it_could_have_seen():
 
 
 def test_a_small_step_is_blamed_on_its_own_gauge_and_does_not_reach_the_neighbours_fills():
-    stepped = gauge(0) + 0.1 * (INDEX >= AT)
+    stepped = gauge(0) + 0.06 * (INDEX >= AT)
     result = judged(stepped)
     [step] = result.findings
-    assert (step.kind, step.size) == ("step", pytest.approx(0.1, abs=0.02))
+    assert (step.kind, step.size) == ("step", pytest.approx(0.06, abs=0.02))
     assert abs(hour_of(step.start) - HOURS[AT]) < 48
     assert (result.flag[AT + 48 :] == Flag.SUSPECT).all()
     assert not result.fit_for_trends
@@ -68,6 +68,11 @@ def test_a_small_step_is_blamed_on_its_own_gauge_and_does_not_reach_the_neighbou
     beside = judged(gauge(1), as_witness("stepped", stepped), sound(2), sound(3))
     assert not beside.findings
     assert rms(beside.record.guide_values("stepped") - gauge(0)) < 0.02
+
+
+def test_a_step_and_its_way_back_across_an_outage_are_measured_by_the_neighbours():
+    moved = with_gaps(gauge(0) - 0.9 * ((INDEX >= 9000) & (INDEX < 11_000)) + 0.12 * (INDEX >= 11_000), (10_500, 900))
+    assert [step.size for step in judged(moved).findings] == pytest.approx([-0.9, 1.02], abs=0.04)
 
 
 def test_with_only_two_gauges_both_get_a_finding_and_no_hour_is_flagged():

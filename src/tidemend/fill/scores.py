@@ -3,6 +3,7 @@
 import numpy as np
 
 from tidemend.records.arrays import Array
+from tidemend.records.spans import straight_line
 from tidemend.records.statistics import rms
 
 
@@ -17,12 +18,6 @@ def scores(truth: Array, estimate: Array) -> dict[str, float]:
         "mape": float(100 * np.mean(np.abs(error[nonzero] / truth[nonzero]))) if nonzero.any() else np.nan,
         "r2": 1 - rms(error) ** 2 / variance if variance > 0 else np.nan,
     }
-
-
-def straight_line(values: Array) -> Array:
-    """An evenly sampled series with a straight line across each gap."""
-    known = np.isfinite(values)
-    return np.interp(np.arange(len(values)), np.flatnonzero(known), values[known])
 
 
 def baselines(level: Array, tide: Array) -> dict[str, Array]:

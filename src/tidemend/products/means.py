@@ -9,7 +9,7 @@ from tidemend.records.arrays import Array
 from tidemend.records.censoring import Bias
 from tidemend.records.flags import Check, Flag, fails, is_doubtful
 from tidemend.records.hours import HOURS_PER_DAY, to_times
-from tidemend.records.spans import run_lengths
+from tidemend.records.spans import run_lengths, straight_line
 from tidemend.tides.basis import Species
 from tidemend.tides.fit import Tide
 
@@ -70,8 +70,7 @@ def _daily_means(hours: Array, slow_level: Array, is_observed: Array) -> pd.Data
     is_covered = is_observed & np.isfinite(slow_level)
     is_covered |= _in_short_gap(is_covered)
     if is_spanned.any():
-        known = np.flatnonzero(np.isfinite(slow_level))
-        slow_level = np.where(is_spanned, np.interp(np.arange(len(hours)), known, slow_level[known]), slow_level)
+        slow_level = np.where(is_spanned, straight_line(slow_level), slow_level)
     values = np.append(slow_level, np.nan)[window]
     present = np.isfinite(values)
     measured = np.append(is_observed & ~is_spanned, False)[window] & present

@@ -13,7 +13,7 @@ from tidemend.catalog.checks import Checks
 from tidemend.catalog.zones import keeps_summer_time
 from tidemend.errors import TidemendError
 from tidemend.quality.clock import ClockError, find_clock_errors
-from tidemend.quality.failures.damping import find_damping
+from tidemend.quality.failures.damping import find_damping, seems_misscaled
 from tidemend.quality.failures.events import Event, Symptom, mask_of, merge_failures
 from tidemend.quality.failures.excursions import find_excursions
 from tidemend.quality.failures.noise import find_noise
@@ -35,6 +35,7 @@ from tidemend.tides.fit import Tide, fit_tide, fit_tide_robustly
 
 _MOST_ROUNDS = 4
 _SETTLED_SHARE = 0.02  # of the marked hours may still change in the last round
+_MOST_HOURS_THAT_HIDE_DAMPING = 5 * HOURS_PER_YEAR
 _LEAST_HOURS_FOR_DETAIL = 2 * HOURS_PER_YEAR  # then the small shallow-water tides are fitted too
 
 
@@ -106,16 +107,24 @@ def diagnose(harmonized: Harmonized, checks: Checks, *, latitude: float, offset_
     level = Diagnosis(harmonized, Tide(latitude, 0, (), np.zeros(0))).level
     if np.isnan(level).all():
         raise TidemendError("the catalog's `corrections` or `valid_range` reject every reading")
-    found = Diagnosis(harmonized, fit_tide_robustly(harmonized.hours, level, latitude=latitude))
-    found = replace(
-        found, spikes=find_spikes(level - found.tide.predict(harmonized.hours), least=checks.least("spike"))
-    )
+    found = _first_guess(harmonized, level, checks, latitude)
     for number in range(_MOST_ROUNDS):
         before, found = found, _search(found, checks, offset_hours)
         if not found.is_sound.any() or (number and _is_settled(before, found)) or number == _MOST_ROUNDS - 1:
             break
         found = replace(found, tide=_refit(found))
     return found
+
+
+def _first_guess(harmonized: Harmonized, level: Array, checks: Checks, latitude: float) -> Diagnosis:
+    """A tide and the sound hours for the first round, which judges afresh whatever is left out here."""
+    hours, events = harmonized.hours, list[Event]()
+    if np.isfinite(level).sum() < _MOST_HOURS_THAT_HIDE_DAMPING:
+        misscaled = seems_misscaled(level, hours, latitude=latitude, least=checks.least("damping"))
+        events = [Event(np.arange(*span), Symptom.DAMPING, False, "") for span in runs(misscaled)]
+    tide = fit_tide_robustly(hours, np.where(mask_of(events, len(hours)), np.nan, level), latitude=latitude)
+    spikes = find_spikes(level - tide.predict(hours), least=checks.least("spike"))
+    return Diagnosis(harmonized, tide, spikes, tuple(events))
 
 
 def _is_settled(before: Diagnosis, after: Diagnosis) -> bool:

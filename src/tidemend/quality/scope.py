@@ -21,8 +21,10 @@ class Scope:
 
 def scopes(found: Diagnosis, checks: Checks, neighbours: Sequence[Neighbour]) -> list[Scope]:
     """One for each check."""
-    judges = ", ".join(neighbour.id for neighbour in neighbours if neighbour.judges)
-    against = f"against {judges}" if judges else "from this record alone"
+    judges = [neighbour.id for neighbour in neighbours if neighbour.judges]
+    against = {0: "from this record alone", 1: f"against {''.join(judges)}"}.get(
+        len(judges), f"against {len(judges)} neighbours"
+    )
     finds = {
         "spike": f"hours that jump out and back by {checks.spike:g} m or more, and far beyond the sea around them",
         "flat_line": f"{checks.flat_line:g} or more equal readings while the tide moves",

@@ -7,7 +7,8 @@ import numpy as np
 
 from tidemend.records.arrays import Array
 
-_SAME_ZERO_M, _SAME_ZERO_SHARE = 0.03, 0.2  # a second step undoes a first to within either; the share is of the larger
+# A second step undoes a first to within these metres, or within both this share of their size and so many deviations.
+_SAME_ZERO_M, _SAME_ZERO_SHARE, _SAME_ZERO_DEVIATIONS = 0.03, 0.2, 3
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,10 @@ class Step:
     deviation: float  # of the same measure elsewhere in the record
     witnesses: tuple[str, ...] = ()  # the neighbours that show it; none if the station's own record does
     is_blamed: bool = True  # or it may be a neighbour's, and no hour is flagged
+
+    def rise_in(self, offset: Array) -> float:
+        """Its size in `step_offsets`, which takes levels that are nearly the same as one."""
+        return float(offset[self.first_after] - offset[self.last_before])
 
 
 @dataclass(frozen=True)
@@ -43,11 +48,9 @@ def step_offsets(steps: Sequence[Step], known: Array, untied: Array) -> Array:
     """
     edges = [0, *(step.first_after for step in steps), len(known)]
     levels = np.r_[0, np.cumsum([step.size for step in steps])]
-    sizes = np.abs([0, *(step.size for step in steps), 0])
-    beside = np.maximum(sizes[:-1], sizes[1:])
-    alike = np.abs(levels[:, None] - levels) < np.maximum(
-        _SAME_ZERO_M, _SAME_ZERO_SHARE * np.minimum.outer(beside, beside)
-    )
+    errors = [0, *(min(_SAME_ZERO_SHARE * abs(s.size), _SAME_ZERO_DEVIATIONS * s.deviation) for s in steps), 0]
+    beside = np.maximum(errors[:-1], errors[1:])
+    alike = np.abs(levels[:, None] - levels) < np.maximum(_SAME_ZERO_M, np.minimum.outer(beside, beside))
     alike &= np.abs(np.subtract.outer(*[np.arange(len(levels))] * 2)) != 1  # the two sides of a step always differ
     tied_counts = np.add.reduceat(known & ~untied, edges[:-1], dtype=int)
     counts = np.add.reduceat(known, edges[:-1], dtype=int)

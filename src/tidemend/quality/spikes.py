@@ -6,13 +6,12 @@ from scipy.ndimage import median_filter
 from tidemend.records.arrays import Array
 from tidemend.records.flags import Check
 from tidemend.records.hours import HOURS_PER_DAY
-from tidemend.records.statistics import robust_deviation
+from tidemend.records.statistics import local_deviation, robust_deviation
 
 _LEAST_READINGS = HOURS_PER_DAY  # to know the sea's roughness
 _JUMP_DEVIATIONS = 7  # of the change from one reading to the next: every hour of decades is a candidate
 _PEAKED_SHARE = 0.25  # a rise whose readings differ by more than this share of it has a surge's shape
 _ROUGHNESS_READINGS = 13  # a tide's worth
-_DEVIATIONS_PER_MEDIAN = 1.5
 _MEMORY_HOURS = 6  # the residual wanders with the root of the time between readings, up to about this
 _FARTHEST_NEIGHBOUR_HOURS = 13  # across a longer gap any change is possible
 _WIDEST_SPIKE = 3  # readings
@@ -43,9 +42,7 @@ class _Sea:
 
     def _jump_limit(self) -> Array:
         wander = np.sqrt(np.minimum(self.spacing, _MEMORY_HOURS))
-        hourly_change = self.change / wander
-        nearby = _DEVIATIONS_PER_MEDIAN * median_filter(np.abs(hourly_change), _ROUGHNESS_READINGS, mode="mirror")
-        roughness = np.maximum(nearby, robust_deviation(hourly_change))
+        roughness = local_deviation(self.change / wander, _ROUGHNESS_READINGS)
         limit = np.maximum(self.least_jump, _JUMP_DEVIATIONS * roughness) * wander
         return np.where(self.spacing <= _FARTHEST_NEIGHBOUR_HOURS, limit, np.inf)
 

@@ -16,7 +16,7 @@ from scipy.ndimage import uniform_filter1d
 from tidemend.quality.shifts import Step
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_WEEK, HOURS_PER_YEAR
-from tidemend.records.spans import runs
+from tidemend.records.spans import runs, straight_line
 from tidemend.records.statistics import Z95, robust_deviation
 
 LEAST_STEP_ALONE_M = 0.08  # the sea's own monthly means differ by as much
@@ -90,8 +90,7 @@ class _Windows:
 
 def _unexpected_jumps(residual: Array) -> Array:
     """For each hour, the least-squares size of a step before it, if the changes are otherwise autoregressive."""
-    known = np.isfinite(residual)
-    changes = np.diff(np.interp(np.arange(len(residual)), np.flatnonzero(known), residual[known]), prepend=np.nan)
+    changes = np.diff(straight_line(residual), prepend=np.nan)
     changes[0] = 0
     ordinary = np.clip(changes, *np.percentile(changes, [0.1, 99.9]))
     covariance = np.array(

@@ -4,14 +4,12 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from tidemend.records.arrays import Array
-from tidemend.records.statistics import robust_deviation
+from tidemend.records.statistics import local_deviation
 
 _READINGS_EACH_SIDE = 3  # that a reading is compared with
-_DENSE_SPAN_HOURS = (
-    3.1  # if those lie within it, they are half an hour apart or less; sparser ones are left to spikes.py
-)
+# If those lie within it, they are half an hour apart or less. Sparser ones are left to spikes.py.
+_DENSE_SPAN_HOURS = 3.1
 _ROUGHNESS_READINGS = 25
-_DEVIATIONS_PER_MEDIAN = 1.5
 # A spike departs from its neighbours by more than waves in a harbour do, and by far more than those readings jump.
 _LEAST_SPIKE_M, _SPIKE_DEVIATIONS = 0.2, 8
 _LONGEST_DROP_OUT_HOURS = 1  # a longer one fills an hour, and is left to the hourly checks
@@ -26,11 +24,9 @@ def find_sub_hourly_spikes(hours: Array, residual: Array, *, least: float) -> Ar
     if not dense.any():
         return dense
     departure = np.abs(residual - median_filter(residual, 2 * side + 1, mode="mirror"))
-    jumps = np.abs(np.diff(residual, prepend=residual[0]))
-    nearby = _DEVIATIONS_PER_MEDIAN * median_filter(jumps, _ROUGHNESS_READINGS, mode="mirror")
-    roughness = np.maximum(nearby, robust_deviation(np.diff(residual)))
-    limit = np.maximum(max(least, _LEAST_SPIKE_M), _SPIKE_DEVIATIONS * roughness)
-    return dense & ((departure > limit) | _drop_outs(hours, residual, np.flatnonzero(jumps > limit)))
+    changes = np.diff(residual, prepend=residual[0])
+    limit = np.maximum(max(least, _LEAST_SPIKE_M), _SPIKE_DEVIATIONS * local_deviation(changes, _ROUGHNESS_READINGS))
+    return dense & ((departure > limit) | _drop_outs(hours, residual, np.flatnonzero(np.abs(changes) > limit)))
 
 
 def _drop_outs(hours: Array, residual: Array, after_jump: Array) -> Array:

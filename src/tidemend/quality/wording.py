@@ -92,7 +92,7 @@ def _unblamed(is_blamed: bool) -> str:
 def _step(step: Step, found: Diagnosis) -> Finding:
     """Its correction moves the side that lies away from the trusted level, so that several corrections add up."""
     offset, hour = found.step_offset, found.harmonized.hours[step.first_after]
-    size = round(float(offset[step.first_after] - offset[step.last_before] if step.is_blamed else step.size), 3)
+    size = round(step.rise_in(offset) if step.is_blamed else float(step.size), 3)
     gap = step.first_after - step.last_before - 1
     what = f"The level, {_by_whom(step.witnesses, step.is_blamed)}," if step.witnesses else "The residual"
     where = f"across a gap of {gap:,} hours" if gap else "at about this time" if step.witnesses else "within an hour"

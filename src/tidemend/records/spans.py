@@ -36,6 +36,12 @@ def first_valid(series: Sequence[Array]) -> Array:
     return result
 
 
+def straight_line(values: Array) -> Array:
+    """An evenly sampled series with a straight line across each gap."""
+    known = np.isfinite(values)
+    return np.interp(np.arange(len(values)), np.flatnonzero(known), values[known])
+
+
 def nearest_index(times: Array, wanted: Array) -> Array:
     """For each of the `wanted` times, the index of the nearest of the sorted `times`."""
     return np.searchsorted((times[1:] + times[:-1]) / 2, wanted)

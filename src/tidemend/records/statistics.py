@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import median_filter, uniform_filter1d
 
 from tidemend.records.arrays import Array
 
@@ -16,6 +16,12 @@ def robust_deviation(values: Array) -> float:
     """The standard deviation that the median absolute deviation implies, in the values' unit."""
     values = values[np.isfinite(values)]
     return float(DEVIATIONS_PER_MEDIAN * np.median(np.abs(values - np.median(values)))) if len(values) else np.nan
+
+
+def local_deviation(changes: Array, width: int) -> Array:
+    """For each of the `changes`, which have no NaN: their deviation over `width` around it, or over all if larger."""
+    nearby = DEVIATIONS_PER_MEDIAN * median_filter(np.abs(changes), width, mode="mirror")
+    return np.maximum(nearby, robust_deviation(changes))
 
 
 def typical_size(anomalies: Array) -> float:

@@ -102,14 +102,14 @@ def fit_tide(
     return Tide(latitude, mean, tuple(names[i] for i in kept), cosines - 1j * sines)
 
 
-def fit_tide_robustly(hours: Array, level: Array, *, latitude: float) -> Tide:
+def fit_tide_robustly(hours: Array, level: Array, *, latitude: float, names: tuple[str, ...] = basis.STANDARD) -> Tide:
     """As `fit_tide`, for a record that has not been checked yet: wild values do not bend the tide."""
     plausible = np.abs(level - np.nanmedian(level)) <= _WILD_LEVEL_DEVIATIONS * robust_deviation(level) + _WILD_LEVEL_M
-    tide = fit_tide(hours, np.where(plausible, level, np.nan), latitude=latitude)
+    tide = fit_tide(hours, np.where(plausible, level, np.nan), latitude=latitude, names=names)
     residual = level - tide.predict(hours)
     limit = _WILD_RESIDUAL_DEVIATIONS * robust_deviation(residual) + _WILD_RESIDUAL_M
     ordinary = np.abs(residual - np.nanmedian(residual)) <= limit
-    return fit_tide(hours, np.where(ordinary, level, np.nan), latitude=latitude)
+    return fit_tide(hours, np.where(ordinary, level, np.nan), latitude=latitude, names=names)
 
 
 def _needed_shares(hours: Array, names: tuple[str, ...]) -> Array:

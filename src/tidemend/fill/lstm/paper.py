@@ -10,12 +10,12 @@ from tidemend.catalog.settings import DAILY_SCENARIO, SCENARIOS, WEEKLY_SCENARIO
 from tidemend.fill.lstm import optimizer
 from tidemend.fill.lstm.network import TrainedNetwork, TrainingResult
 from tidemend.fill.routing import route_hours
-from tidemend.fill.scores import scores, straight_line
+from tidemend.fill.scores import scores
 from tidemend.records.arrays import Array
 from tidemend.records.flags import Route
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_WEEK
 from tidemend.records.record import Record
-from tidemend.records.spans import runs
+from tidemend.records.spans import runs, straight_line
 from tidemend.repeatable import load_weights, seeded, weights_of
 
 SHARED_HOUR = 23  # the series that the paper trains its one daily model on

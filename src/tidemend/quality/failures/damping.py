@@ -7,11 +7,13 @@ import numpy as np
 
 from tidemend.quality.failures.events import Event, Symptom
 from tidemend.quality.failures.residual import SLOW_HOURS, Residual
-from tidemend.quality.timing import high_pass
+from tidemend.quality.timing import daily_timing, high_pass
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.records.spans import grown
 from tidemend.records.statistics import robust_deviation, running_mean, running_median
+from tidemend.tides.basis import LEADERS, Species
+from tidemend.tides.fit import fit_tide_robustly
 
 _TIDAL_DAY = 25
 _FORTNIGHT = 15 * HOURS_PER_DAY
@@ -20,6 +22,8 @@ _LEAST_READINGS = 6  # in a tidal day
 # Days of storms can pass for a larger tide.
 _SIGNIFICANCE = {-1: {SLOW_HOURS: 8, _FORTNIGHT: 7}, 1: {_FORTNIGHT: 7}}
 _LEAST_CHANGE_M = 0.04  # of the amplitude
+_WRONG_SHARE = 0.75  # of the threshold: a span goes on while the tide is this far off
+_ROUGH_FITS = 2  # the second is without what the first has shown
 _LEAST_HOURS = 36  # a storm can shrink the tide for a day
 _RAISED_SHARE = 0.4  # of the lost amplitude: a level raised by more may be a flood, and by all of it is one
 
@@ -43,11 +47,33 @@ def find_damping(residual: Residual, carrier: Array, *, least: float) -> list[Ev
             share, metres = (running_median(sign * x, width, least=least_count) for x in (excess, excess * amplitude))
             limit = max(_LEAST_CHANGE_M, significance * robust_deviation(metres[residual.sound]))
             seeds |= (share >= least) & (metres >= limit)
-        wrong = sign * excess >= 0.75 * least
+        wrong = sign * excess >= _WRONG_SHARE * least
         for at in grown(seeds & wrong, wrong, _TIDAL_DAY):
             if at[-1] - at[0] >= _LEAST_HOURS and (event := _judge(at, excess, amplitude, residual)):
                 events.append(event)
     return events
+
+
+def seems_misscaled(level: Array, hours: Array, *, latitude: float, least: float) -> Array:
+    """Which of the consecutive `hours` lie in weeks whose tide seems the share `least` off its size.
+
+    In a record of a year or two, the small constituents beside the large ones take up a damping of months, and no
+    tide that was fitted to it can show it. The large ones alone cannot take it up. Floods are left in.
+    """
+    seems = np.zeros(len(hours), bool)
+    slow = running_mean(level, _FORTNIGHT)
+    for _ in range(_ROUGH_FITS):
+        tide = fit_tide_robustly(hours, np.where(seems, np.nan, level), latitude=latitude, names=tuple(LEADERS))
+        gain = running_median(daily_timing(level, hours, tide).gain, _FORTNIGHT // HOURS_PER_DAY)
+        if np.isnan(gain).all():
+            break
+        excess = np.repeat(gain / np.nanmedian(gain) - 1, HOURS_PER_DAY)[: len(hours)]
+        amplitude = np.linalg.norm(tide.of_species(Species.DIURNAL, Species.SEMIDIURNAL).amplitude)
+        is_river = np.sign(-excess) * (slow - np.nanmedian(slow)) >= np.abs(excess) * amplitude
+        seems = (np.abs(excess) >= _WRONG_SHARE * least) & ~is_river
+        if not seems.any():
+            break
+    return seems
 
 
 def _judge(at: Array, excess: Array, amplitude: Array, residual: Residual) -> Event | None:

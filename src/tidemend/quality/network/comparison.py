@@ -50,8 +50,11 @@ def weather_covariance(daily: Array) -> Array:
     return covariance + wander
 
 
-def compare(daily: Array, covariance: Array) -> Comparison:
-    """From `daily` means in metres (day × gauge, NaN where missing), and their `weather_covariance`."""
+def compare(daily: Array, covariance: Array, *, supposed: Array | float = 0.0) -> Comparison:
+    """From `daily` means in metres (day × gauge, NaN where missing), and their `weather_covariance`.
+
+    `supposed` offsets stay in the differences, but bend no gauge's zero, seasons or trend.
+    """
     present = np.isfinite(daily)
     precision = _precisions(covariance, present)
     terms, priors = _baseline_terms(len(daily))
@@ -62,7 +65,7 @@ def compare(daily: Array, covariance: Array) -> Comparison:
     normal = normal.transpose(0, 2, 1, 3).reshape(size, size)
     apart = np.eye(gauges) - (1 - 1e-3) / gauges
     normal += _DAYS_PER_INDEPENDENT_DAY * np.kron(apart, np.diag(1 / priors**2))
-    pull = np.einsum("dij,dj->di", precision, np.nan_to_num(daily))
+    pull = np.einsum("dij,dj->di", precision, np.nan_to_num(daily - supposed))
     coefficients = np.linalg.solve(normal, (pull.T @ terms).ravel()).reshape(gauges, -1)
 
     anomaly = daily - terms @ coefficients.T

@@ -61,7 +61,7 @@ class Difference:
         self._sum_before = np.r_[0, np.cumsum(self._weights * self.values)]
 
     def strongest_step(self, least: float, known: Sequence[Change]) -> Change | None:
-        """Of `least` metres or more, and not at one that is `known`."""
+        """The most significant of `least` metres or more, away from those `known`. Its `excess` may be under 1."""
         best, shorter = None, None
         places = np.arange(len(self.days))
         is_new = np.ones(len(places), bool)
@@ -74,7 +74,7 @@ class Difference:
                 counts &= shorter * np.sign(size) >= _ABRUPT_SHARE * np.abs(size)
             excess = np.where(counts, np.abs(size) / deviation / needed, 0)
             place, shorter = int(np.argmax(excess)), size
-            if excess[place] >= 1 and (best is None or excess[place] > best.excess):
+            if excess[place] > (best.excess if best else 0):
                 start, stop = self.days[place - 1 : place + 1]
                 best = Change(start, stop, size[place], deviation[place], False, excess[place])
         return best
@@ -83,6 +83,11 @@ class Difference:
         """The metres that a step needs in order to be found, on a usual day."""
         needs = [max(_WINDOWS[w][0], _WINDOWS[w][1] * np.nanmedian(d)) for w, (_, d) in self._jumps.items()]
         return min(needs, default=np.nan)
+
+    def deviation_at(self, step: Change) -> float:
+        """The metres that a step there shows by chance, in the most precise window; NaN if none reaches it."""
+        place = min(int(np.searchsorted(self.days, step.stop)), len(self.days) - 1)
+        return float(np.fmin.reduce([deviation[place] for _, deviation in self._jumps.values()], initial=np.nan))
 
     def size_of(self, change: Change, others: Sequence[Change] = ()) -> float:
         """What this difference shows of a change; NaN if it has too few days. No window reaches past `others`."""

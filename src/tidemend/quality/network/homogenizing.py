@@ -4,6 +4,7 @@ A gauge's fault shows in the differences of all that lean on it. So the stronges
 gauge that still shows it without its closest neighbour, and taken out before the next is looked for.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,9 @@ from tidemend.records.arrays import Array
 OWN = 0  # the station's column
 _MOST_CHANGES_A_GAUGE = 8
 _CONFIRMING_SHARE = 0.55  # of a change must remain without the closest neighbour
+# In a few years a gauge's seasons and trend take up much of a step, and what they leave widens the scale that it is
+# judged by. So a step with this share of the significance is supposed, the rest is refitted, and it is judged again.
+_WORTH_SUPPOSING, _SUPPOSING_ROUNDS = 0.45, 3
 _WITNESS_DAYS, _LEAST_WITNESS_DAYS = 120, 5  # of the gauge's own on each side of a step, and of a witness among them
 
 
@@ -29,39 +33,63 @@ class Blame:
 @dataclass(frozen=True)
 class Homogenized:
     blames: list[Blame]
+    own_steps: list[Change]  # what is left of each of the station's own; the deviation is NaN where nothing shows it
     offsets: Array  # day × gauge: what they add, in metres
     comparison: Comparison  # without them
     smallest_step: float  # metres, that could have been found at the station
     smallest_drift: float
 
 
-def homogenize(daily: Array, *, least_step: float, least_drift: float) -> Homogenized:
-    """`daily` means are day × gauge, in metres, with the station first and NaN where a gauge has none."""
+def homogenize(daily: Array, own_steps: Sequence[Change], *, least_step: float, least_drift: float) -> Homogenized:
+    """`daily` means are day × gauge, in metres, with the station first and NaN where a gauge has none.
+
+    The station's lack the `own_steps` that its record alone has shown, which the neighbours measure more closely.
+    """
     covariance, gauges = weather_covariance(daily), range(daily.shape[1])
-    blames: list[Blame] = []
+    blames = [Blame(replace(step, size=0.0), OWN, (), is_certain=True) for step in own_steps]
+    blames = _remeasured(blames, OWN, daily, covariance)
     while True:
-        offsets = _offsets(blames, daily.shape)
-        comparison = compare(daily - offsets, covariance)
+        mended = daily - _offsets(blames, daily.shape)
+        comparison = compare(mended, covariance)
         differences = [Difference(comparison, gauge) for gauge in gauges]
-        open_gauges = [g for g in gauges if sum(blame.gauge == g for blame in blames) < _MOST_CHANGES_A_GAUGE]
-        found = {g: differences[g].strongest_step(least_step, _steps_of(blames, g)) for g in open_gauges}
-        if not any(found.values()):
-            found = {g: differences[g].strongest_drift(least_drift) for g in open_gauges}
-        changes = [(change, gauge) for gauge, change in found.items() if change]
-        if not changes or len(blames) >= _MOST_CHANGES_A_GAUGE * len(gauges):
+        known = {g: _steps_of(blames, g) for g in gauges if sum(b.gauge == g for b in blames) < _MOST_CHANGES_A_GAUGE}
+        steps = {g: differences[g].strongest_step(_WORTH_SUPPOSING * least_step, known[g]) for g in known}
+        found = (
+            _strongest(steps, least_step)
+            or _strongest({g: differences[g].strongest_drift(least_drift) for g in known}, least_drift)
+            or _strongest({g: _supposing(steps[g], g, known[g], mended, covariance) for g in known}, least_step)
+        )
+        if not found or len(blames) >= _MOST_CHANGES_A_GAUGE * len(gauges):
             break
-        change, gauge = max(changes, key=lambda pair: pair[0].excess)
-        blames.append(_blame(change, gauge, daily - offsets, covariance, comparison))
+        blames.append(_blame(*found, mended, covariance, comparison))
         blames = _remeasured(blames, blames[-1].gauge, daily, covariance)
     least = {False: least_step, True: least_drift}
-    blames = [blame for blame in blames if abs(blame.change.size) >= least[blame.change.is_gradual]]
+    own, new = blames[: len(own_steps)], blames[len(own_steps) :]
+    new = [blame for blame in new if abs(blame.change.size) >= least[blame.change.is_gradual]]
     return Homogenized(
-        blames,
-        _offsets(blames, daily.shape),
+        new,
+        [replace(blame.change, deviation=differences[OWN].deviation_at(blame.change)) for blame in own],
+        _offsets([*own, *new], daily.shape),
         comparison,
         smallest_step=float(np.maximum(differences[OWN].smallest_step(), least_step)),
         smallest_drift=float(np.maximum(differences[OWN].smallest_drift(), least_drift)),
     )
+
+
+def _strongest(by_gauge: dict[int, Change | None], least: float) -> tuple[Change, int] | None:
+    """The most significant change with its gauge, if any is significant and of `least` metres."""
+    changes = [(c, gauge) for gauge, c in by_gauge.items() if c and c.excess >= 1 and abs(c.size) >= least]
+    return max(changes, key=lambda pair: pair[0].excess, default=None)
+
+
+def _supposing(step: Change | None, gauge: int, known: list[Change], daily: Array, covariance: Array) -> Change | None:
+    """The gauge's strongest step, when its zero, seasons and trend are fitted without this one."""
+    for _ in range(_SUPPOSING_ROUNDS):
+        if step is None or step.excess < _WORTH_SUPPOSING:
+            return None
+        supposed = _offsets([Blame(step, gauge, (), is_certain=False)], daily.shape)
+        step = Difference(compare(daily, covariance, supposed=supposed), gauge).strongest_step(0, known)
+    return step
 
 
 def _offsets(blames: list[Blame], shape: tuple[int, ...]) -> Array:

@@ -10,6 +10,7 @@ from tidemend.quality.diagnosis import Diagnosis, is_dismissed, with_events
 from tidemend.quality.failures.events import Event, Symptom
 from tidemend.quality.failures.excursions import find_displacements
 from tidemend.quality.failures.residual import Residual
+from tidemend.quality.network.differences import Change
 from tidemend.quality.network.homogenizing import OWN, Blame, Homogenized, homogenize
 from tidemend.quality.network.witness import Witness
 from tidemend.quality.shifts import Drift, Step
@@ -21,7 +22,6 @@ from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.records.statistics import rms, running_mean, typical_size
 
 _SEARCH_HOURS = 2 * HOURS_PER_DAY  # on each side of a step's day, for its hour
-_SAME_STEP_HOURS = 10 * HOURS_PER_DAY  # the station's own record and its neighbours show one step
 _RESET_HOURS, _RESET_SHARE = 60 * HOURS_PER_DAY, 0.35  # a step so near a drift's end, and its size, is the reset
 # A neighbour bears out an extreme if within these hours it goes the same way by so many of its own deviations, and by
 # this share of the extreme.
@@ -42,14 +42,21 @@ def revise(found: Diagnosis, own: Witness, judges: Sequence[Witness], checks: Ch
         return Revision(found, {})
     hours, gauges = found.harmonized.hours, [own, *judges]
     daily = np.column_stack([gauge.daily_surge(hours) for gauge in gauges])
-    network = homogenize(daily, least_step=checks.least("step"), least_drift=checks.least("drift"))
+    own_steps = [_by_day(step) for step in found.steps]
+    network = homogenize(daily, own_steps, least_step=checks.least("step"), least_drift=checks.least("drift"))
     offsets = np.repeat(network.offsets, HOURS_PER_DAY, axis=0)[: len(hours)]
     predicted = _predicted_surge(gauges, hours, daily, network)
     difference = own.surge - predicted
 
     names = [gauge.name for gauge in gauges]
     ours = [blame for blame in network.blames if blame.gauge == OWN]
-    steps = [_step(blame, difference, names) for blame in ours if not blame.change.is_gradual]
+    steps = [
+        replace(
+            step, size=step.rise_in(found.step_offset) + left.size, deviation=np.fmin(step.deviation, left.deviation)
+        )
+        for step, left in zip(found.steps, network.own_steps, strict=True)
+    ]
+    steps += [_step(blame, difference, names) for blame in ours if not blame.change.is_gradual]
     drifts = [_drift(blame, found.size, names) for blame in ours if blame.change.is_gradual]
     revised = replace(
         _with_shifts(_cleared(found, own, judges), steps, drifts, checks.least("step")),
@@ -65,6 +72,11 @@ def revise(found: Diagnosis, own: Witness, judges: Sequence[Witness], checks: Ch
         if is_culprit[event.at].mean() >= 1 / 2
     ]
     return Revision(with_events(revised, departures), dict(zip(names[1:], offsets.T[1:], strict=True)))
+
+
+def _by_day(step: Step) -> Change:
+    last, first = step.last_before // HOURS_PER_DAY, step.first_after // HOURS_PER_DAY
+    return Change(min(last, first - 1), first, step.size, step.deviation, is_gradual=False)
 
 
 def _predicted_surge(gauges: Sequence[Witness], hours: Array, daily: Array, network: Homogenized) -> Array:
@@ -105,17 +117,8 @@ def _drift(blame: Blame, size: int, names: Sequence[str]) -> Drift:
 
 
 def _with_shifts(found: Diagnosis, new_steps: list[Step], new_drifts: list[Drift], least: float) -> Diagnosis:
-    """The neighbours saw the record without its own steps, so what they show at one of those corrects its size."""
-    steps = list(found.steps)
-    for new in new_steps:
-        same = [
-            step for step in steps if abs(step.first_after - new.first_after) <= _SAME_STEP_HOURS and not step.witnesses
-        ]
-        if same:
-            steps.remove(same[0])
-            new = replace(same[0], size=same[0].size + new.size, deviation=new.deviation, witnesses=new.witnesses)
-        if abs(new.size) >= least and not is_dismissed(new, found.harmonized):
-            steps.append(new)
+    """With these in place of its own, but for the small and the dismissed. A step that resets a drift is its end."""
+    steps = [step for step in new_steps if abs(step.size) >= least and not is_dismissed(step, found.harmonized)]
     drifts = []
     for drift in new_drifts:
         for step in steps:
