@@ -8,7 +8,7 @@ from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
 from tidemend.flows.evaluation import evaluation
-from tidemend.flows.pipeline import pipeline
+from tidemend.flows.pipeline import NIGHTLY, pipeline
 
 
 def deployments(parameters: dict[str, Any], *, cron: str, timezone: str) -> list[RunnerDeployment]:
@@ -29,7 +29,7 @@ def deployments(parameters: dict[str, Any], *, cron: str, timezone: str) -> list
     return [
         deploy(
             pipeline,
-            "nightly",
+            NIGHTLY,
             "Publishes what changed since the last run.",
             {},
             schedule=Cron(cron, timezone=timezone),

@@ -13,19 +13,21 @@ from pydantic import Field, PositiveInt
 from tidemend.catalog.loading import load_catalog
 from tidemend.catalog.selection import select
 from tidemend.catalog.settings import Fill
+from tidemend.disk import local_store, write_atomically
 from tidemend.fill import experiment
 from tidemend.flows.first_pass import FirstPass
 from tidemend.flows.station import ingest_harmonize_validate
 from tidemend.flows.training import train_networks
 from tidemend.records.record import Record
 from tidemend.runtime.cluster import Cluster, Remote, dask_cluster
+from tidemend.runtime.lifetime import flow_run_lifetime
 from tidemend.runtime.progress import tell
 from tidemend.sources.download import Cache
 from tidemend.sources.uhslc.archive import Archive
 from tidemend.stages.network import Network
-from tidemend.store.versions import write_atomically
 from tidemend.tasks.evaluate import calibrate, grow, guided_record, hold_out, inject
 from tidemend.tasks.ingest import fetch
+from tidemend.updates.decision import Request
 
 
 class _Scores(NamedTuple):
@@ -56,17 +58,23 @@ def evaluation(
         workers: Local Dask worker processes. By default one a core, up to 8.
         dask_address: Address of an existing Dask scheduler whose workers can read the input files.
     """
-    listed, root = load_catalog(Path(catalog)), Path(store).resolve()
+    listed, root = load_catalog(Path(catalog)), local_store(store).resolve()
     select(listed, [station], [])
     archive = Archive(listed.uhslc_url, Cache(root / "cache"))
     network = Network(listed, Path(catalog).absolute().parent, archive, fetch)
     files = network.neighbourhood(station)
     variants = experiment.variants(listed.stations[station].fill, methods)
     design = experiment.Design(trials, gaps, with_baselines=next(iter(variants)))
-    with dask_cluster(workers=workers, address=dask_address) as cluster, ThreadPoolExecutor(len(variants)) as threads:
-        first_pass = FirstPass(network, cluster, ingest_harmonize_validate, [station])
-        validated = first_pass.validated(files)
-        record = cluster.submit(guided_record, validated, list(first_pass.witnesses(files).by_id.values()))
+    with (
+        flow_run_lifetime(root),
+        ThreadPoolExecutor(len(variants)) as threads,  # the cluster goes first, so that an error ends their waits
+        dask_cluster(workers=workers, address=dask_address) as cluster,
+    ):
+        first_pass = FirstPass(
+            network, cluster, ingest_harmonize_validate, store=root, due=[station], request=Request()
+        )
+        prepared = first_pass.prepare(files)
+        record = cluster.submit(guided_record, prepared.validated, prepared.witnesses)
         turns = [
             threads.submit(copy_context().run, _score, cluster, name, record, settings, design)
             for name, settings in variants.items()

@@ -2,16 +2,18 @@
 
 import json
 import math
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
+from prefect.runtime import deployment
 from pydantic import PositiveInt
 
 from tidemend.catalog.entries import Catalog
 from tidemend.catalog.loading import load_catalog
-from tidemend.catalog.selection import select
+from tidemend.disk import local_store
 from tidemend.errors import TidemendError
 from tidemend.flows.first_pass import FirstPass
 from tidemend.flows.run import Run
@@ -21,15 +23,18 @@ from tidemend.records.hours import hour_of
 from tidemend.report.artifacts import findings_markdown, summary_markdown
 from tidemend.report.pages import write_index
 from tidemend.runtime.cluster import dask_cluster
+from tidemend.runtime.lifetime import alone, flow_run_lifetime
 from tidemend.sources.download import Cache
 from tidemend.sources.uhslc.archive import Archive
 from tidemend.sources.uhslc.selection import listed_stations
 from tidemend.stages.network import Network
 from tidemend.store.backfills import Backfill
 from tidemend.store.outcomes import Outcome
-from tidemend.store.versions import Entry
+from tidemend.store.selection import entries_due
 from tidemend.tasks.ingest import fetch
 from tidemend.updates.decision import Request
+
+NIGHTLY = "nightly"  # the deployment whose runs do not overlap
 
 
 class EntriesFailed(TidemendError):
@@ -57,6 +62,7 @@ def pipeline(
     accept_fewer: bool = False,
     workers: PositiveInt | None = None,
     dask_address: str | None = None,
+    accept_revision: bool = False,
 ) -> list[Outcome]:
     """Harmonize, validate, fill, check and publish what has changed.
 
@@ -70,32 +76,40 @@ def pipeline(
         end: With retrain, refill only the gaps before this time.
         uhslc_ids: UHSLC station numbers to take from its station list, without catalog entries.
         uhslc_countries: Countries whose UHSLC stations to take from that list.
-        accept_fewer: Publish even a result that lacks many of the published observations.
+        accept_fewer: Drop the stored readings that the files no longer hold. Name the stations that this is meant for.
         workers: Local Dask worker processes, and entries in hand at once. By default one a core, up to 8.
         dask_address: Address of an existing Dask scheduler whose workers share the store's filesystem.
+        accept_revision: Publish files that contradict the stored readings. Name the stations that this is meant for.
     """
-    root, base = Path(store).resolve(), Path(catalog or ".").absolute().parent
-    request = Request(retrain, _span(start, end, retrain), accept_fewer)
-    listed = load_catalog(Path(catalog)) if catalog else Catalog()
-    archive = Archive(listed.uhslc_url, Cache(root / "cache", accept_fewer))
-    from_uhslc = listed_stations(archive, uhslc_ids or [], uhslc_countries or [])
-    listed = listed.model_copy(update={"stations": from_uhslc | listed.stations})
-    entries = [Entry(root, *chosen) for chosen in select(listed, [*(stations or []), *from_uhslc], wave_runs or [])]
-    backfill = Backfill(root, json.dumps([[entry.id for entry in entries], request.span]))
+    root = local_store(store).resolve()
+    request = Request(retrain, _span(start, end, retrain), accept_fewer, accept_revision)
+    with flow_run_lifetime(root), ExitStack() as stack:
+        if deployment.name == NIGHTLY and not stack.enter_context(alone(root, NIGHTLY)):
+            create_markdown_artifact("Skipped, since another nightly run is still under way.", key="summary")
+            return []
+        base = Path(catalog or ".").absolute().parent
+        listed = load_catalog(Path(catalog)) if catalog else Catalog()
+        archive = Archive(listed.uhslc_url, Cache(root / "cache", accept_fewer))
+        from_uhslc = listed_stations(archive, uhslc_ids or [], uhslc_countries or [])
+        listed = listed.model_copy(update={"stations": from_uhslc | listed.stations})
+        entries = entries_due(root, listed, [*(stations or []), *from_uhslc], wave_runs or [])
+        backfill = Backfill(root, json.dumps([[entry.id for entry in entries], request.span]))
 
-    with dask_cluster(workers=workers, address=dask_address) as cluster:
-        due = [entry.id for entry in entries if entry.kind == "stations"]
-        first_pass = FirstPass(Network(listed, base, archive, fetch), cluster, ingest_harmonize_validate, due)
-        run = Run(listed, base, cluster, first_pass, request, backfill.begin() if retrain else None)
-        outcomes = take_turns(run, entries)
+        with dask_cluster(workers=workers, address=dask_address) as cluster:
+            due = [entry.id for entry in entries if entry.kind == "stations"]
+            network = Network(listed, base, archive, fetch)
+            first_pass = FirstPass(network, cluster, ingest_harmonize_validate, store=root, due=due, request=request)
+            run = Run(listed, base, cluster, first_pass, request, backfill.begin() if retrain else None)
+            outcomes = take_turns(run, entries)
 
-    write_index(root)
-    create_markdown_artifact(summary_markdown(entries), key="summary", description="What this run did")
-    create_markdown_artifact(findings_markdown(entries), key="findings", description="Findings that need a decision")
-    if any(outcome.result == "failed" for outcome in outcomes):
+        failed = [outcome for outcome in outcomes if outcome.result == "failed"]
+        if retrain:
+            backfill.end(has_failures=not all(outcome.is_only_silent for outcome in failed))
+        write_index(root)
+        create_markdown_artifact(summary_markdown(entries), key="summary", description="What this run did")
+        create_markdown_artifact(findings_markdown(entries), key="findings", description="What needs a decision")
+    if failed:
         raise EntriesFailed(outcomes)
-    if retrain:
-        backfill.end()
     return outcomes
 
 

@@ -8,7 +8,7 @@ from tidemend.catalog.entries import Catalog
 from tidemend.flows.first_pass import FirstPass
 from tidemend.report.pages import is_drawn
 from tidemend.runtime.cluster import Cluster
-from tidemend.store.publishing import Job, open_job
+from tidemend.store.publishing import Current, Job, open_job
 from tidemend.store.versions import Entry
 from tidemend.tasks.report import report
 from tidemend.updates.decision import Request
@@ -33,10 +33,10 @@ class Run:
     backfill: str | None  # its token, if the run is one
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
-    def job(self, entry: Entry, provenance: Provenance) -> Job | None:
-        """The version to make, or None if the published one is current. That one's report is drawn if it was lost."""
+    def job(self, entry: Entry, provenance: Provenance) -> Job | Current:
+        """The version to make, if one is needed. If not, the current one's report is drawn if it was lost."""
         provenance = provenance.model_copy(update={"backfill": self.backfill})
-        job = open_job(entry, provenance, run=self.id, keep_versions=self.catalog.keep_versions)
-        if job is None and not is_drawn(entry):
-            report(entry)
+        job = open_job(entry, provenance, self.request, run=self.id, keep_versions=self.catalog.keep_versions)
+        if isinstance(job, Current) and not is_drawn(entry):
+            self.cluster.run(report, entry)  # matplotlib cannot draw in the threads of this process
         return job

@@ -9,9 +9,10 @@ from tidemend.quality.network.witness import Witness
 from tidemend.records.findings import FindingKind
 from tidemend.runtime.cluster import Cluster, Remote
 from tidemend.runtime.progress import tell
-from tidemend.sources.station import StationInputs
+from tidemend.stages.network import Neighbourhood
 from tidemend.stages.station import Routed, Validated
-from tidemend.store.publishing import Job
+from tidemend.store.publishing import Current, Job
+from tidemend.store.readings import Ingest
 from tidemend.store.versions import Entry
 from tidemend.tasks.check import check
 from tidemend.tasks.fill import fill
@@ -31,16 +32,20 @@ def process_station(run: Run, entry: Entry) -> Turn:
     tell(entry.id, "fetching", 0)
     files = run.first_pass.network.neighbourhood(entry.id)
     job = run.job(entry, files.provenance)
-    if job is None:
-        return Turn(published=False, warnings=files.warnings)
+    if isinstance(job, Current):
+        return Turn(published=False, warnings=(*job.warnings, *files.unchanged_warnings))
 
     tell(entry.id, "ingesting, harmonizing and validating", 0.05)
-    validated = run.first_pass.validated(files)  # by ingest_harmonize_validate
-    witnesses = run.first_pass.witnesses(files)
+    prepared = run.first_pass.prepare(files)  # by ingest_harmonize_validate
+    if prepared.files != files:
+        job = run.job(entry, prepared.files.provenance)
+    if isinstance(job, Current):  # the same neighbour is still broken
+        return Turn(published=False, warnings=(*job.warnings, *prepared.files.unchanged_warnings))
 
     tell(entry.id, "validating against neighbours, and routing gaps", 0.15)
-    warnings = (*files.warnings, *witnesses.warnings)
-    routed = run.cluster.submit(validate_route, job, validated, list(witnesses.by_id.values()), run.request, warnings)
+    routed = run.cluster.submit(
+        validate_route, job, prepared.validated, prepared.witnesses, run.request, prepared.files
+    )
 
     retrained = train(run.cluster, job, routed) if routed.part(Routed.needs_training).result() else None
 
@@ -48,18 +53,18 @@ def process_station(run: Run, entry: Entry) -> Turn:
     return run.cluster.run(fill_check_publish_report, job, routed, retrained)
 
 
-@stage("ingest, harmonize, validate", "{inputs.id}")
-def ingest_harmonize_validate(inputs: StationInputs) -> Validated:
-    ingested = ingest(inputs)
+@stage("ingest, harmonize, validate", "{wanted.inputs.id}")
+def ingest_harmonize_validate(wanted: Ingest) -> Validated:
+    ingested = ingest(wanted)
     harmonized = harmonize(ingested)
     return validate(ingested, harmonized)
 
 
 @stage("validate in network, route", "{job.entry.id}")
 def validate_route(
-    job: Job, validated: Validated, witnesses: list[Witness], request: Request, warnings: tuple[str, ...]
+    job: Job, validated: Validated, witnesses: list[Witness], request: Request, files: Neighbourhood
 ) -> Routed:
-    occasion = job.occasion(request, warnings)
+    occasion = job.occasion(request, files)
     return route(validate_in_network(validated, witnesses, occasion), occasion)
 
 

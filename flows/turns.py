@@ -3,15 +3,16 @@
 import traceback
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 
-from distributed import KilledWorker
 from prefect import get_run_logger
 
 from tidemend.errors import TidemendError
 from tidemend.flows.run import Run, Turn
 from tidemend.flows.station import process_station
 from tidemend.flows.wave_run import process_wave_run
+from tidemend.records.text import printable
 from tidemend.runtime.progress import tell
 from tidemend.store.outcomes import Outcome, record_outcome, silence
 from tidemend.store.versions import Entry
@@ -31,10 +32,10 @@ def take_turns(run: Run, entries: Sequence[Entry]) -> list[Outcome]:
 
 def _attempt(run: Run, entry: Entry) -> Outcome:
     max_age = run.catalog.stations[entry.id].max_age if entry.kind == "stations" else None
-    turn = Turn(published=False)
+    turn, silent = Turn(published=False), None
     try:
         turn = _take_turn(run, entry)
-        problem = silence(entry, max_age)
+        problem = silent = silence(entry.attributes() or {}, max_age)
     except Exception as error:
         problem = _explain(error, entry)
     outcome = Outcome(
@@ -44,13 +45,15 @@ def _attempt(run: Run, entry: Entry) -> Outcome:
         message=problem or "",
         warnings=turn.warnings,
         max_age_hours=max_age,
+        is_only_silent=bool(silent),
     )
-    tell(entry.id, outcome.result, 1)
-    get_run_logger().info("%s: %s", entry.id, problem or outcome.result)
     try:
         record_outcome(entry, outcome)
-    except OSError as error:  # on a full disk the other entries must still get their turn
-        get_run_logger().error("could not record the outcome of %s: %s", entry.id, error)
+    except (TidemendError, OSError) as error:  # on a full disk the other entries must still get their turn
+        outcome = outcome.model_copy(update={"result": "failed", "message": problem or str(error)})
+    said = ": ".join(filter(None, [outcome.result, outcome.message]))
+    tell(entry.id, said, 1)
+    get_run_logger().info("%s: %s", entry.id, printable(said))
     return outcome
 
 
@@ -68,8 +71,11 @@ def _take_turn(run: Run, entry: Entry) -> Turn:
 def _explain(error: Exception, entry: Entry) -> str:
     if isinstance(error, TidemendError | OSError):
         return str(error)
-    if isinstance(error, KilledWorker):
-        return "its task killed one Dask worker after another, which usually means too little memory"
+    if isinstance(error, MemoryError):
+        return "there is too little memory for it"
     get_run_logger().exception("%s failed unexpectedly", entry.id)
-    (entry.folder / "error.txt").write_text(traceback.format_exc())
-    return f"unexpected {type(error).__name__}: {error} (the traceback is in {entry.folder / 'error.txt'})"
+    said = f"unexpected {type(error).__name__}: {error}"
+    with suppress(OSError):
+        (entry.folder / "error.txt").write_text(traceback.format_exc())
+        said += f" (the traceback is in {entry.folder / 'error.txt'})"
+    return said

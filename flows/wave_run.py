@@ -7,6 +7,7 @@ from tidemend.runtime.cluster import Remote
 from tidemend.runtime.progress import tell
 from tidemend.sources.tank.wave_run import wave_files
 from tidemend.stages.waves import wave_provenance
+from tidemend.store.publishing import Current
 from tidemend.store.versions import Entry
 from tidemend.tasks import waves
 from tidemend.tasks.report import report
@@ -17,8 +18,8 @@ def process_wave_run(run: Run, entry: Entry) -> Turn:
     settings, cluster = run.catalog.wave_runs[entry.id], run.cluster
     files = wave_files(settings, run.base)
     job = run.job(entry, wave_provenance(entry.id, settings, files))
-    if job is None:
-        return Turn(published=False)
+    if isinstance(job, Current):
+        return Turn(published=False, warnings=job.warnings)
     tell(entry.id, "reading and validating", 0.02)
     sea = cluster.submit(waves.ingest_validate, entry.id, settings, files).checked()
     windows = sea.part(attrgetter("windows"))
@@ -43,4 +44,4 @@ def process_wave_run(run: Run, entry: Entry) -> Turn:
     tell(entry.id, "finishing the stress study", 0.8)
     cluster.run(waves.publish, job, settings.name or entry.id, sea, candidates, refitted, studies)
     cluster.run(report, entry)
-    return Turn(published=True)
+    return Turn(published=True, warnings=job.warnings)

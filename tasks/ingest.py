@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from tidemend.catalog.entries import Station
-from tidemend.sources.station import Ingested, StationInputs, gather, read_station
+from tidemend.sources.station import Ingested, StationInputs, gather
 from tidemend.sources.uhslc.archive import Archive
+from tidemend.store.readings import Ingest
 from tidemend.tasks.stage import stage
 
 
@@ -13,6 +14,6 @@ def fetch(station_id: str, station: Station, base: Path, archive: Archive) -> St
     return gather(station_id, station, base, archive)
 
 
-@stage("ingest", "{inputs.id}")
-def ingest(inputs: StationInputs) -> Ingested:
-    return read_station(inputs)
+@stage("ingest", "{wanted.inputs.id}")
+def ingest(wanted: Ingest) -> Ingested:
+    return wanted.run()

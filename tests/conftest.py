@@ -16,6 +16,7 @@ from tidemend.runtime.server import prefect_server
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 os.environ.pop("PREFECT_API_URL", None)  # tests never write to a developer's own server
+os.environ["PREFECT_PROFILES_PATH"] = os.devnull
 PLAIN_ENVIRONMENT = dict(os.environ)
 
 
@@ -47,8 +48,8 @@ def plain_environment():
 def api(tmp_path_factory):
     """A real Prefect server. Nothing may import Prefect before this has set its address."""
     assert "prefect" not in sys.modules
-    with prefect_server(tmp_path_factory.mktemp("server") / "store") as url:
-        yield url
+    with prefect_server(tmp_path_factory.mktemp("server") / "store") as server:
+        yield server.url
 
 
 @pytest.fixture

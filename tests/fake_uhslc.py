@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -33,8 +34,16 @@ class FakeUhslc:
         self.url = f"http://127.0.0.1:{self.server.server_port}"
         about = {"name": "Testport", "uhslc_id": 57, "country": "Congo (the)", "rq_basin": "atlantic", "unforeseen": 1}
         about |= {"rq_versions": {"a": {}, "b": {}}, "fd_span": {"oldest": "2018-01-01"}}
-        feature = {"geometry": {"coordinates": [350.5, 4.0]}, "properties": about}
-        self.file("data/meta.geojson").write_text(json.dumps({"features": [feature]}))
+        features = [
+            {"geometry": {"coordinates": [350.5, 4.0]}, "properties": about | other}
+            for other in [{}, *({"uhslc_id": n, "country": "Eightland", "fd_span": {}} for n in range(101, 109))]
+        ]
+        self.file("data/meta.geojson").write_text(json.dumps({"features": features}))
+
+    def answer_together(self, count, suffix):
+        """Hold back the answers for such files until that many are asked for."""
+        barrier = threading.Barrier(count, timeout=120)
+        self.fault = lambda handler: handler.path.endswith(suffix) and barrier.wait() < 0
 
     def file(self, path):
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)

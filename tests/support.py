@@ -5,10 +5,13 @@ import subprocess
 import sys
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pandas as pd
+import psutil
 import yaml
 from typer.testing import CliRunner
 
@@ -16,6 +19,7 @@ from tidemend import synthetic
 from tidemend.catalog.entries import Station
 from tidemend.catalog.loading import load_catalog
 from tidemend.cli.main import app
+from tidemend.errors import TidemendError
 from tidemend.harmonize.station import harmonize_readings
 from tidemend.quality.diagnosis import diagnose
 from tidemend.quality.station import check_station
@@ -26,7 +30,8 @@ from tidemend.sources.uhslc.archive import Archive
 from tidemend.stages.local import prepare_neighbourhood
 from tidemend.stages.network import Network
 from tidemend.stages.station import run_stages
-from tidemend.store.publishing import open_job
+from tidemend.store.publishing import Current, open_job
+from tidemend.store.readings import Ingest
 from tidemend.store.versions import Entry
 from tidemend.updates.decision import Request
 
@@ -34,7 +39,9 @@ DATA = Path(__file__).with_name("data")
 TIDEMEND = str(Path(sys.executable).with_name("tidemend"))
 START = int(hour_of("2018-01-01"))
 TINY = {f"scenario_{n}": {"units": 4, "max_steps": 3, "batch_size": 2} for n in (1, 2, 3)}
+ENDLESS = {"scenario_1": {"max_steps": 10**6, "max_epochs": 10**6, "patience": 10**6}}
 NO_FILL = {"method": "none"}
+GAUSSIAN = {"interpolation_below": "100 days", "scenario_1_up_to": "100 days", "scenario_2_up_to": "100 days"}
 
 
 def record(days, seed=0):
@@ -86,19 +93,33 @@ def write_catalog(folder, **catalog):
     return folder / "catalog.yaml"
 
 
-def night(folder, station="port", backfill=None, **request):
-    """Take a station of the folder's catalog into its store without Prefect. None means that it was current."""
-    catalog = load_catalog(folder / "catalog.yaml")
-    archive = Archive(catalog.uhslc_url, Cache(folder / "store" / "cache"))
-    files = Network(catalog, folder, archive).neighbourhood(station)
-    provenance = files.provenance.model_copy(update={"backfill": backfill})
-    job = open_job(Entry(folder / "store", "stations", station), provenance, run=uuid.uuid4().hex, keep_versions=5)
-    if job is None:
-        return None
-    prepared = prepare_neighbourhood(files)
-    occasion = job.occasion(Request(retrain=bool(backfill), **request), prepared.warnings)
-    result = run_stages(prepared.validated, prepared.witnesses, occasion)
-    job.publish_station(result)
+def staged(folder, station="port", backfill=None, **request):
+    """A station of the folder's catalog up to its publication, as the flow does it: its job, and the result if any."""
+    catalog, store = load_catalog(folder / "catalog.yaml"), folder / "store"
+    files = Network(catalog, folder, Archive(catalog.uhslc_url, Cache(store / "cache"))).neighbourhood(station)
+    request = Request(retrain=bool(backfill), **request)
+
+    def job_for(files):
+        provenance = files.provenance.model_copy(update={"backfill": backfill})
+        return open_job(Entry(store, "stations", station), provenance, request, run=uuid.uuid4().hex, keep_versions=5)
+
+    def ingest(inputs):
+        stored = Entry(store, "stations", inputs.id).current_path()
+        return Ingest(inputs, stored, request if inputs.id == station else Request()).run()
+
+    if isinstance(job := job_for(files), Current):
+        return job, None
+    prepared = prepare_neighbourhood(files, ingest)
+    if prepared.files != files and isinstance(job := job_for(prepared.files), Current):
+        return job, None
+    return job, run_stages(prepared.validated, prepared.witnesses, job.occasion(request, prepared.files))
+
+
+def night(folder, station="port", **request):
+    """Take a station into the folder's store without Prefect. None means that it was current."""
+    job, result = staged(folder, station, **request)
+    if result:
+        job.publish_station(result)
     return result
 
 
@@ -109,6 +130,13 @@ def command(*arguments):
     return done.stdout
 
 
+def refusal(*arguments):
+    """The error of a command that must fail, or else what it prints."""
+    done = CliRunner().invoke(app, list(map(str, arguments)))
+    assert isinstance(done.exception, TidemendError | SystemExit), done.output
+    return str(done.exception) if isinstance(done.exception, TidemendError) else done.output
+
+
 def table(text):
     return pd.read_csv(io.StringIO(text), comment="#")
 
@@ -116,6 +144,42 @@ def table(text):
 def cli(*arguments, **options):
     """Run a command as a process."""
     return subprocess.run([TIDEMEND, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+
+
+def start(*arguments, **options):
+    """Start a command as a terminal would: in a process group of its own, which Ctrl-C reaches as a whole."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen([TIDEMEND, *map(str, arguments)], process_group=0, **pipes, **options)
+
+
+def workers_of(process):
+    """Its Dask workers: the descendants that are connected, and have none of their own."""
+    workers = []
+    for child in psutil.Process(process.pid).children(recursive=True):
+        with suppress(psutil.Error):
+            if "forkserver" in " ".join(child.cmdline()) and child.net_connections() and not child.children():
+                workers.append(child)
+    return workers
+
+
+def have_ended(processes):
+    def has_ended(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    return all(map(has_ended, processes))
+
+
+def posted(url, auth=None, **body):
+    """Prefect answers 503 while its database is busy, and its own clients then ask again."""
+    while (answer := httpx.post(url, json=body, timeout=60, auth=auth)).status_code == 503:
+        time.sleep(0.2)
+    return answer.raise_for_status().json()
+
+
+def listed(api, what, auth=None, **query):
+    return posted(f"{api}/{what}/filter", auth, **query)
 
 
 def wait_for(condition, seconds=180):

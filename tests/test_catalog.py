@@ -40,6 +40,7 @@ def test_values_as_people_write_them(tmp_path):
         ("a: {sources: [{kind: table, path: x, timezone: +10:00}]}", "in quotes"),
         ("a: {sources: [{kind: table, path: x, timezone: Mars/Olympus}]}", "no time zone"),
         ("a: {sources: [{kind: uhslc}]}", "either `id`"),
+        (f"a: {{{SOURCE}, corrections: [{{kind: reject, start: 2024-02-30}}]}}", "2024-02-30: day .* range"),
     ],
 )
 def test_mistakes_are_named(tmp_path, stations, message):

@@ -85,14 +85,11 @@ def test_a_refusal_keeps_what_is_published(tmp_path, port):
     write_catalog(tmp_path, stations={"port": station_entry(tmp_path / "port.csv", HOURS, LEVEL, fill=NO_FILL)})
     night(tmp_path)
     write_table(tmp_path / "port.csv", HOURS, LEVEL * 100)
+    with pytest.raises(TidemendError, match="by a factor of 100"):
+        night(tmp_path)
     with pytest.raises(TidemendError, match="`units`"):
-        night(tmp_path)
-    write_table(tmp_path / "port.csv", HOURS[:1400], LEVEL[:1400])
-    with pytest.raises(TidemendError, match="--accept-fewer"):
-        night(tmp_path)
+        night(tmp_path, accept_revision=True)
     assert (port().attrs["version"], int(port()["filled"].isnull().sum())) == (1, 99)
-    night(tmp_path, accept_fewer=True)
-    assert port().sizes["time"] == 1400
 
 
 def test_a_backfill_keeps_the_fills_outside_its_span_and_is_done_once(tmp_path, port):

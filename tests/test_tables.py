@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tidemend.catalog.entries import TableSource
 from tidemend.errors import TidemendError
 from tidemend.records.hours import hour_of, to_hours
-from tidemend.sources import files
+from tidemend.sources.files import read_file
 from tidemend.sources.station import read_source
 
 TIMES = pd.date_range("2020-02-10", periods=24 * 25, freq="h")
@@ -20,7 +20,9 @@ def read(folder, content, name="gauge.csv", **settings):
     path = folder / name
     if content is not None:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_source(TableSource(kind="table", path=name, **{"units": "m", "timezone": "UTC"} | settings), [path])[0]
+    return read_source(
+        TableSource(kind="table", path=name, **{"units": "m", "timezone": "UTC"} | settings), [read_file(path)]
+    )[0]
 
 
 def lines(pattern="%Y-%m-%d %H:%M,", times=TIMES, levels=LEVELS):
@@ -199,8 +201,12 @@ def test_date_order_settles_an_ambiguous_file(tmp_path):
     assert read(tmp_path, table(lines("%d/%m/%Y %H:%M,")[:72]), date_order="dmy").hours[0] == hour_of("2020-02-10")
 
 
-def test_a_file_over_the_limit_is_refused(tmp_path):
-    with (tmp_path / "gauge.csv").open("wb") as file:
-        file.truncate(files.MOST_BYTES + 1)
-    with pytest.raises(TidemendError, match="limit"):
-        read(tmp_path, None)
+@pytest.mark.parametrize(
+    ("units", "cell", "cut"), [("m", "{:.3f}", "2"), ("m", "{:.3f}", "2.1"), ("m", "{:g}", "2"), ("mm", "{:.0f}", "21")]
+)
+def test_a_half_written_last_line_is_no_reading(tmp_path, units, cell, cut):
+    levels = (2.106 + 0.7 * np.sin(np.arange(-599, 1) * 0.506)).round(3) * (1000 if units == "mm" else 1)
+    text = table(lines(levels=map(cell.format, levels))).rstrip()
+    whole, short = read(tmp_path, text, units=units), read(tmp_path, text[: text.rindex(",") + 1] + cut, units=units)
+    assert (len(whole.hours), whole.warnings, len(short.hours)) == (600, (), 599)
+    assert "half-written" in short.warnings[0]

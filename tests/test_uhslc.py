@@ -6,6 +6,7 @@ from tidemend.catalog.entries import Station
 from tidemend.errors import TidemendError
 from tidemend.records.hours import hour_of
 from tidemend.sources.download import Cache
+from tidemend.sources.files import read_file
 from tidemend.sources.station import gather, read_station
 from tidemend.sources.uhslc.archive import Archive
 from tidemend.sources.uhslc.formats import read_uhslc
@@ -104,11 +105,21 @@ def test_a_passing_fault_is_retried_and_a_lasting_one_without_a_cache_is_an_erro
         fetch(uhslc, tmp_path, version="a")
 
 
+@pytest.mark.parametrize("name", ["download.json", "h057b.nc"])
+def test_an_empty_file_in_the_cache_is_fetched_again(uhslc, tmp_path, name):
+    uhslc.put("h057b", HOURS, LEVEL)
+    fetch(uhslc, tmp_path, version="b")
+    for path in (tmp_path / "cache").rglob(name):
+        path.write_bytes(b"")
+    _, [series], warnings = fetch(uhslc, tmp_path, version="b")
+    assert (len(series.hours), warnings) == (len(HOURS), ())
+
+
 def test_the_legacy_format(tmp_path):
     header = "057A Testport           Nowhere             1994 04300S 009300W 0055 3 00000X MM"
     row = "057A Test  199403052" + " 9999" + "".join(f"{value:5}" for value in range(-1000, 10000, 1000))
     (tmp_path / "h057a94.dat").write_text(f"{header}\n{row}\n")
-    [series] = read_uhslc([tmp_path / "h057a94.dat"])
+    [series] = read_uhslc([read_file(tmp_path / "h057a94.dat")])
     assert series.hours[0] == hour_of("1994-03-05 07:30")  # 13:00, 5.5 hours east
     assert (series.level.tolist(), series.position) == (list(range(-1, 10)), (-4.5, -9.5))
     assert series.untied
@@ -122,6 +133,6 @@ def test_erddap_stamps_are_rounded(tmp_path):
         "2024-01-02T01:00:00Z,9999,4",
     ]
     (tmp_path / "male.csv").write_text("\n".join(["time,sea_level,quality", "UTC,millimeters,", *rows]))
-    [series] = read_uhslc([tmp_path / "male.csv"])
+    [series] = read_uhslc([read_file(tmp_path / "male.csv")])
     assert (series.hours - series.hours[0]).tolist() == [0, 1, 3]
     np.testing.assert_allclose(series.level, [2.342, 2.23, 9.999])

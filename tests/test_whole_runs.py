@@ -1,17 +1,15 @@
 """Whole runs of the command, on real Prefect servers and Dask clusters, as processes that are raced and killed."""
 
 import json
+import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
-import httpx
 import pandas as pd
 import psutil
 import pytest
@@ -19,15 +17,18 @@ import xarray as xr
 import yaml
 from support import (
     NO_FILL,
-    TIDEMEND,
     TINY,
     as_series,
     cli,
     command,
+    have_ended,
+    listed,
     record,
+    start,
     station_entry,
     wait_for,
     with_gaps,
+    workers_of,
     write_catalog,
 )
 
@@ -38,16 +39,6 @@ pytestmark = pytest.mark.slow
 
 HOURS, TRUTH = record(500)
 LEVEL = with_gaps(TRUTH, (1000, 48), (3000, 3), (6000, 800))
-
-
-def start(*arguments, **options):
-    return subprocess.Popen(
-        [TIDEMEND, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
-    )
-
-
-def listed(api, what, **query):
-    return httpx.post(f"{api}/{what}/filter", json=query, timeout=60).json()
 
 
 # The demo as it is, but for the length of its training. `make benchmark` runs that in full.
@@ -75,8 +66,7 @@ def test_a_run_whose_workers_die_in_training_gives_what_reconstruct_gives(api, t
     running = {"state": {"type": {"any_": ["RUNNING"]}}, "name": {"like_": "train seeded"}}
     with start("run", "--catalog", "catalog.yaml", "--workers", 2, cwd=tmp_path) as process:
         wait_for(lambda: listed(api, "task_runs", task_runs=running))
-        descendants = psutil.Process(process.pid).children(recursive=True)
-        workers = [child for child in descendants if child.net_connections() and not child.children()]
+        workers = workers_of(process)
         for worker in workers:  # all of them, since any may be the one that holds the task
             worker.kill()
         assert (len(workers), (tmp_path / "store" / "stations").exists()) == (2, False)
@@ -94,7 +84,8 @@ def dask_address(api, tmp_path_factory):
     common += ["--dashboard-address", "127.0.0.1:0"]
     commands = [[dask, "scheduler", "--port", "0", *common], [dask, "worker", "--nthreads=1", *common]]
     with (folder / "log").open("w") as log:
-        processes = [subprocess.Popen(arguments, stdout=log, stderr=log, cwd=folder) for arguments in commands]
+        in_a_job = os.environ | {"SLURM_NTASKS": "4", "SLURM_JOB_NAME": "tides"}
+        processes = [subprocess.Popen(each, stdout=log, stderr=log, cwd=folder, env=in_a_job) for each in commands]
     try:
         yield json.loads(wait_for(lambda: (folder / "at.json").exists() and (folder / "at.json").read_text()))[
             "address"
@@ -173,12 +164,7 @@ def test_a_killed_backfill_leaves_no_process_and_two_runs_at_once_finish_it(api,
         descendants = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGKILL)
 
-    def has_ended(child):
-        with suppress(psutil.NoSuchProcess):
-            return child.status() == psutil.STATUS_ZOMBIE
-        return True
-
-    wait_for(lambda: all(map(has_ended, descendants)), 60)
+    wait_for(lambda: have_ended(descendants), 60)
     with (
         start("backfill", *options, cwd=tmp_path) as one,
         start("run", *options, cwd=tmp_path) as other,
@@ -188,42 +174,3 @@ def test_a_killed_backfill_leaves_no_process_and_two_runs_at_once_finish_it(api,
     versions = [tidemend.open_station(tmp_path / "store", name).attrs["version"] for name in names]
     assert versions[0] == 1  # the backfill resumed
     assert max(versions) <= 2  # the plain run may have got there first
-
-
-@pytest.fixture
-def served(tmp_path, plain_environment):
-    write_catalog(tmp_path, stations={"port": station_entry(tmp_path / "port.csv", HOURS[:1200], LEVEL[:1200])})
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    arguments = ("serve", "--catalog", "catalog.yaml", "--port", port, "--cron", "7 3 29 2 *", "--workers", 1)
-    with start(*arguments, cwd=tmp_path, env=plain_environment) as process:
-        try:
-            assert "Serving" in process.stdout.readline()
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            process.terminate()
-            process.communicate(timeout=60)
-
-
-def test_a_backfill_can_be_started_from_the_ui(served, page, tmp_path):
-    api = f"{served}/api"
-    wait_for(lambda: len(listed(api, "deployments")) == 4)
-    deployments = {deployment["name"]: deployment for deployment in listed(api, "deployments")}
-    assert deployments.keys() == {"nightly", "backfill", "on-demand", "evaluation"}
-    assert deployments["nightly"]["schedules"][0]["schedule"]["cron"] == "7 3 29 2 *"
-    assert all(
-        field["description"]
-        for d in deployments.values()
-        for field in d["parameter_openapi_schema"]["properties"].values()
-    )
-    foreign = httpx.get(f"{served}/api/health", headers={"Origin": "http://elsewhere.test"})
-    assert "access-control-allow-origin" not in foreign.headers
-
-    page.set_default_timeout(90_000)
-    page.goto(f"{served}/deployments/deployment/{deployments['backfill']['id']}")
-    page.get_by_role("button", name="Run", exact=True).first.click()
-    page.get_by_text("Quick run").first.click()
-    of_backfill = {"id": {"any_": [deployments["backfill"]["id"]]}}
-    [flow_run] = wait_for(lambda: [run for run in listed(api, "flow_runs", deployments=of_backfill) if run["end_time"]])
-    assert flow_run["state_type"] == "COMPLETED", flow_run["state"]
-    assert json.loads(tidemend.open_station(tmp_path / "store", "port").attrs["provenance"])["backfill"]

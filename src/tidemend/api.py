@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from tidemend.waves.forecaster import Forecaster
+
+_ONE_CALL_AT_A_TIME = threading.Lock()  # torch's seed and Great Expectations' context belong to the whole process
 
 
 def reconstruct(
@@ -58,7 +61,10 @@ def reconstruct(
         "fill": fill,
     }
     settings = {name: value for name, value in given.items() if value is not None}
-    with threadpool_limits(1):  # as on a run's workers: the order of sums depends on the number of threads
+    with (
+        _ONE_CALL_AT_A_TIME,
+        threadpool_limits(1),
+    ):  # as on a run's workers: the order of sums depends on the number of threads
         result = reconstruct_series(series, neighbours, settings)
     return hourly_dataset(result)
 
@@ -67,14 +73,16 @@ def open_station(
     store: str | Path, station: str, *, group: str | None = None, version: int | None = None
 ) -> xr.Dataset:
     """Load a station's hourly series, or one of its groups, from the current or a kept version."""
+    from tidemend.disk import local_store
     from tidemend.store.versions import Entry
 
-    return Entry(Path(store), "stations", station).open(group, version=version)
+    return Entry(local_store(store), "stations", station).open(group, version=version)
 
 
 def open_forecaster(store: str | Path, run_id: str, *, version: int | None = None) -> Forecaster:
     """Load the forecaster that did best on a wave run's validation data."""
+    from tidemend.disk import local_store
     from tidemend.store.versions import Entry
     from tidemend.store.wave_run import load_forecaster
 
-    return load_forecaster(Entry(Path(store), "waves", run_id).path(version))
+    return load_forecaster(Entry(local_store(store), "waves", run_id).path(version))

@@ -25,9 +25,13 @@ class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-def checked_id(text: str) -> str:
+def is_id(text: str) -> bool:
     """Ids become file names, so none may lead out of the store."""
-    if not re.fullmatch(r"\w[\w.-]{0,79}", text):
+    return bool(re.fullmatch(r"\w[\w.-]{0,79}", text))
+
+
+def checked_id(text: str) -> str:
+    if not is_id(text):
         raise ValueError(
             f"{text!r} is no id: use up to 80 letters, digits, '_', '-' and '.', starting with a letter or digit"
         )

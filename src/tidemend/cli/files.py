@@ -12,8 +12,12 @@ from typer import Argument, Option
 from tidemend.catalog.entries import Catalog, Source, TableSource, UhslcSource
 from tidemend.catalog.fields import Units
 from tidemend.cli import options
+from tidemend.disk import write_atomically
 from tidemend.errors import TidemendError
 from tidemend.records.hours import iso, to_times
+from tidemend.records.text import printable
+from tidemend.store.versions import Entry
+from tidemend.updates.provenance import Provenance
 
 if TYPE_CHECKING:
     from tidemend.records.readings import Readings
@@ -40,11 +44,12 @@ FirstHour = Annotated[
 
 
 def _source(paths: list[Path], time: str | None, **reading: Any) -> Source:
+    from tidemend.sources.files import read_file
     from tidemend.sources.uhslc.formats import is_self_describing
 
     given = {key: value for key, value in (reading | {"time": time and time.split(",")}).items() if value is not None}
     names = tuple(str(path) for path in paths)
-    if not all(map(is_self_describing, paths)):
+    if not all(is_self_describing(read_file(path)) for path in paths):
         return TableSource(kind="table", path=names, **given)
     if given.get("units", "mm") != "mm" or given.get("timezone", "UTC") != "UTC":
         raise TidemendError(
@@ -80,7 +85,9 @@ def inspect(
     rows: Annotated[bool, Option("--rows", help="Print only the readings, as CSV in UTC and metres.")] = False,
 ) -> None:
     """Show how a file is read, and a catalog entry for it."""
+    from tidemend.cli.terminal import say
     from tidemend.cli.wave_files import inspect_waves, is_wave_file
+    from tidemend.sources.files import read_file
     from tidemend.sources.station import read_source
 
     if not timezone and is_wave_file(file):
@@ -97,14 +104,14 @@ def inspect(
         sheet=sheet,
         first_hour=first_hour,
     )
-    series = read_source(source, [file])
+    series = read_source(source, [read_file(file)])
     if rows:
         return _print_rows(series)
     for readings in series:
         spacing = (
             f", usually {np.median(np.diff(readings.hours)) * 60:.3g} minutes apart" if len(readings.hours) > 1 else ""
         )
-        print(
+        say(
             f"{readings.name}: {len(readings.hours):,} readings from {iso(readings.hours[0])} to "
             f"{iso(readings.hours[-1])}{spacing}"
         )
@@ -113,7 +120,7 @@ def inspect(
             f"with a mean of {readings.level.mean():.3f} m"
         )
         for line in (*readings.notes, *readings.warnings):
-            print(f"  {line}")
+            say(f"  {line}")
     position = (
         dict(zip(("latitude", "longitude"), np.round(series[0].position, 4).tolist(), strict=True))
         if series[0].position
@@ -130,7 +137,7 @@ def inspect(
 
 def _print_rows(series: list["Readings"]) -> None:
     for warning in (warning for readings in series for warning in readings.warnings):
-        print(warning, file=sys.stderr)
+        print(printable(warning), file=sys.stderr)
     hours, first = np.unique(np.concatenate([readings.hours for readings in series]), return_index=True)
     levels = np.concatenate([readings.level for readings in series])[first].round(7) + 0.0
     print("time,level")
@@ -138,6 +145,23 @@ def _print_rows(series: list["Readings"]) -> None:
         times = np.datetime_as_string(to_times(hours[start : start + 100_000])).tolist()
         sys.stdout.writelines(
             f"{time}Z,{level}\n" for time, level in zip(times, levels[start : start + 100_000].tolist(), strict=True)
+        )
+
+
+def _refuse_other_files(entry: Entry, paths: list[Path]) -> None:
+    """An id that was made from a file's name may be another gauge's. It is the same one if they share a file."""
+    from tidemend.sources.files import digest
+
+    if not (attributes := entry.attributes()):
+        return
+    published = Provenance.of(attributes)
+    before = [path for source in published.settings[entry.id]["sources"] for path in source.get("path", ())]
+    shares_a_path = {Path(path).resolve() for path in before} & {path.resolve() for path in paths}
+    shares_content = {sha256 for _, sha256 in published.inputs[entry.id]} & set(map(digest, paths))
+    if not shares_a_path and not shares_content:
+        raise TidemendError(
+            f"{entry.store} already holds a station {entry.id}, made from {before[0] if before else 'other files'}. "
+            f"Give this one another id with --station, or add to that one with --station {entry.id}"
         )
 
 
@@ -160,12 +184,13 @@ def fill(
     ] = None,
     store: options.Store = options.DEFAULT_STORE,
     accept_fewer: options.AcceptFewer = False,
+    accept_revision: options.AcceptRevision = False,
     workers: options.Workers = None,
 ) -> None:
     """Run the pipeline on files. The catalog that it writes for them is yours to copy and extend."""
     from tidemend.cli.runs import run_pipeline
+    from tidemend.sources.files import read_file
     from tidemend.sources.station import read_source
-    from tidemend.store.versions import write_atomically
 
     paths = [file.absolute() for file in files]
     source = _source(
@@ -180,13 +205,21 @@ def fill(
         sheet=sheet,
         first_hour=first_hour,
     )
-    if not read_source(source, paths)[0].position and latitude is None:
+    if not read_source(source, map(read_file, paths))[0].position and latitude is None:
         raise TidemendError("the files give no position: add --latitude, which the tide's nodal corrections need")
     name, catalog = _entry(paths[0], source, id=station, **({} if latitude is None else {"latitude": latitude}))
     Catalog.model_validate(catalog)
+    if station is None:
+        _refuse_other_files(Entry(store, "stations", name), paths)
     write_atomically(store / "catalogs" / f"{name}.yaml", _yaml(catalog))
     print(f"Catalog: {store / 'catalogs' / f'{name}.yaml'}")
-    run_pipeline(store / "catalogs" / f"{name}.yaml", store, accept_fewer=accept_fewer, workers=workers)
+    run_pipeline(
+        store / "catalogs" / f"{name}.yaml",
+        store,
+        accept_fewer=accept_fewer,
+        accept_revision=accept_revision,
+        workers=workers,
+    )
     print(
         f"For a CSV file: tidemend export {name}"
         + (f" --store {store}" if store != options.DEFAULT_STORE else "")

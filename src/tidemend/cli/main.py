@@ -7,8 +7,9 @@ from pydantic import ValidationError
 
 from tidemend import __version__
 from tidemend.catalog.fields import explain
-from tidemend.cli import demo, files, operate, products, research, runs
+from tidemend.cli import demo, files, operate, products, research, runs, serving
 from tidemend.errors import TidemendError
+from tidemend.records.text import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for _command in (
@@ -17,9 +18,11 @@ for _command in (
     files.fill,
     runs.run,
     runs.backfill,
-    operate.serve,
+    serving.serve,
     operate.status,
     operate.versions,
+    operate.verify,
+    operate.retire,
     products.export,
     products.predict,
     products.forecast,
@@ -40,6 +43,6 @@ def main() -> None:
     try:
         app()
     except ValidationError as error:
-        sys.exit(f"Error: {explain(error)}")
+        sys.exit(printable(f"Error: {explain(error)}"))
     except (TidemendError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(printable(f"Error: {error}"))

@@ -6,12 +6,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from tidemend.disk import local_store
 from tidemend.errors import TidemendError
 
 DEFAULT_CATALOG, DEFAULT_STORE = Path("data_catalog.yaml"), Path("store")
 
 CatalogFile = Annotated[Path, Option("--catalog", help="The catalog.")]
-Store = Annotated[Path, Option("--store", help="Folder of the Zarr store and the reports.")]
+Store = Annotated[Path, Option("--store", callback=local_store, help="Folder of the Zarr store and the reports.")]
 StationId = Annotated[str, Argument(help="A station's id.")]
 Stations = Annotated[list[str] | None, Option("--station", help="Only this station; may be repeated.")]
 WaveRuns = Annotated[list[str] | None, Option("--wave-run", help="Only this wave run; may be repeated.")]
@@ -19,7 +20,10 @@ Workers = Annotated[int | None, Option("--workers", min=1, help="Local Dask work
 DaskAddress = Annotated[
     str | None, Option("--dask-address", help="An existing Dask scheduler that shares the store's filesystem.")
 ]
-AcceptFewer = Annotated[bool, Option("--accept-fewer", help="Publish even if many published observations are gone.")]
+AcceptFewer = Annotated[bool, Option("--accept-fewer", help="Drop stored readings that the files no longer hold.")]
+AcceptRevision = Annotated[bool, Option("--accept-revision", help="Publish files that contradict the stored readings.")]
+EntryId = Annotated[str, Argument(metavar="ID", help="A station's or wave run's id.")]
+IsWaveRun = Annotated[bool, Option("--wave-run", help="The id is a wave run's.")]
 Start = Annotated[str | None, Option("--start", help="From this date or time, such as 2020-03-02 or 2020-03-02T09:00.")]
 End = Annotated[str | None, Option("--end", help="Up to, but not including, this date or time.")]
 Version = Annotated[int | None, Option("--version", help="A kept version. By default the current one.")]

@@ -12,6 +12,7 @@ from tidemend.catalog.fields import Units
 from tidemend.catalog.zones import parse_zone
 from tidemend.cli import options
 from tidemend.cli.options import DEFAULT_STORE
+from tidemend.disk import replacing
 from tidemend.errors import TidemendError
 from tidemend.records.hours import HOURS_PER_YEAR, hour_of
 from tidemend.store.versions import Entry
@@ -23,7 +24,8 @@ def _write(text: str, output: Path | None) -> None:
     if output and output.suffix == ".nc":
         raise TidemendError("this command writes CSV, not NetCDF")
     if output:
-        output.write_text(text, encoding="utf-8")
+        with replacing(output) as scratch:
+            scratch.write_text(text, encoding="utf-8")
     else:
         sys.stdout.write(text)
 

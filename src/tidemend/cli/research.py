@@ -1,6 +1,5 @@
 """Commands that compare and tune the fill methods. They publish nothing."""
 
-import sys
 from typing import Annotated
 
 import yaml
@@ -28,14 +27,13 @@ def evaluate(
     dask_address: options.DaskAddress = None,
 ) -> None:
     """Run the paper's experiment: score each method on gaps injected into a station's record."""
-    from tidemend.cli.terminal import print_table, progress_bars
-    from tidemend.runtime.server import prefect_server
-    from tidemend.runtime.warm_start import load_libraries
+    from tidemend.cli.running import running
+    from tidemend.cli.terminal import print_table
 
     select(load_catalog(catalog), [station], [])
     if set(methods or ()) - set(_METHODS):
         raise TidemendError(f"--method is one of {', '.join(_METHODS)}")
-    with progress_bars(), prefect_server(store.resolve(), meanwhile=load_libraries):
+    with running(store.resolve()):
         from tidemend.flows.evaluation import evaluation
 
         tables = evaluation(station, str(catalog), str(store), trials, gaps, methods, workers, dask_address)  # type: ignore[arg-type]
@@ -79,12 +77,15 @@ def tune(
     store: options.Store = DEFAULT_STORE,
 ) -> None:
     """Search for a scenario's LSTM settings, and print them for the catalog."""
+    from tidemend.cli.terminal import say
     from tidemend.fill import tuning
     from tidemend.sources.download import Cache
     from tidemend.sources.uhslc.archive import Archive
     from tidemend.stages.local import prepare_neighbourhood
     from tidemend.stages.network import Network
     from tidemend.stages.station import Occasion, validate_in_network
+    from tidemend.store.readings import Ingest
+    from tidemend.store.versions import Entry
 
     listed = load_catalog(catalog)
     select(listed, [station], [])
@@ -93,11 +94,17 @@ def tune(
         raise TidemendError(f"{station} has `method: none`, so there is nothing to tune")
     archive = Archive(listed.uhslc_url, Cache(store / "cache"))
     network = Network(listed, catalog.absolute().parent, archive)
-    prepared = prepare_neighbourhood(network.neighbourhood(station))
-    for warning in prepared.warnings:
-        print(warning, file=sys.stderr)
+    prepared = prepare_neighbourhood(
+        network.neighbourhood(station),
+        lambda inputs: Ingest(inputs, Entry(store, "stations", inputs.id).current_path()).run(),
+    )
+    validated = validate_in_network(
+        prepared.validated, prepared.witnesses, Occasion(lost_neighbours=prepared.files.lost)
+    )
+    for warning in (*prepared.files.warnings, *validated.warnings):
+        say(warning, is_error=True)
     tuned = tuning.tune(
-        validate_in_network(prepared.validated, prepared.witnesses, Occasion()).checked.record,
+        validated.checked.record,
         settings,
         scenario,
         seconds=60 * minutes,

@@ -1,16 +1,16 @@
 """Commands that run the pipeline."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Exit, Option
 
 from tidemend.catalog.loading import load_catalog
-from tidemend.catalog.selection import select
 from tidemend.cli import options
 from tidemend.cli.options import DEFAULT_CATALOG, DEFAULT_STORE
-from tidemend.store.outcomes import Outcome, status
+from tidemend.errors import TidemendError
+from tidemend.store.outcomes import Outcome, record_failure, status
+from tidemend.store.selection import entries_due
 from tidemend.store.versions import Entry
 
 WARNINGS_SHOWN = 5  # for each entry; its report has them all
@@ -18,28 +18,31 @@ WARNINGS_SHOWN = 5  # for each entry; its report has them all
 
 def run_pipeline(catalog: Path | None, store: Path, **parameters: Any) -> None:
     """Run the flow, print how each entry fared, and exit with 1 if any failed."""
-    from tidemend.cli.terminal import progress_bars
-    from tidemend.runtime.server import prefect_server
-    from tidemend.runtime.warm_start import load_libraries
+    from tidemend.cli.running import running
 
-    store = store.resolve()
+    store, due = store.resolve(), []
     needs_uhslc_list = parameters.get("uhslc_ids") or parameters.get("uhslc_countries")
     if catalog and not needs_uhslc_list:  # refuse before anything slow starts
-        select(load_catalog(catalog), parameters.get("stations") or [], parameters.get("wave_runs") or [])
-    with progress_bars(), prefect_server(store, meanwhile=load_libraries):
-        from tidemend.flows.pipeline import EntriesFailed, pipeline
+        named = (parameters.get(kind) or [] for kind in ("stations", "wave_runs"))
+        due = entries_due(store, load_catalog(catalog), *named)
+    try:
+        with running(store):
+            from tidemend.flows.pipeline import EntriesFailed, pipeline
 
-        try:
-            outcomes = pipeline(catalog=str(catalog) if catalog else None, store=str(store), **parameters)
-        except EntriesFailed as failure:
-            outcomes = failure.outcomes
+            try:
+                outcomes = pipeline(catalog=str(catalog) if catalog else None, store=str(store), **parameters)
+            except EntriesFailed as failure:
+                outcomes = failure.outcomes
+    except (TidemendError, OSError) as error:
+        record_failure([entry for entry in due if entry.folder.exists()], str(error))
+        raise
     _print_outcomes(store, sorted(outcomes, key=lambda outcome: (outcome.kind, outcome.id)))
     if any(outcome.result == "failed" for outcome in outcomes):
         raise Exit(1)
 
 
 def _print_outcomes(store: Path, outcomes: list[Outcome]) -> None:
-    from tidemend.cli.terminal import print_table
+    from tidemend.cli.terminal import print_table, say
 
     entries = [Entry(store, outcome.kind, outcome.id) for outcome in outcomes]
     rows = [
@@ -49,12 +52,12 @@ def _print_outcomes(store: Path, outcomes: list[Outcome]) -> None:
     print_table(["Entry", "Outcome", "Version", "Summary", "To decide"], rows)
     for outcome in outcomes:
         for warning in outcome.warnings[:WARNINGS_SHOWN]:
-            print(f"{outcome.id}: {warning}")
+            say(f"{outcome.id}: {warning}")
     alone = len(entries) == 1 and entries[0].report.exists()
-    print(f"Report: {entries[0].report if alone else store / 'reports' / 'index.html'}", flush=True)
+    say(f"Report: {entries[0].report if alone else store / 'reports' / 'index.html'}")
     for outcome in outcomes:
         if outcome.result == "failed":
-            print(f"{outcome.id} failed: {outcome.message}", file=sys.stderr)
+            say(f"{outcome.id} failed: {outcome.message}", is_error=True)
 
 
 def run(
@@ -63,6 +66,7 @@ def run(
     stations: options.Stations = None,
     wave_runs: options.WaveRuns = None,
     accept_fewer: options.AcceptFewer = False,
+    accept_revision: options.AcceptRevision = False,
     workers: options.Workers = None,
     dask_address: options.DaskAddress = None,
 ) -> None:
@@ -73,6 +77,7 @@ def run(
         stations=stations,
         wave_runs=wave_runs,
         accept_fewer=accept_fewer,
+        accept_revision=accept_revision,
         workers=workers,
         dask_address=dask_address,
     )
@@ -92,6 +97,7 @@ def backfill(
         list[str] | None, Option("--country", help="Every UHSLC station of a country; may be repeated.")
     ] = None,
     accept_fewer: options.AcceptFewer = False,
+    accept_revision: options.AcceptRevision = False,
     workers: options.Workers = None,
     dask_address: options.DaskAddress = None,
 ) -> None:
@@ -108,6 +114,7 @@ def backfill(
         uhslc_ids=uhslc_ids,
         uhslc_countries=countries,
         accept_fewer=accept_fewer,
+        accept_revision=accept_revision,
         workers=workers,
         dask_address=dask_address,
     )

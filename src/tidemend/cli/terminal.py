@@ -1,5 +1,6 @@
-"""Progress bars and tables. Users' text is never taken for markup."""
+"""Progress bars and tables. Users' text is never taken for markup, nor for commands to the terminal."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -8,9 +9,14 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
+from tidemend.records.text import printable
 from tidemend.runtime.progress import listener
 
 _REDIRECTED_WIDTH = 200  # a log has no edge to fold at
+
+
+def say(text: object, *, is_error: bool = False) -> None:
+    print(printable(text), file=sys.stderr if is_error else sys.stdout, flush=True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -19,7 +25,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for column in table.columns:
         column.overflow = "fold"
     for row in rows:
-        table.add_row(*("" if cell is None else str(cell) for cell in row))
+        table.add_row(*("" if cell is None else printable(cell) for cell in row))
     if not console.is_terminal:
         console.width = _REDIRECTED_WIDTH
     console.print(table)
@@ -27,7 +33,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 @contextmanager
 def progress_bars() -> Iterator[None]:
-    """Show a bar for each entry in hand."""
+    """Show a bar for each entry in hand, and a line for each that ends: in a log always, and else if it failed."""
     console = Console(stderr=True)
     columns = (
         TextColumn("{task.fields[label]}", markup=False),
@@ -41,6 +47,9 @@ def progress_bars() -> Iterator[None]:
         shown = {"": bars.add_task("starting Prefect and Dask", label="", total=None)}
 
         def listen(label: str, doing: str, share: float) -> None:
+            if share == 1 and (not console.is_terminal or doing.startswith("failed")):
+                say(f"{label}: {doing}")
+            doing = printable(doing)
             bars.update(shown[""], visible=False)
             if label not in shown:
                 shown[label] = bars.add_task(doing, label=label, total=1)

@@ -7,11 +7,12 @@ import pandas as pd
 import yaml
 
 from tidemend.errors import TidemendError
-from tidemend.sources.files import read_bytes
+from tidemend.records.text import printable
+from tidemend.sources.files import read_file
 
 
 def is_hos_nwt(path: Path) -> bool:
-    return b"\nVARIABLES" in read_bytes(path)[:50_000]
+    return b"\nVARIABLES" in read_file(path).data[:50_000]
 
 
 def inspect_waves(path: Path, units: str | None, rows: bool) -> None:
@@ -29,7 +30,7 @@ def inspect_waves(path: Path, units: str | None, rows: bool) -> None:
         return
     state = sea_state(tank.elevation, tank.step_s)
     print(
-        f"{path.name}: {len(tank.probes)} probes, {len(tank.elevation):,} rows {tank.step_s:.6g} s apart, "
+        f"{printable(path.name)}: {len(tank.probes)} probes, {len(tank.elevation):,} rows {tank.step_s:.6g} s apart, "
         f"to {tank.seconds[-1]:.1f} s"
     )
     print(

@@ -9,6 +9,7 @@ import xarray as xr
 
 from tidemend.exports.selection import Product
 from tidemend.records.flags import Flag, Route, meanings
+from tidemend.records.text import printable
 
 _DECIMALS = 7  # enough for a frequency, and few enough to hide the noise of floating point
 _PSMSL_NO_MEAN = -99999
@@ -16,7 +17,7 @@ _PSMSL_NO_MEAN = -99999
 
 def as_text(value: object) -> str:
     """On one line, and not a formula to a spreadsheet, wherever that splits it."""
-    cells = re.split("(?<=[,;])", " ".join(str(value).split()))
+    cells = re.split("(?<=[,;])", printable(" ".join(str(value).split())))
     return "".join(f"'{cell}" if cell.lstrip(' "').startswith(("=", "+", "@", "-")) else cell for cell in cells)
 
 

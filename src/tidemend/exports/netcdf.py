@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from tidemend.disk import replacing
+
 
 def to_netcdf(dataset: xr.Dataset, path: Path) -> None:
     dataset = dataset.drop_encoding().copy(deep=True).assign_attrs(Conventions="CF-1.8")
@@ -37,4 +39,6 @@ def to_netcdf(dataset: xr.Dataset, path: Path) -> None:
         for name, value in dataset.attrs.items()
         if value != ""
     }
-    dataset.to_netcdf(path, engine="netcdf4", encoding=encoding)
+    content = dataset.to_netcdf(engine="netcdf4", encoding=encoding)  # the library hides why a write to a file fails
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)

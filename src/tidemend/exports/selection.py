@@ -15,7 +15,7 @@ from tidemend.records.flags import Flag, Route
 from tidemend.records.hours import to_hours
 from tidemend.store.analysis import comparison_group, means_groups
 from tidemend.store.packing import load_tide
-from tidemend.store.versions import load_group
+from tidemend.store.reading import load_group
 
 Product = Literal["hourly", "daily", "monthly", "psmsl", "constituents"]
 _ABOUT = (

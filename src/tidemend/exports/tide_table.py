@@ -10,7 +10,7 @@ from tidemend.errors import TidemendError
 from tidemend.exports.csv_files import with_header
 from tidemend.records.hours import SECONDS_PER_HOUR, to_times
 from tidemend.store.packing import load_tide
-from tidemend.store.versions import read_attributes
+from tidemend.store.reading import read_attributes
 from tidemend.tides.extremes import predicted_extremes
 
 _NEEDED_CONSTITUENTS = {"M2", "S2", "K1", "O1"}

@@ -25,8 +25,7 @@ def corrected(readings: Readings, corrections: Sequence[Correction]) -> Readings
         return replace(readings, level=level)
     unmoved_first = np.argsort(moved, kind="stable")
     seconds, first = np.unique(np.round(hours[unmoved_first] * SECONDS_PER_HOUR), return_index=True)
-    kept = unmoved_first[first]
-    return replace(readings, hours=seconds / SECONDS_PER_HOUR, level=level[kept], quality=readings.quality[kept])
+    return replace(replace(readings, level=level).part(unmoved_first[first]), hours=seconds / SECONDS_PER_HOUR)
 
 
 def rejected(corrections: Sequence[Correction], hours: Array, source: Array | int) -> Array:

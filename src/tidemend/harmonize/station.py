@@ -14,7 +14,7 @@ from tidemend.records.arrays import Array
 from tidemend.records.findings import Finding
 from tidemend.records.harmonized import LEVEL_DECIMALS, Harmonized
 from tidemend.records.hours import iso, realign
-from tidemend.records.readings import Readings, uniform_quality
+from tidemend.records.readings import Quality, Readings, uniform_quality
 from tidemend.records.spans import first_valid, nearest_index
 
 
@@ -24,14 +24,16 @@ class _Series:
 
     readings: Readings
     whole: Hourly  # from every reading
-    sound: Hourly  # without those that the catalog excludes, which the filter would smear into the hours beside them
+    sound: Hourly  # without those that are excluded, which the filter would smear into the hours beside them
     rejected: Array
     out_of_range: Array
+    marked: Array
+    quality: Array
     level: Array  # the sound grid's, and in the excluded hours the whole one's
 
     @property
     def usable_level(self) -> Array:
-        return np.where(self.rejected | self.out_of_range, np.nan, self.level)
+        return np.where(self.rejected | self.out_of_range | self.marked, np.nan, self.level)
 
 
 def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> Harmonized:
@@ -61,11 +63,12 @@ def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> 
         raw=np.round(of_winner(levels, nothing), LEVEL_DECIMALS),
         source=source,
         regridded=of_winner([realign(p.whole.regridded, p.whole.first_hour, hours) == 1 for p in parts], never),
-        quality=of_winner([r.quality[nearest_index(r.hours, hours)] for r in series], uniform_quality(len(hours))),
+        quality=of_winner([part.quality for part in parts], uniform_quality(len(hours))),
         off_hour_level=np.where(source == 0, first_valid(off_hour_levels), np.nan),
         untied=of_winner([_untied(readings, hours) for readings in series], never),
         rejected=of_winner([p.rejected for p in parts], corrections.rejected(station.corrections, hours, 0)),
         out_of_range=of_winner([part.out_of_range for part in parts], never),
+        marked=of_winner([part.marked for part in parts], never),
         accepted=corrections.accepted(station.corrections, hours, place_in_catalog),
         datum=station.datum or _name_of_zero(series[0], joined.offsets[0]),
         fit_for_trends=not joined.estimated,
@@ -97,20 +100,29 @@ def _on_hours(
 ) -> _Series:
     """The `valid_range` is applied only once the series' `offset` to the station's datum is known."""
     is_rejected = corrections.rejected(station.corrections, readings.hours, readings.source)
+    is_accepted = corrections.accepted(station.corrections, readings.hours, readings.source)[None]
+    is_marked = (readings.quality == Quality.BAD) & ~is_accepted
     is_outside = np.zeros(len(is_rejected), bool)
     if station.valid_range and offset is not None:
         level = np.round(readings.level + offset, LEVEL_DECIMALS)
-        is_outside = (level < station.valid_range[0]) | (level > station.valid_range[1])
-        is_outside &= ~corrections.accepted(station.corrections, readings.hours, readings.source)[None]
-    kept = ~is_rejected & ~is_outside
+        is_outside = ((level < station.valid_range[0]) | (level > station.valid_range[1])) & ~is_accepted
+    kept = ~is_rejected & ~is_outside & ~is_marked
     sound = _grid(station, readings, kept) if kept.any() and not kept.all() else whole
     whole_level = realign(whole.level, whole.first_hour, hours)
     sound_level = realign(sound.level, sound.first_hour, hours) if kept.any() else np.full(len(hours), np.nan)
     lost = np.isfinite(whole_level) & np.isnan(sound_level)
-    by_range = np.interp(hours, readings.hours, is_outside) > 0
-    rejected = corrections.rejected(station.corrections, hours, readings.source) | (lost & ~by_range)
+    by_range, by_mark = (lost & (np.interp(hours, readings.hours, mask) > 0) for mask in (is_outside, is_marked))
+    rejected = corrections.rejected(station.corrections, hours, readings.source) | (lost & ~by_range & ~by_mark)
+    rated = readings.part(kept) if kept.any() else readings
     return _Series(
-        readings, whole, sound, rejected, lost & by_range, np.where(rejected | lost, whole_level, sound_level)
+        readings,
+        whole,
+        sound,
+        rejected=rejected,
+        out_of_range=by_range,
+        marked=by_mark,
+        quality=rated.quality[nearest_index(rated.hours, hours)],
+        level=np.where(rejected | lost, whole_level, sound_level),
     )
 
 
@@ -129,7 +141,7 @@ def _join(station: StationSettings, parts: Sequence[_Series], hours: Array) -> J
 
 
 def _winning_series(parts: Sequence[_Series]) -> Array:
-    """For each hour, from 1. An earlier series wins, unless the catalog excludes it there and a later one has it."""
+    """For each hour, from 1. An earlier series wins, unless it is excluded there and a later one has it."""
     source = np.zeros(len(parts[0].level), np.uint8)
     for candidates in ([part.usable_level for part in parts], [part.level for part in parts]):
         for number, level in enumerate(candidates, 1):

@@ -10,7 +10,6 @@ from tidemend.records.censoring import Bias
 from tidemend.records.flags import Check, Flag, fails, is_doubtful
 from tidemend.records.hours import HOURS_PER_DAY, to_times
 from tidemend.records.spans import run_lengths, straight_line
-from tidemend.tides.basis import Species
 from tidemend.tides.fit import Tide
 
 SHORT_FILL_HOURS = 24  # UHSLC fills no longer gap, and PSMSL takes no predicted values
@@ -47,8 +46,7 @@ def usable_level(filled: Array, flag: Array, failed_checks: Array, *, fills_up_t
 def mean_levels(hours: Array, level: Array, is_observed: Array, tide: Tide, *, fills_up_to: int, biases: Bias) -> Means:
     """The means of a `usable_level` on consecutive `hours`. Where gaps bias them, there are only counts."""
     censored = Bias.MEANS in biases
-    short_tide = tide.predict(hours) - tide.mean - tide.of_species(Species.LONG_PERIOD).predict(hours)
-    daily = _daily_means(hours, level - short_tide, is_observed)
+    daily = _daily_means(hours, level - tide.daily_and_faster(hours), is_observed)
     if censored:
         daily[["mean", "reconstructed_share"]] = np.nan
     monthly = _monthly_means(daily, fills_complete=fills_up_to > SHORT_FILL_HOURS)

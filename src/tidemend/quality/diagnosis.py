@@ -60,9 +60,9 @@ class Diagnosis:
 
     @cached_property
     def level(self) -> Array:
-        """The readings that the catalog lets through, in metres."""
+        """The readings that the catalog and the provider let through, in metres."""
         harmonized = self.harmonized
-        excluded = harmonized.rejected | harmonized.out_of_range
+        excluded = harmonized.rejected | harmonized.out_of_range | harmonized.marked
         return np.where(excluded, np.nan, first_valid([harmonized.raw, harmonized.off_hour_level]))
 
     @cached_property

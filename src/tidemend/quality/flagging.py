@@ -4,6 +4,7 @@
 |---------------------|------------------------------|---------------------------------------------------|
 | REJECTED_IN_CATALOG | a `reject` correction        | bad                                               |
 | RANGE               | the catalog's `valid_range`  | bad                                               |
+| MARKED_BY_PROVIDER  | the provider's mark          | bad                                               |
 | SPIKE               | spikes.py                    | bad                                               |
 | FLAT_LINE           | failures/plateaus.py         | bad                                               |
 | FAILURE             | failures/, network/          | bad                                               |
@@ -28,7 +29,8 @@ from tidemend.records.flags import Check, Flag, fails
 from tidemend.records.harmonized import Harmonized
 from tidemend.records.readings import Quality
 
-_REJECTING = Check.REJECTED_IN_CATALOG | Check.RANGE | Check.SPIKE | Check.FLAT_LINE | Check.FAILURE
+_REJECTING = Check.REJECTED_IN_CATALOG | Check.RANGE | Check.MARKED_BY_PROVIDER
+_REJECTING |= Check.SPIKE | Check.FLAT_LINE | Check.FAILURE
 _OVERRULED_BY = {
     None: ~Check.REJECTED_IN_CATALOG,
     FindingKind.SPIKES: Check.SPIKE | Check.RATE_OF_CHANGE,
@@ -45,6 +47,7 @@ def failed_checks(found: Diagnosis) -> Array:
         **found.spikes,
         Check.REJECTED_IN_CATALOG: harmonized.rejected,
         Check.RANGE: harmonized.out_of_range,
+        Check.MARKED_BY_PROVIDER: harmonized.marked,
         Check.FLAT_LINE: mask_of([event for event in failures if event.symptom is Symptom.STUCK], found.size),
         Check.FAILURE: mask_of(failures, found.size),
         Check.EXTREME: mask_of([event for event in found.events if not event.is_failure], found.size),

@@ -30,6 +30,7 @@ class Check(IntFlag):
     FAILURE = 256
     EXTREME = 512
     DRIFT = 1024
+    MARKED_BY_PROVIDER = 2048
 
 
 class Route(IntEnum):

@@ -21,6 +21,7 @@ class Harmonized:
     untied: Array  # tied to no benchmark, says the provider
     rejected: Array  # by the catalog
     out_of_range: Array  # of the catalog's `valid_range`
+    marked: Array  # as bad, by the provider
     accepted: dict[FindingKind | None, Array]  # by the catalog: against one kind of finding, or against every check
     datum: str
     fit_for_trends: bool

@@ -1,6 +1,6 @@
 """What a source yields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 import numpy as np
@@ -16,6 +16,7 @@ class Quality(IntEnum):
 
     FINAL = 0  # or nothing is said
     PROVISIONAL = 1  # it has not had the provider's full quality control, and may be revised
+    BAD = 4  # it has marked it so, or withdrawn it
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Readings:
     credit: str | None = None
     notes: tuple[str, ...] = ()  # how it was read
     warnings: tuple[str, ...] = ()  # what was left out, and why
+    kept_hours: Array = field(default_factory=lambda: np.zeros(0))  # of those that the files no longer hold
+
+    def part(self, chosen: Array) -> "Readings":
+        """Some of them, by a mask or by indices."""
+        return replace(self, hours=self.hours[chosen], level=self.level[chosen], quality=self.quality[chosen])
 
 
 def uniform_quality(count: int, quality: Quality = Quality.FINAL) -> Array:

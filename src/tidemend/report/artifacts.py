@@ -29,6 +29,7 @@ def findings_markdown(entries: Sequence[Entry]) -> str:
     found = [
         (entry.id, Finding(**item))
         for entry in entries
+        if status(entry).open_findings
         for item in json.loads((entry.attributes() or {}).get("findings", "[]"))
     ]
     rows = [(name, f.kind, f.start, f.end, f.size, f.evidence) for name, f in found if f.is_open]

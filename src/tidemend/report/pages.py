@@ -6,11 +6,12 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tidemend.disk import write_atomically
 from tidemend.records.findings import catalog_lines
 from tidemend.report.station import station_page
 from tidemend.report.wave_run import wave_page
 from tidemend.store.outcomes import network_status
-from tidemend.store.versions import Entry, write_atomically
+from tidemend.store.versions import Entry
 
 
 def _number(value: float | None, spec: str = ",.0f", factor: float = 1) -> str:
@@ -48,8 +49,8 @@ def is_drawn(entry: Entry) -> bool:
     """Whether the report is that of the current version."""
     if not entry.report.exists():
         return False
-    with entry.report.open(encoding="utf-8") as page:
-        return _stamp(entry.attributes() or {}) in page.read(200)
+    with entry.report.open("rb") as page:
+        return _stamp(entry.attributes() or {}).encode() in page.read(200)
 
 
 def write_report(entry: Entry) -> None:

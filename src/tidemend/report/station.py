@@ -19,7 +19,7 @@ from tidemend.report import record_plots, skill_plots
 from tidemend.report.evidence_plots import Evidence
 from tidemend.report.figures import style
 from tidemend.store.packing import unpack, unpack_tide
-from tidemend.store.versions import has_group, load_group, read_attributes
+from tidemend.store.reading import has_group, load_group, read_attributes
 from tidemend.updates.provenance import Provenance
 
 # These keep half a century under 10 MB.

@@ -9,7 +9,7 @@ import yaml
 
 from tidemend.report import wave_plots
 from tidemend.report.figures import style
-from tidemend.store.versions import load_group
+from tidemend.store.reading import load_group
 from tidemend.updates.provenance import Provenance
 
 

@@ -1,144 +1,151 @@
-"""Run a Prefect server of our own, on loopback, unless PREFECT_API_URL names one.
+"""Run a Prefect server of our own, on loopback, unless PREFECT_API_URL or Prefect's profile names one.
 
-Prefect reads its settings when it is imported, so nothing here imports it before they are set. Run as a module, this
-is the server's process.
+Prefect reads its settings when it is imported, so nothing here imports it before they are set.
 """
 
 import os
 import socket
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
 from filelock import FileLock
 
+from tidemend.disk import require_room
 from tidemend.errors import TidemendError
 from tidemend.runtime import telemetry
+from tidemend.runtime.environment import adopt_profile, check_proxies, state_folder
 
-_START_SECONDS, _DRAIN_SECONDS = 180, 15
+_START_SECONDS, _REACH_SECONDS, _DRAIN_SECONDS = 180, 30, 15
+_LATEST_TASK_RUNS = 20
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str  # of its API
+    process: subprocess.Popen[bytes] | None = None  # if it is our own
+    log: Path | None = None
 
 
 @contextmanager
 def prefect_server(
     store: Path, *, ui_port: int | None = None, meanwhile: Callable[[], None] = lambda: None
-) -> Iterator[str]:
-    """Yield the API's URL, which is also put in the environment. With `ui_port`, the UI and the scheduler run too.
+) -> Iterator[Server]:
+    """Its URL is also put in the environment. With `ui_port`, the UI and the scheduler run too.
 
     `meanwhile` is called once the environment is set, while the server starts.
     """
     telemetry.opt_out()
+    check_proxies()
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    if url := os.environ.get("PREFECT_API_URL"):
-        try:
-            httpx.get(f"{url.rstrip('/')}/health", timeout=30)
-        except (httpx.ConnectError, httpx.TimeoutException, httpx.UnsupportedProtocol) as error:
-            # A server with a private certificate is Prefect's to judge, by its own TLS settings.
-            if "SSL" not in str(error):
-                raise TidemendError(
-                    f"cannot reach PREFECT_API_URL, {url} ({error}). Unset it, and tidemend runs a server itself"
-                ) from error
+    profile = adopt_profile()
+    if url := _named_server(profile):
         meanwhile()
-        yield url
+        yield Server(url)
         return
-    home = store.with_name(f"{store.name}.prefect")
+    if password := (profile | dict(os.environ)).get("PREFECT_SERVER_API_AUTH_STRING"):
+        os.environ["PREFECT_API_AUTH_STRING"] = password
+    home = state_folder(store)
+    require_room(home)
+    with FileLock(home / "start.lock"):  # one process at a time migrates the database
+        server = _start(home, ui_port)
+        meanwhile()
+        _wait_until_up(server)
     try:
-        home.mkdir(parents=True, exist_ok=True)
+        yield server
+    finally:
+        if ui_port is None:
+            with suppress(httpx.HTTPError):  # if it has died, the run has its own error to tell
+                _drain()
+        del os.environ["PREFECT_API_URL"]
+        assert server.process
+        server.process.communicate()
+
+
+def _named_server(profile: dict[str, str]) -> str | None:
+    if url := os.environ.get("PREFECT_API_URL"):
+        if obstacle := _obstacle(url):
+            raise TidemendError(
+                f"cannot reach PREFECT_API_URL, {url} ({obstacle}). Unset it, and tidemend runs a server itself"
+            )
+        return url
+    # `prefect server start` leaves its address in the profile, long after that server has gone.
+    if (url := profile.get("PREFECT_API_URL")) and (obstacle := _obstacle(url)):
+        print(f"The server of Prefect's profile, {url}, is not there ({obstacle}). Starting one.", file=sys.stderr)
+        return None
+    return url
+
+
+def _obstacle(url: str) -> str | None:
+    try:
+        httpx.get(f"{url.rstrip('/')}/health", timeout=_REACH_SECONDS)
+    except (httpx.TransportError, httpx.InvalidURL) as error:
+        # A server with a private certificate is Prefect's to judge, by its own TLS settings.
+        return None if "SSL" in str(error) else str(error) or type(error).__name__
+    return None
+
+
+def _start(home: Path, ui_port: int | None) -> Server:
+    try:
         listener = socket.create_server(("127.0.0.1", ui_port or 0))
     except OSError as error:
-        raise TidemendError(
-            f"cannot start a Prefect server with its state in {home}"
-            + (f" on port {ui_port}" if ui_port else "")
-            + f": {error.strerror}"
-        ) from error
-    origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    url = f"{origin}/api"
+        raise TidemendError(f"cannot start a Prefect server on port {ui_port}: {error.strerror}") from error
+    url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
     bypass = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
     os.environ.update(PREFECT_HOME=str(home), PREFECT_API_URL=url, NO_PROXY=bypass, no_proxy=bypass)
     settings = {
-        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origin,  # or any web page could start flows
         "PREFECT_UI_API_URL": "/api",
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "PREFECT_API_BLOCKS_REGISTER_ON_START": str(ui_port is not None),
     }
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        __name__,
-        str(listener.fileno()),
-        str(int(ui_port is not None)),
-    ]
-    with (home / "server.log").open("ab") as log, FileLock(home / "start.lock"):  # one process at a time migrates
-        with listener:
-            process = subprocess.Popen(
-                command,
-                env=os.environ | settings,
-                pass_fds=[listener.fileno()],
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        meanwhile()
-        try:
-            httpx.get(
-                f"{url}/health", timeout=_START_SECONDS
-            ).raise_for_status()  # the socket queues this until it is up
-        except httpx.HTTPError as error:
-            process.kill()
-            raise TidemendError(f"the Prefect server did not start; see {home / 'server.log'}") from error
+    script = ["-m", "tidemend.runtime.server_process", str(listener.fileno()), str(int(ui_port is not None))]
+    with listener, (home / "server.log").open("ab") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", *script],
+            env=os.environ | settings,
+            pass_fds=[listener.fileno()],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    return Server(url, process, home / "server.log")
+
+
+def _wait_until_up(server: Server) -> None:
+    assert server.process and server.log
     try:
-        yield url
-        if ui_port is None:
-            _drain(url)
-    finally:
-        del os.environ["PREFECT_API_URL"]
-        process.communicate()
+        httpx.get(f"{server.url}/health", timeout=_START_SECONDS).raise_for_status()  # the socket queues the request
+    except httpx.HTTPError as error:
+        server.process.kill()
+        require_room(server.log.parent)
+        raise TidemendError(
+            f"the Prefect server did not start; see {server.log}. If its database is damaged, delete "
+            f"{server.log.parent}, which holds only the history of runs"
+        ) from error
 
 
-def _drain(url: str) -> None:
+def _drain() -> None:
     """Task records reach the database some time after their tasks end."""
+    from prefect import get_client
+    from prefect.client.schemas.sorting import TaskRunSort
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
-    EventsWorker.drain_all()
-    APILogWorker.drain_all()
+    EventsWorker.drain_all(timeout=_DRAIN_SECONDS)
+    APILogWorker.drain_all(timeout=_DRAIN_SECONDS)
     deadline, before = time.monotonic() + _DRAIN_SECONDS, None
-    while time.monotonic() < deadline:
-        latest = httpx.post(
-            f"{url}/task_runs/filter", json={"sort": "EXPECTED_START_TIME_DESC", "limit": 20}, timeout=_DRAIN_SECONDS
-        ).json()
-        now = [(run["id"], run["state_type"]) for run in latest if run["flow_run_id"] == latest[0]["flow_run_id"]]
-        if now == before and not {"PENDING", "RUNNING"} & {state for _, state in now}:
-            return
-        before = now
-        time.sleep(0.3)
-
-
-def _serve(descriptor: int, with_ui: bool) -> None:
-    import uvicorn
-    from prefect.server.api.server import create_app
-    from starlette.middleware.trustedhost import TrustedHostMiddleware
-
-    app = TrustedHostMiddleware(create_app(ephemeral=not with_ui, final=True), ["127.0.0.1", "localhost"])
-    server = uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="on", timeout_graceful_shutdown=1))
-
-    def stop_with_parent() -> None:
-        sys.stdin.read()  # returns when the parent closes the pipe, or is killed
-        server.should_exit = True
-        time.sleep(3)
-        os._exit(0)
-
-    threading.Thread(target=stop_with_parent, daemon=True).start()
-    server.run([socket.socket(fileno=descriptor)])
-    os._exit(0)  # the database is closed, and tearing down the interpreter takes seconds
-
-
-if __name__ == "__main__":
-    _serve(int(sys.argv[1]), sys.argv[2] == "1")
+    with get_client(sync_client=True) as client:
+        while time.monotonic() < deadline:
+            latest = client.read_task_runs(sort=TaskRunSort.EXPECTED_START_TIME_DESC, limit=_LATEST_TASK_RUNS)
+            now = [(run.id, run.state_name) for run in latest if run.flow_run_id == latest[0].flow_run_id]
+            if now == before and not {"Pending", "Running"} & {state for _, state in now}:
+                return
+            before = now
+            time.sleep(0.3)

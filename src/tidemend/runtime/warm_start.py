@@ -3,6 +3,7 @@
 import importlib
 import multiprocessing.forkserver
 import os
+import signal
 import sys
 
 _ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -12,10 +13,14 @@ _KEPT_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(256 * 2**20), "MALLOC_MMAP_THRESHO
 
 
 def load_libraries() -> None:
-    """On Linux, Dask's workers then fork from a process that has imported everything."""
+    """On Linux, Dask's workers then fork from a process that has imported everything. Call it on the main thread."""
     if sys.platform == "linux":
         os.environ.update(_KEPT_MEMORY | os.environ | dict.fromkeys(_ONE_THREAD, "1"))
-        os.environ["DASK_DISTRIBUTED__WORKER__MULTIPROCESSING_METHOD"] = "forkserver"
         multiprocessing.forkserver.set_forkserver_preload([_PRELOADED])
+        # What is started now inherits both: it is deaf to Ctrl-C, and says nothing of what a stopped run left behind.
+        sys.warnoptions.append("ignore:resource_tracker")
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
         multiprocessing.forkserver.ensure_running()
+        signal.signal(signal.SIGINT, handler)
+        importlib.import_module("dask").config.set({"distributed.worker.multiprocessing-method": "forkserver"})
     importlib.import_module(_PRELOADED)

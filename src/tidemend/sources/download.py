@@ -5,17 +5,20 @@ import json
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import httpx
 from filelock import FileLock
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 
+from tidemend.disk import replacing, sync
 from tidemend.errors import TidemendError
 from tidemend.records.readings import is_marked_loss
-from tidemend.sources.files import check_size
+from tidemend.sources.files import check_size, digest
 
 _SCRATCH = "partial-"
 _TIMEOUT = httpx.Timeout(60, connect=10)
@@ -50,10 +53,10 @@ class Cache:
 
     def _refresh(self, url: str, path: Path, count: Callable[[Path], int]) -> Download:
         ledger = path.with_name("download.json")
-        known = json.loads(ledger.read_text()) if path.exists() and ledger.exists() else {}
+        known = _known(path, ledger, count)
         conditions = {"If-None-Match": known.get("etag"), "If-Modified-Since": known.get("last-modified")}
         with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=path.parent) as scratch:
-            fresh, fresh_ledger = Path(scratch, path.name), Path(scratch, ledger.name)
+            fresh = Path(scratch, path.name)
             try:
                 response = _get(url, {name: value for name, value in conditions.items() if value}, fresh)
                 if response.status_code != httpx.codes.NOT_MODIFIED:
@@ -62,7 +65,9 @@ class Cache:
                         raise TidemendError(
                             f"it has shrunk from {known['items']:,} to {items:,} items; --accept-fewer takes it"
                         )
-                    known = {name: response.headers.get(name) for name in ("etag", "last-modified")} | {"items": items}
+                    known = {name: response.headers.get(name) for name in ("etag", "last-modified")}
+                    known |= {"items": items, "sha256": digest(fresh)}
+                    sync(fresh)
                     fresh.replace(path)
             except (httpx.HTTPError, TidemendError) as error:
                 status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
@@ -76,9 +81,24 @@ class Cache:
                 raise (NotFound if status == 404 else TidemendError)(
                     f"could not download {url} ({reason}), and there is no copy in the cache"
                 ) from error
-            fresh_ledger.write_text(json.dumps(known | {"checked": f"{datetime.now(UTC):%Y-%m-%d}"}))
-            fresh_ledger.replace(ledger)
+        with replacing(ledger) as scratch_ledger:
+            scratch_ledger.write_text(json.dumps(known | {"checked": f"{datetime.now(UTC):%Y-%m-%d}"}))
         return Download(path)
+
+
+def _known(path: Path, ledger: Path, count: Callable[[Path], int]) -> dict[str, Any]:
+    """What the ledger says of the cached file. Where they disagree the file is read, and deleted if it is damaged."""
+    if not path.exists():
+        return {}
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        known = json.loads(ledger.read_bytes())
+        if known["sha256"] == digest(path):
+            return known
+    try:
+        return {"items": count(path)}
+    except TidemendError:
+        path.unlink()
+        return {}
 
 
 def _may_pass(error: BaseException) -> bool:
@@ -97,5 +117,5 @@ def _get(url: str, headers: dict[str, str], target: Path) -> httpx.Response:
             response.raise_for_status()
             for chunk in response.iter_bytes():
                 file.write(chunk)
-                check_size(target, file.tell())
+                check_size(target.name, file.tell())
     return response

@@ -3,8 +3,10 @@
 import glob
 import gzip
 import hashlib
+import io
 import zlib
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from bs4 import UnicodeDammit
@@ -13,6 +15,32 @@ from tidemend.errors import TidemendError
 
 MOST_BYTES = 10**9  # unpacked; 20 years of one-minute readings take about a quarter of it
 MOST_LINES = 15_000_000
+MOST_LINE_BYTES = 20_000
+_BLOCK_BYTES = 2**24
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A file as it was at one moment."""
+
+    name: str
+    data: bytes  # unpacked
+    digest: str  # the SHA-256 of the file itself
+
+    def lines(self) -> list[str]:
+        if max(self.data.count(b"\n"), self.data.count(b"\r")) > MOST_LINES:
+            raise TidemendError(f"{self.name} has over {MOST_LINES:,} lines, the limit for one file: split it by years")
+        start = 0
+        while start + MOST_LINE_BYTES < len(self.data):
+            start = max(self.data.rfind(end, start, start + MOST_LINE_BYTES + 1) for end in (b"\n", b"\r")) + 1
+            if not start:
+                raise TidemendError(f"{self.name} has a line of over {MOST_LINE_BYTES:,} bytes, the limit for one line")
+        text = UnicodeDammit(self.data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup
+        return (text or "").splitlines()
+
+    @property
+    def ends_mid_line(self) -> bool:
+        return not self.data.rstrip(b"\x00").endswith((b"\n", b"\r"))
 
 
 def find_files(patterns: Iterable[str], base: Path) -> list[Path]:
@@ -34,33 +62,34 @@ def find_files(patterns: Iterable[str], base: Path) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def check_size(path: Path, size: int) -> None:
+def check_size(name: str, size: int) -> None:
     if size > MOST_BYTES:
-        raise TidemendError(
-            f"{path.name} holds over {MOST_BYTES / 1e9:g} GB, the limit for one file: split it by years"
-        )
+        raise TidemendError(f"{name} holds over {MOST_BYTES / 1e9:g} GB, the limit for one file: split it by years")
 
 
 def digest(path: Path) -> str:
-    check_size(path, path.stat().st_size)
+    check_size(path.name, path.stat().st_size)
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_bytes(path: Path) -> bytes:
+def read_file(path: Path) -> InputFile:
     try:
-        check_size(path, path.stat().st_size)
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
+        check_size(path.name, path.stat().st_size)
+        with path.open("rb") as file:
+            packed = _read_within_limit(file, path.name)
+        is_packed = path.suffix.lower() == ".gz"
+        data = _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(packed)), path.name) if is_packed else packed
     except (OSError, EOFError, zlib.error) as error:
         raise TidemendError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
-    check_size(path, len(data))
     if not data or data.isspace():
         raise TidemendError(f"{path.name} is empty")
-    return data
+    return InputFile(path.name, data, hashlib.sha256(packed).hexdigest())
 
 
-def to_lines(data: bytes, path: Path) -> list[str]:
-    if max(data.count(b"\n"), data.count(b"\r")) > MOST_LINES:
-        raise TidemendError(f"{path.name} has over {MOST_LINES:,} lines, the limit for one file: split it by years")
-    return (UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or "").splitlines()
+def _read_within_limit(file: io.BufferedIOBase, name: str) -> bytes:
+    content = io.BytesIO()
+    while block := file.read(_BLOCK_BYTES):
+        check_size(name, content.tell() + len(block))
+        content.write(block)
+    return content.getvalue()

@@ -1,5 +1,6 @@
 """Gather a station's files, and read them."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,12 +8,13 @@ from tidemend.catalog.entries import Source, Station, StationSettings, TableSour
 from tidemend.catalog.zones import standard_offset
 from tidemend.errors import TidemendError
 from tidemend.records.readings import Readings
-from tidemend.sources.files import digest, find_files
+from tidemend.sources.files import InputFile, digest, find_files, read_file
 from tidemend.sources.merging import merge
 from tidemend.sources.table.reader import read_table
 from tidemend.sources.uhslc.archive import Archive, merge_tiers
 from tidemend.sources.uhslc.formats import read_uhslc
 
+Hashes = tuple[tuple[str, str], ...]  # each file's name and SHA-256
 _POSITION_DECIMALS = 4  # of a degree: about 10 m
 _DEGREES_PER_HOUR = 15
 
@@ -24,7 +26,7 @@ class StationInputs:
     id: str
     station: Station  # with its name and position from UHSLC's list, where the catalog gave none
     files: tuple[tuple[Path, ...], ...]  # by source
-    hashes: tuple[tuple[str, str], ...]  # each file's name and SHA-256
+    hashes: Hashes
     warnings: tuple[str, ...]  # of today's downloads
 
 
@@ -35,6 +37,12 @@ class Ingested:
     id: str
     station: StationSettings  # with a latitude
     series: tuple[Readings, ...]  # in order of precedence
+    hashes: Hashes = ()  # of the very bytes that gave them
+
+    @property
+    def kept_readings(self) -> int:
+        """How many came from the store, since the files no longer hold them."""
+        return sum(len(readings.kept_hours) for readings in self.series)
 
     @property
     def latitude(self) -> float:
@@ -76,14 +84,14 @@ def gather(station_id: str, station: Station, base: Path, archive: Archive) -> S
     return StationInputs(station_id, station, tuple(files), hashes, tuple(warnings))
 
 
-def read_source(source: Source, paths: list[Path]) -> list[Readings]:
+def read_source(source: Source, files: Iterable[InputFile]) -> list[Readings]:
     if isinstance(source, TableSource):
-        series = [merge([read_table(path, source) for path in paths])]
+        series = [merge([read_table(file, source) for file in files])]
     else:
-        series = merge_tiers(read_uhslc(paths))
+        series = merge_tiers(read_uhslc(files))
     if (source.datum or source.offset is not None) and len({readings.datum for readings in series}) > 1:
         raise TidemendError(
-            f"{paths[0].name} to {paths[-1].name} are versions on different datums, "
+            f"{series[0].name} to {series[-1].name} are versions on different datums, "
             "so one `datum` or `offset` cannot fit them. List each as a source"
         )
     return [replace(r, datum=source.datum or r.datum, credit=source.credit or r.credit) for r in series]
@@ -91,11 +99,17 @@ def read_source(source: Source, paths: list[Path]) -> list[Readings]:
 
 def read_station(inputs: StationInputs) -> Ingested:
     """Read every source. What the catalog leaves out of the position is taken from the files."""
-    station = inputs.station
+    station, hashes = inputs.station, []
+
+    def opened(paths: Iterable[Path]) -> Iterator[InputFile]:
+        for file in map(read_file, paths):
+            hashes.append((file.name, file.digest))
+            yield file
+
     series = [
         replace(readings, source=number)
         for number, (source, paths) in enumerate(zip(station.sources, inputs.files, strict=True), 1)
-        for readings in read_source(source, list(paths))
+        for readings in read_source(source, opened(paths))
     ]
     stated = next((readings.position for readings in series if readings.position), None)
     if station.latitude is None and stated is None:
@@ -104,4 +118,4 @@ def read_station(inputs: StationInputs) -> Ingested:
         )
     known = zip(("latitude", "longitude"), stated or (), strict=False)
     position = {key: round(value, _POSITION_DECIMALS) for key, value in known if getattr(station, key) is None}
-    return Ingested(inputs.id, station.model_copy(update=position), tuple(series))
+    return Ingested(inputs.id, station.model_copy(update=position), tuple(series), tuple(hashes))

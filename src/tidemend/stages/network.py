@@ -1,16 +1,16 @@
-"""A station's files together with those of the stations near it. A neighbour that fails costs only a warning."""
+"""A station's files together with those of the stations near it. A neighbour that fails does not fail the station."""
 
 import math
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from tidemend.catalog.entries import Catalog, Station
-from tidemend.errors import TidemendError
-from tidemend.sources.station import StationInputs, gather, position_of
+from tidemend.errors import ClusterFailed, TidemendError
+from tidemend.sources.station import Hashes, StationInputs, gather, position_of
 from tidemend.sources.uhslc.archive import Archive
 from tidemend.updates.provenance import Provenance
 
@@ -26,18 +26,20 @@ _EARTH_RADIUS_KM = 6371
 @dataclass(frozen=True)
 class FromNeighbours(Generic[T]):
     by_id: dict[str, T]
-    warnings: tuple[str, ...]
+    lost: dict[str, str]  # the reason for each of the others
 
 
 def from_neighbours(ids: Iterable[str], get: Callable[[str], T]) -> FromNeighbours[T]:
-    """What `get` gives for each neighbour, and a warning for each whose inputs are at fault."""
-    values, warnings = {}, []
+    """What `get` gives for each neighbour whose inputs are not at fault."""
+    values, lost = {}, {}
     for name in ids:
         try:
             values[name] = get(name)
-        except TidemendError as error:
-            warnings.append(f"went on without the neighbour {name}: {error}")
-    return FromNeighbours(values, tuple(warnings))
+        except ClusterFailed:
+            raise
+        except (TidemendError, OSError) as error:
+            lost[name] = str(error)
+    return FromNeighbours(values, lost)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,22 @@ class Neighbourhood:
 
     own: StationInputs
     neighbours: dict[str, StationInputs]  # those that it names, or else the candidates
-    warnings: tuple[str, ...]
+    lost: dict[str, str]  # the reason for each neighbour that cannot be used
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Of today's downloads."""
+        return tuple(dict.fromkeys(text for each in (self.own, *self.neighbours.values()) for text in each.warnings))
+
+    @property
+    def unchanged_warnings(self) -> tuple[str, ...]:
+        """All that there is to say when they call for no new version."""
+        return (*self.warnings, *(f"the neighbour {name} cannot be used: {why}" for name, why in self.lost.items()))
+
+    def as_read(self, own: Hashes, neighbours: FromNeighbours[Hashes]) -> "Neighbourhood":
+        """With the hashes of the bytes that were read, since a file may change after it was found."""
+        read = {name: replace(self.neighbours[name], hashes=hashes) for name, hashes in neighbours.by_id.items()}
+        return Neighbourhood(replace(self.own, hashes=own), read, self.lost | neighbours.lost)
 
     @property
     def provenance(self) -> Provenance:
@@ -77,8 +94,7 @@ class Network:
     def neighbourhood(self, station_id: str) -> Neighbourhood:
         own = self._inputs(station_id)
         found = from_neighbours(self.candidates(station_id), self._inputs)
-        of_neighbours = [text for inputs in found.by_id.values() for text in inputs.warnings]
-        return Neighbourhood(own, found.by_id, tuple(dict.fromkeys([*own.warnings, *found.warnings, *of_neighbours])))
+        return Neighbourhood(own, found.by_id, found.lost)
 
     def candidates(self, station_id: str) -> list[str]:
         """The neighbours that a station names, or else the stations nearest to it."""

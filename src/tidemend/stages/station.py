@@ -6,8 +6,8 @@ in this process; the flow runs each as a task.
 """
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -32,11 +32,12 @@ from tidemend.records.flags import Flag, Route
 from tidemend.records.harmonized import Harmonized
 from tidemend.records.hours import SECONDS_PER_HOUR
 from tidemend.records.record import Filled, Record
-from tidemend.sources.station import Ingested
+from tidemend.sources.station import Hashes, Ingested
 from tidemend.tides.fit import Tide
 from tidemend.updates.decision import Action, Decision, Request, decide
 from tidemend.updates.keeping import with_published_fills, with_published_rows
 from tidemend.updates.published import Published, Trained, TrainingBasis
+from tidemend.updates.stand_ins import with_stand_ins
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ class Validated:
     ingested: Ingested
     checked: Checked
     verdicts: tuple[Verdict, ...]
+    warnings: tuple[str, ...] = ()  # of neighbours that could not be used
+
+    def hashes(self) -> Hashes:
+        return self.ingested.hashes
 
     def as_witness(self) -> Witness:
         return Witness.of(self.ingested.id, self.checked.diagnosis)
@@ -56,7 +61,8 @@ class Occasion:
     version: int = 1
     published: Published | None = None
     request: Request = Request()  # noqa: RUF009 (it is frozen)
-    warnings: tuple[str, ...] = ()  # of downloads, and of neighbours that could not be used
+    warnings: tuple[str, ...] = ()  # of the store and of downloads
+    lost_neighbours: Mapping[str, str] = field(default_factory=dict)  # why each could not be read
     stores_models: bool = True
 
 
@@ -134,13 +140,15 @@ def validate(ingested: Ingested, harmonized: Harmonized) -> Validated:
 
 def validate_in_network(validated: Validated, witnesses: Sequence[Witness], occasion: Occasion) -> Validated:
     """Choose the station's neighbours among the `witnesses`, and judge it by them."""
-    if not witnesses:
+    available = with_stand_ins(witnesses, occasion.lost_neighbours, occasion.published)
+    validated = replace(validated, warnings=available.warnings)
+    if not available.present:
         return validated
     station = validated.ingested.station
     checked = check_station(
         validated.checked.diagnosis,
         station.checks,
-        witnesses=witnesses,
+        witnesses=available.present,
         are_named=station.names_its_neighbours,
         chosen_before=occasion.published.neighbours if occasion.published else (),
     )
@@ -196,7 +204,7 @@ def check(routed: Routed, fills: Fills) -> Result:
     analysis = analyse(checked, fills.filled, hidden=hidden, fills_up_to=ingested.station.means_use_fills_up_to)
     findings = (
         *checked.findings,
-        *map(Finding.on_input, routed.occasion.warnings),
+        *map(Finding.on_input, (*routed.occasion.warnings, *routed.validated.warnings)),
         *analysis.findings(checked.harmonized),
         *(unfilled_findings(fills.gaps) if fills.trained else ()),
     )

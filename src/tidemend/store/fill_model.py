@@ -18,7 +18,7 @@ from tidemend.fill.model import FillModel
 from tidemend.fill.skill.measuring import ESTIMATORS, Skill
 from tidemend.records.record import GuideKind
 from tidemend.store.packing import Packer, pack_tide, unpack, unpack_tide
-from tidemend.store.versions import load_group
+from tidemend.store.reading import load_group
 from tidemend.updates.published import Trained, TrainingBasis
 
 

@@ -2,27 +2,59 @@
 
 import json
 import time
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
 
 from tidemend.catalog.entries import EntryKind
-from tidemend.records.hours import hour_of, iso
-from tidemend.store.versions import Entry, entries, write_atomically
+from tidemend.disk import write_atomically
+from tidemend.errors import TidemendError
+from tidemend.records.hours import SECONDS_PER_HOUR, hour_of, iso
+from tidemend.store.versions import Entry, entries
+
+_UNRECORDED = "no outcome is recorded: its run is under way or was killed, or the disk was full"
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(BaseModel, frozen=True):
     kind: EntryKind
     id: str
     result: Literal["published", "current", "failed"]
     message: str = ""
     warnings: tuple[str, ...] = ()
     max_age_hours: int | None = None
+    is_only_silent: bool = False  # it failed, but there is nothing left for a run to do
+    time: str = Field(default_factory=lambda: iso(time.time() / SECONDS_PER_HOUR))
 
 
 def record_outcome(entry: Entry, outcome: Outcome) -> None:
-    write_atomically(entry.folder / "outcome.json", json.dumps(asdict(outcome) | {"time": iso(time.time() / 3600)}))
+    """If it cannot be written, the last one is deleted, which even a full disk allows. It must not pass for new."""
+    path = entry.folder / "outcome.json"
+    try:
+        write_atomically(path, outcome.model_dump_json())
+    except (TidemendError, OSError):
+        with suppress(OSError):
+            path.unlink()
+        raise
+
+
+def record_failure(failed: list[Entry], message: str) -> None:
+    """Of a run that could not give them their turns, as far as the store takes it."""
+    for entry in failed:
+        last = _last_outcome(entry)
+        outcome = Outcome(
+            kind=entry.kind, id=entry.id, result="failed", message=message, max_age_hours=last and last.max_age_hours
+        )
+        with suppress(TidemendError, OSError):
+            record_outcome(entry, outcome)
+
+
+def _last_outcome(entry: Entry) -> Outcome | None:
+    with suppress(OSError, ValueError):
+        return Outcome.model_validate_json((entry.folder / "outcome.json").read_bytes())
+    return None
 
 
 @dataclass(frozen=True)
@@ -45,39 +77,45 @@ class Status:
     summary: str
 
 
-def silence(entry: Entry, max_age_hours: int | None) -> str | None:
-    """Why the entry counts as failed, if its last observation is too old."""
-    last = json.loads((entry.attributes() or {}).get("summary", "{}")).get("last_observation")
-    if last and max_age_hours and time.time() / 3600 - hour_of(last) > max_age_hours:
+def silence(attributes: dict[str, Any], max_age_hours: int | None) -> str | None:
+    """Why a version counts as failed, if its last observation is too old."""
+    last = json.loads(attributes.get("summary", "{}")).get("last_observation")
+    if last and max_age_hours and time.time() / SECONDS_PER_HOUR - hour_of(last) > max_age_hours:
         return f"the gauge is silent: its last observation, {last}, is older than its max_age of {max_age_hours} h"
     return None
 
 
 def status(entry: Entry) -> Status:
-    path, attributes = entry.folder / "outcome.json", entry.attributes() or {}
-    last = json.loads(path.read_bytes()) if path.exists() else {}
+    last = _last_outcome(entry)
+    try:
+        attributes = entry.attributes() or {}
+        problem = silence(attributes, last.max_age_hours if last else None)  # whether or not runs go on
+    except TidemendError as error:
+        attributes, problem = {}, str(error)
+    outcome, message = (last.result, last.message) if last else ("unfinished", _UNRECORDED)
+    if entry.is_retired:
+        outcome, message = "retired", ""
+    elif problem and outcome != "failed":
+        outcome, message = "failed", problem
     summary = json.loads(attributes.get("summary", "{}"))
-    # A gauge goes silent whether or not runs go on.
-    silent = silence(entry, last.get("max_age_hours"))
-    outcome = "failed" if silent else last.get("result", "unfinished")
     latest = summary.get("last_observation")
     return Status(
-        entry.kind,
-        entry.id,
-        attributes.get("title", entry.id),
-        outcome in ("published", "current"),
-        outcome,
-        last.get("message", "") if last.get("result") == "failed" else silent or last.get("message", ""),
-        last.get("warnings", []),
-        last.get("time"),
-        attributes.get("version"),
-        summary.get("first_observation"),
-        latest,
-        round(time.time() / 3600 - hour_of(latest), 1) if latest else None,
-        summary.get("completeness"),
-        summary.get("reconstructed"),
-        summary.get("open_findings"),
-        summary.get("headline", ""),
+        kind=entry.kind,
+        id=entry.id,
+        name=attributes.get("title", entry.id),
+        healthy=outcome in ("published", "current", "retired"),
+        outcome=outcome,
+        message=message,
+        warnings=list(last.warnings) if last and not entry.is_retired else [],
+        last_run=last.time if last else None,
+        version=attributes.get("version"),
+        first_observation=summary.get("first_observation"),
+        last_observation=latest,
+        age_hours=round(time.time() / SECONDS_PER_HOUR - hour_of(latest), 1) if latest else None,
+        completeness=summary.get("completeness"),
+        reconstructed=summary.get("reconstructed"),
+        open_findings=summary.get("open_findings"),
+        summary=summary.get("headline", ""),
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from tidemend.records.arrays import Array
-from tidemend.store.versions import load_group
+from tidemend.store.reading import load_group
 from tidemend.tides.fit import Tide
 
 

@@ -7,11 +7,21 @@ from pathlib import Path
 
 import xarray as xr
 
+from tidemend.stages.network import Neighbourhood
 from tidemend.stages.station import Occasion, Result
+from tidemend.store.checksums import Damaged
+from tidemend.store.reading import FORMAT_VERSION, check_version, read_attributes
 from tidemend.store.station import load_published, station_groups
-from tidemend.store.versions import FORMAT_VERSION, Entry, read_attributes
+from tidemend.store.versions import Entry
 from tidemend.updates.decision import Request
 from tidemend.updates.provenance import Provenance
+
+
+@dataclass(frozen=True)
+class Current:
+    """No version is needed."""
+
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -21,18 +31,21 @@ class Job:
     run: str
     provenance: Provenance
     keep_versions: int
-    previous: Path | None  # the version that it follows. A task that Dask repeats must find the same one
+    previous: Path | None  # the whole version that it follows. A task that Dask repeats must find the same one
+    damaged: int | None = None  # the version that it rebuilds
+    warnings: tuple[str, ...] = ()
 
-    def occasion(self, request: Request, warnings: Sequence[str]) -> Occasion:
+    def occasion(self, request: Request, files: Neighbourhood) -> Occasion:
         """For a station."""
         published = load_published(self.previous) if self.previous else None
-        return Occasion(self.version, published, request, tuple(warnings))
+        return Occasion(self.version, published, request, (*self.warnings, *files.warnings), files.lost)
 
     def publish_station(self, result: Result) -> None:
-        self.publish(station_groups(result), result.changes)
+        self.publish(station_groups(result), result.changes, kept_readings=result.ingested.kept_readings)
 
-    def publish(self, groups: Mapping[str, xr.Dataset], changes: Sequence[str] = ()) -> None:
-        provenance = self.provenance.model_copy(update={"changes": (*self.provenance.changes, *changes)})
+    def publish(self, groups: Mapping[str, xr.Dataset], changes: Sequence[str] = (), kept_readings: int = 0) -> None:
+        more = {"changes": (*self.provenance.changes, *changes), "kept_readings": kept_readings}
+        provenance = self.provenance.model_copy(update=more)
         created = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
         root = groups[""].assign_attrs(
             Conventions="CF-1.11",
@@ -44,14 +57,47 @@ class Job:
             provenance=provenance.model_dump_json(),
         )
         self.entry.publish({**groups, "": root}, keep=self.keep_versions)
+        if self.damaged:
+            self.entry.set_aside(self.damaged)
 
 
-def open_job(entry: Entry, provenance: Provenance, *, run: str, keep_versions: int) -> Job | None:
-    """The version to make, or None if the published one is current. The caller holds the entry's run lock."""
-    entry.tidy(keep=keep_versions)
-    previous = entry.path() if entry.link.exists() else None
+def open_job(entry: Entry, provenance: Provenance, request: Request, *, run: str, keep_versions: int) -> Job | Current:
+    """The version to make, if one is needed. The caller holds the entry's run lock."""
+    entry.tidy(keep=None)
+    number, previous = entry.current_version() or 0, entry.current_path()
+    damage = _damage(previous) if previous else None
+    warnings = []
+    if damage:
+        earlier = (entry.path(version) for version in reversed(entry.versions()) if version < number)
+        previous = next((path for path in earlier if not _damage(path)), None)
+        warnings.append(f"version {number} was damaged ({damage}), and is rebuilt")
+    else:
+        entry.tidy(keep=keep_versions)
     published = Provenance.of(read_attributes(previous)) if previous else None
-    if provenance.is_met_by(published):
-        return None
-    provenance = provenance.model_copy(update={"changes": tuple(provenance.differences(published))})
-    return Job(entry, entry.next_version(), run, provenance, keep_versions, previous)
+    has_readings_to_drop = request.accept_fewer and published and published.kept_readings
+    if not damage and not has_readings_to_drop and provenance.is_met_by(published):
+        return Current(("it was done earlier in this backfill",) if provenance.backfill else ())
+    if undone := [version for version in entry.versions() if version > number and not damage]:
+        if not request.is_deliberate and any(_was_made_of(entry.path(version), provenance) for version in undone):
+            warning = (
+                f"the restored version {number} stays, since the inputs are those of a version that it replaced. "
+                "Mend them, or publish them again with `tidemend backfill`"
+            )
+            return Current((warning,))
+        warnings.append(f"the inputs have changed since version {number} was restored, so a new version replaces it")
+    provenance = provenance.model_copy(update={"changes": (*warnings, *provenance.differences(published))})
+    damaged = number if damage else None
+    return Job(entry, entry.next_version(), run, provenance, keep_versions, previous, damaged, tuple(warnings))
+
+
+def _damage(path: Path) -> str | None:
+    try:
+        check_version(path)
+    except Damaged as error:
+        return error.fault
+    return None
+
+
+def _was_made_of(path: Path, provenance: Provenance) -> bool:
+    """A damaged version was undone for its damage, and says nothing against its inputs."""
+    return not _damage(path) and provenance.is_met_by(Provenance.of(read_attributes(path)))

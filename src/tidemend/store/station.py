@@ -1,7 +1,6 @@
 """A station's version as groups, and what a later run reads back from them."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +11,15 @@ from tidemend.quality.diagnosis import Diagnosis
 from tidemend.quality.network.choice import Neighbour
 from tidemend.records.flags import is_doubtful
 from tidemend.records.harmonized import LEVEL_DECIMALS
-from tidemend.records.hours import iso, to_hours, to_times
-from tidemend.records.readings import Readings
+from tidemend.records.hours import to_hours, to_times
 from tidemend.records.record import Filled, Guide, GuideKind, Record
 from tidemend.stages.station import Result
 from tidemend.store.analysis import analysis_groups
 from tidemend.store.fill_model import describe, load_trained, skill_group
 from tidemend.store.hourly import hourly_dataset
 from tidemend.store.packing import Packer, pack_tide
-from tidemend.store.versions import load_group
+from tidemend.store.reading import load_group
+from tidemend.store.readings import readings_group
 from tidemend.updates.published import Published
 
 
@@ -30,7 +29,7 @@ def station_groups(result: Result) -> dict[str, xr.Dataset]:
     layout = {"tide": pack_tide(result.tide, packer), "fill": describe(trained, packer) if trained else None}
     return {
         "": hourly_dataset(result),
-        "readings": _readings(result.ingested.series),
+        "readings": readings_group(result.ingested),
         "gaps": _gaps(result.fills.gaps),
         "guides": _guides(result.record),
         **_network(result.checked.diagnosis),
@@ -58,28 +57,6 @@ def load_published(path: Path) -> Published:
     gaps = gaps.assign(start=to_hours(gaps["start"]).astype(int)).set_index("start").rename(columns={"hours": "length"})
     chosen = tuple(Neighbour(**neighbour) for neighbour in json.loads(root.attrs.get("neighbours", "[]")))
     return Published(record, filled, gaps, load_trained(path), chosen)
-
-
-def _readings(series: Sequence[Readings]) -> xr.Dataset:
-    numbers = np.arange(1, len(series) + 1, dtype=np.uint8)
-    about_level = {"long_name": "level as read, on its source's zero", "units": "m"}
-    variables = {
-        "reading_time": ("reading", to_times(np.concatenate([readings.hours for readings in series]))),
-        "level": ("reading", np.concatenate([readings.level for readings in series]), about_level),
-        "source": ("reading", np.repeat(numbers, [len(readings.hours) for readings in series])),
-    }
-    about = [
-        {
-            "name": readings.name,
-            "datum": readings.datum,
-            "readings": len(readings.hours),
-            "first": iso(readings.hours[0]),
-            "last": iso(readings.hours[-1]),
-            "notes": readings.notes,
-        }
-        for readings in series
-    ]
-    return xr.Dataset(variables, attrs={"sources": json.dumps(about)})
 
 
 def _network(found: Diagnosis) -> dict[str, xr.Dataset]:

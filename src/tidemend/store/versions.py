@@ -4,15 +4,17 @@ STORE/KIND/ID.zarr                    a relative link to the current version
 STORE/versions/KIND/ID/N.zarr         version N
 STORE/versions/KIND/ID/N.retired      dated when N stopped being current
 STORE/versions/KIND/ID/N.pinned       N is never pruned
+STORE/versions/KIND/ID/N.damaged      what was left of N when it was rebuilt
+STORE/versions/KIND/ID/retired        runs leave the entry out
 """
 
 from __future__ import annotations
 
-import json
 import shutil
 import time
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -20,44 +22,17 @@ from typing import TYPE_CHECKING, Any, get_args
 from filelock import FileLock
 
 from tidemend.catalog.entries import EntryKind
-from tidemend.catalog.fields import checked_id
+from tidemend.catalog.fields import checked_id, is_id
+from tidemend.disk import sync
 from tidemend.errors import TidemendError
+from tidemend.store.checksums import Damaged
+from tidemend.store.reading import check_version, load_group, read_attributes
 
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 2
-GRACE_SECONDS = 3600  # a reader of a version that is being deleted gets NaN, and no error
+GRACE_SECONDS = 3600  # for readers to finish with a version that has been replaced
 _SCRATCH = ".scratch-"
-
-
-def write_atomically(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.partial")  # one name, so that the next write replaces what a kill left
-    with FileLock(path.with_name(f".{path.name}.lock")):
-        scratch.write_text(text, encoding="utf-8")
-        scratch.replace(path)
-
-
-def read_attributes(path: Path) -> dict[str, Any]:
-    attributes = json.loads((path / ".zattrs").read_bytes())
-    if attributes["format_version"] > FORMAT_VERSION:
-        raise TidemendError(f"{path} has store format {attributes['format_version']}, which needs a newer tidemend")
-    return attributes
-
-
-def load_group(path: Path, group: str | None = None) -> xr.Dataset:
-    import xarray as xr
-
-    read_attributes(path)
-    if group and not (path / group / ".zgroup").is_file():
-        raise TidemendError(f"{path} has no group {group!r}")
-    with xr.open_zarr(path, group=group, chunks=None, zarr_format=2) as dataset:
-        return dataset.load()
-
-
-def has_group(path: Path, group: str) -> bool:
-    return (path / group).is_dir()
 
 
 @dataclass(frozen=True)
@@ -93,16 +68,30 @@ class Entry:
         return sorted(int(path.stem) for path in self.folder.glob("[0-9]*.zarr"))
 
     def next_version(self) -> int:
-        return max(self.versions(), default=0) + 1
+        return max([*self.versions(), self.current_version() or 0]) + 1
+
+    def current_version(self) -> int | None:
+        """Its number, even if it is damaged or gone."""
+        if self.link.is_symlink():
+            number = self.link.readlink().stem
+            return int(number) if number.isdigit() else None
+        with suppress(Damaged):
+            return read_attributes(self.link)["version"]  # a copy of the store that followed the link
+        return None
+
+    def current_path(self) -> Path | None:
+        """The directory of the current version, which may be damaged or gone; None if nothing is published."""
+        return self.link.resolve() if self.current_version() else None
 
     def attributes(self) -> dict[str, Any] | None:
         """Those of the current version, or None if nothing is published."""
-        return read_attributes(self.path()) if self.link.exists() else None
+        path = self.current_path()
+        return read_attributes(path) if path else None
 
     def path(self, version: int | None = None) -> Path:
         """A version's directory. The link is resolved here, once, so that a read never mixes versions."""
         path = self.link if version is None else self.folder / f"{version}.zarr"
-        if not path.exists():
+        if not path.exists() and not path.is_symlink():
             kept = f"; it has versions {self.versions()}" if self.versions() else ""
             raise TidemendError(
                 f"{self.store} has no {'version ' + str(version) + ' of' if version else 'published'} {self.id}{kept}"
@@ -122,8 +111,7 @@ class Entry:
         root = groups[""].attrs
         with self.lock("publish"):
             self._clear_up()
-            current = self.attributes()
-            if current and (current["run"], current["version"]) == (root["run"], root["version"]):
+            if self.current_version() == root["version"] and read_attributes(self.path())["run"] == root["run"]:
                 return
             if root["version"] != self.next_version():
                 raise TidemendError("another run published this entry in the meantime")
@@ -137,18 +125,41 @@ class Entry:
             self._point_to(root["version"])
             self._prune(keep)
 
-    def tidy(self, *, keep: int) -> None:
-        """Remove what a killed run left, and versions whose time is up."""
+    def tidy(self, *, keep: int | None) -> None:
+        """Remove what a killed run left, and versions whose time is up; without `keep`, no version."""
         with self.lock("publish"):
             self._clear_up()
-            self._prune(keep)
+            if keep is not None:
+                self._prune(keep)
+
+    def set_aside(self, version: int) -> None:
+        """Take a damaged version that has been replaced out of the list, unless it is pinned."""
+        with self.lock("publish"):
+            if version in self.versions() and not self.is_pinned(version):
+                self.path(version).rename(self.folder / f"{version}.damaged")
 
     def restore(self, version: int) -> None:
-        self.path(version)
+        check_version(self.path(version))
         with self.lock("run"), self.lock("publish"):
             self._clear_up()
             self.path(version)
             self._point_to(version)
+
+    @property
+    def is_retired(self) -> bool:
+        return (self.folder / "retired").exists()
+
+    def retire(self, *, retired: bool = True) -> None:
+        """What is published stays. An entry that has never published anything is forgotten."""
+        if not self.folder.exists():
+            raise TidemendError(f"{self.store} has no entry {self.id}")
+        with self.lock("run"):
+            if not retired:
+                (self.folder / "retired").unlink(missing_ok=True)
+            elif self.current_version() or any(self.folder.glob("[0-9]*")):
+                (self.folder / "retired").touch()
+            else:
+                shutil.rmtree(self.folder)
 
     def pin(self, version: int, *, pinned: bool = True) -> None:
         self.path(version)
@@ -163,14 +174,8 @@ class Entry:
     def is_pinned(self, version: int) -> bool:
         return (self.folder / f"{version}.pinned").exists()
 
-    def _current(self) -> int | None:
-        attributes = self.attributes()
-        return attributes["version"] if attributes else None
-
     def _point_to(self, version: int) -> None:
-        from tidemend.store.writing import sync
-
-        if current := self._current():
+        if current := self.current_version():
             (self.folder / f"{current}.retired").touch()
         self.link.parent.mkdir(exist_ok=True)
         scratch = self.folder / f"{_SCRATCH}{uuid.uuid4().hex}"
@@ -178,12 +183,13 @@ class Entry:
         sync(self.folder)
         if self.link.is_dir() and not self.link.is_symlink():  # a copy of the store that followed the link
             kept = self.folder / f"{current}.zarr"
-            self.link.rename(self.folder / f"{_SCRATCH}{uuid.uuid4().hex}" if kept.exists() else kept)
+            is_spare = kept.exists() or not current
+            self.link.rename(self.folder / f"{_SCRATCH}{uuid.uuid4().hex}" if is_spare else kept)
         scratch.replace(self.link)
         sync(self.link.parent)
 
     def _clear_up(self) -> None:
-        current = self._current()
+        current = self.current_version()
         if current is None and self.versions():  # the link was lost, as some copies lose links
             self._point_to(current := self.versions()[-1])
         for version in self.versions():
@@ -197,7 +203,7 @@ class Entry:
                 leftover.unlink(missing_ok=True)
 
     def _prune(self, keep: int) -> None:
-        current = self._current()
+        current = self.current_version()
         old = [version for version in self.versions() if version != current and not self.is_pinned(version)]
         for version in old[: max(0, len(old) - keep)]:
             retired = self.folder / f"{version}.retired"
@@ -217,7 +223,5 @@ class Entry:
 
 def entries(store: Path) -> list[Entry]:
     """Every entry that a run has been tried for."""
-    folders = [
-        (kind, path) for kind in get_args(EntryKind) for path in sorted((store / "versions" / kind).glob("[!.]*"))
-    ]
-    return [Entry(store, kind, path.name) for kind, path in folders if path.is_dir()]
+    folders = [(kind, path) for kind in get_args(EntryKind) for path in sorted((store / "versions" / kind).glob("*/"))]
+    return [Entry(store, kind, path.name) for kind, path in folders if is_id(path.name)]

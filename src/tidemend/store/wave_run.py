@@ -11,7 +11,7 @@ import xarray as xr
 
 from tidemend.catalog.settings import Forecast
 from tidemend.store.packing import Packer, unpack
-from tidemend.store.versions import load_group
+from tidemend.store.reading import load_group
 from tidemend.waves.forecaster import Forecaster
 from tidemend.waves.gaussian import GaussianWaves
 from tidemend.waves.nonlinear import CorrectedGaussian

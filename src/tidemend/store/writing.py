@@ -1,6 +1,5 @@
 """Write a version's Zarr directory, all the way to the disk."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,15 +7,10 @@ from typing import Any
 import xarray as xr
 import zarr
 
+from tidemend.disk import sync
+from tidemend.store.checksums import write_manifest
+
 _CHUNK = 262_144
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _encoding(variable: xr.Variable) -> dict[str, Any]:
@@ -34,5 +28,6 @@ def write_groups(path: Path, groups: Mapping[str, xr.Dataset]) -> None:
             path, group=name or None, mode="a", zarr_format=2, consolidated=False, encoding=encoding
         )
     zarr.consolidate_metadata(path, zarr_format=2)
+    write_manifest(path)
     for written in [*path.rglob("*"), path]:
         sync(written)

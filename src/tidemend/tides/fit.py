@@ -57,6 +57,11 @@ class Tide:
         """The level in metres at `hours`, which need not be whole or in order."""
         return self.analytic(hours).real + self.mean
 
+    def daily_and_faster(self, hours: Array) -> Array:
+        """The level in metres at `hours` without the mean and the long-period tides."""
+        is_fast = basis.species(self.names) != Species.LONG_PERIOD
+        return replace(self, mean=0.0, coefficients=self.coefficients * is_fast).predict(hours)
+
     def analytic(self, hours: Array) -> Array:
         """The tide about its mean as a rotating complex signal, whose real part is the level."""
         if len(hours) == 0:

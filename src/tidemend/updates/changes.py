@@ -35,6 +35,7 @@ class Changes:
     guides: tuple[Difference, ...]
     gained_hours: int  # of readings
     lost_hours: int  # those beyond the new record's ends too
+    cut_hours: int  # observations beyond those ends
     rejected_hours: int  # observations whose readings are still there, but no longer pass the checks
 
     @property
@@ -47,7 +48,7 @@ class Changes:
 
     @property
     def rewritten_hours(self) -> int:
-        return sum(difference.rewritten_hours for difference in (self.own, *self.guides))
+        return self.cut_hours + sum(difference.rewritten_hours for difference in (self.own, *self.guides))
 
     def describe(self) -> list[str]:
         counts = {
@@ -88,5 +89,6 @@ def find_changes(old: Record, new: Record) -> Changes:
         guides,
         gained_hours=int(readings.added.sum()),
         lost_hours=int(np.isfinite(old.readings).sum()) - still_there,
+        cut_hours=int((~old.missing & ((old.hours < new.hours[0]) | (old.hours > new.hours[-1]))).sum()),
         rejected_hours=int((observed.removed & ~readings.removed).sum()),
     )

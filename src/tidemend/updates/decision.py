@@ -29,7 +29,12 @@ class Request:
 
     retrain: bool = False
     span: tuple[float, float] | None = None  # hours; gaps that are not wholly within it keep their published fills
-    accept_fewer: bool = False
+    accept_fewer: bool = False  # readings that the files no longer hold are dropped
+    accept_revision: bool = False  # the files may contradict what is stored
+
+    @property
+    def is_deliberate(self) -> bool:
+        return self.retrain or self.accept_fewer or self.accept_revision
 
 
 class Action(Enum):
@@ -92,10 +97,11 @@ def _reason_for_first_model(request: Request) -> str:
 
 def _refusal(old: Record, record: Record, changes: Changes, request: Request) -> str | None:
     had = int(np.isfinite(old.readings).sum())
+    # Readings are kept when they leave a file. They can still be lost to a change of the settings that read it.
     if is_marked_loss(changes.lost_hours, had) and not request.accept_fewer:
         return (
-            f"the result lacks {changes.lost_hours:,} of the {had:,} hourly readings that are published, "
-            "as if a file had gone missing. If that is meant, run again with --accept-fewer"
+            f"the result lacks {changes.lost_hours:,} of the {had:,} hourly readings that are published. "
+            "If that is meant, run this station again with --accept-fewer"
         )
     if request.span:
         start, end = request.span

@@ -26,6 +26,7 @@ class Provenance(BaseModel, frozen=True):
     method_version: int = METHOD_VERSION
     changes: tuple[str, ...] = ()  # from the version before
     backfill: str | None = None  # the token of the backfill that made it
+    kept_readings: int = 0  # that the inputs no longer hold, and that came from the version before
 
     @staticmethod
     def of(attributes: dict[Any, Any]) -> "Provenance":
@@ -51,6 +52,8 @@ class Provenance(BaseModel, frozen=True):
                 found.append(f"{entry}: changed settings: {', '.join(keys)}")
         if self.method_version != old.method_version:
             found.append("the method changed")
+        if self.backfill:
+            found.append("a backfill")
         return found
 
     @property

@@ -14,6 +14,7 @@ from darts.utils.data import TorchTrainingDataset
 from darts.utils.data.torch_datasets.utils import PLModuleInput, PLModuleOutput, TorchTrainingSample
 from darts.utils.likelihood_models import LaplaceLikelihood
 from pytorch_lightning.callbacks import Callback
+from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch import nn
 
 from tidemend.catalog.settings import Forecast
@@ -140,6 +141,7 @@ class _StopEarlyAtBest(Callback):
 
 def _darts_model(name: str, settings: Forecast, trainer: dict[str, Any]) -> Any:
     quiet = {"enable_progress_bar": False, "enable_model_summary": False, "num_sanity_val_steps": 0, "devices": 1}
+    alone = {"plugins": [LightningEnvironment()]}  # or Lightning takes a SLURM job's tasks for its own processes
     common = {
         "input_chunk_length": settings.history_steps,
         "output_chunk_length": settings.horizon_steps,
@@ -150,7 +152,7 @@ def _darts_model(name: str, settings: Forecast, trainer: dict[str, Any]) -> Any:
         "optimizer_kwargs": {"lr": settings.learning_rate},
         "random_state": settings.seed,
         "use_static_covariates": False,
-        "pl_trainer_kwargs": quiet | trainer,
+        "pl_trainer_kwargs": quiet | alone | trainer,
     }
     if name == "TiDE":
         return TiDEModel(hidden_size=settings.hidden_size, **common)

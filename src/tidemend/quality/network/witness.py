@@ -10,7 +10,6 @@ from tidemend.quality.flagging import failed_checks, flag_hours, is_rejected
 from tidemend.records.arrays import Array
 from tidemend.records.flags import is_doubtful
 from tidemend.records.hours import HOURS_PER_DAY, realign
-from tidemend.tides.basis import Species
 
 _LEAST_SHARE_OF_DAY = 0.7  # of the readings that its days usually have
 
@@ -23,6 +22,7 @@ class Witness:
     first_hour: int
     level: Array  # NaN but in the sound hours
     surge: Array  # the level less the daily and faster tides, in those hours and in the doubtful ones
+    has_reading: Array  # whatever the checks made of it
 
     @staticmethod
     def of(name: str, found: Diagnosis) -> "Witness":
@@ -31,9 +31,8 @@ class Witness:
         is_observed = ~is_rejected(failed, harmonized)
         is_sound = is_observed & ~is_doubtful(flag_hours(failed, harmonized), failed)
         level = harmonized.raw - found.fault_offset
-        fast_tide = tide.predict(harmonized.hours) - tide.of_species(Species.LONG_PERIOD).predict(harmonized.hours)
-        surge = np.where(is_observed, level - fast_tide, np.nan)
-        return Witness(name, int(harmonized.hours[0]), np.where(is_sound, level, np.nan), surge)
+        surge = np.where(is_observed, level - tide.daily_and_faster(harmonized.hours), np.nan)
+        return Witness(name, int(harmonized.hours[0]), np.where(is_sound, level, np.nan), surge, np.isfinite(level))
 
     def surge_on(self, hours: Array) -> Array:
         return realign(self.surge, self.first_hour, hours)

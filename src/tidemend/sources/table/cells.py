@@ -1,20 +1,18 @@
 """Cut a text file or a workbook into cells of text."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineWorkbook
-
 from tidemend.errors import TidemendError
-from tidemend.sources.files import read_bytes, to_lines
+from tidemend.sources.files import InputFile
+from tidemend.sources.table.workbook import Unreadable, read_workbook
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+MOST_COLUMNS = 1000
 _SAMPLE_LINES = 2500
 
 
@@ -40,7 +38,12 @@ class Grid:
         """By line index: the rows with digits at the top and throughout."""
         count = len(self.lines)
         chosen = sorted({*range(min(count, _SAMPLE_LINES)), *range(0, count, count // _SAMPLE_LINES + 1)})
-        return {index: self.split(self.lines[index]) for index in chosen if _is_numeric(self.lines[index])}
+        rows = {}
+        for index in (index for index in chosen if _is_numeric(self.lines[index])):
+            rows[index] = self.split(self.lines[index])
+            if len(rows[index]) > MOST_COLUMNS:
+                raise TidemendError(f"line {index + 1} has over {MOST_COLUMNS:,} columns, the limit for a table")
+        return rows
 
 
 def _is_numeric(line: str) -> bool:
@@ -63,35 +66,13 @@ def grids(lines: list[str]) -> Iterator[Grid]:
             yield Grid(lines, separator)
 
 
-def sheets(path: Path, wanted: str | None) -> dict[str, list[str]]:
+def is_workbook(file: InputFile) -> bool:
+    return bool({".xlsx", ".xlsm", ".xls", ".ods"} & {suffix.lower() for suffix in Path(file.name).suffixes})
+
+
+def sheets(file: InputFile, wanted: str | None) -> dict[str, list[str]]:
     """The lines of each sheet, with tabs between cells. A text file is one sheet without a name."""
-    data = read_bytes(path)
-    if not {".xlsx", ".xlsm", ".xls", ".ods"} & {suffix.lower() for suffix in path.suffixes}:
-        return {"": to_lines(data, path)}
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        if wanted is not None and wanted not in book.sheet_names:
-            raise TidemendError(f"{path.name} has no sheet {wanted!r}, only {', '.join(book.sheet_names)}")
-        return {
-            name: [
-                "\t".join(map(_text, row))
-                for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            ]
-            for name in ([wanted] if wanted else book.sheet_names)
-        }
-    except CalamineError as error:
-        raise TidemendError(f"{path.name} is not a readable workbook: {error}") from error
-
-
-def _text(cell: object) -> str:
-    """Times are rounded to the second: a spreadsheet holds them as fractions of a day."""
-    if isinstance(cell, time):
-        cell = timedelta(hours=cell.hour, minutes=cell.minute, seconds=cell.second, microseconds=cell.microsecond)
-    if isinstance(cell, datetime) and cell.year <= 1900:  # how 24:00 comes back
-        cell = timedelta(days=1) + (cell - datetime.combine(cell, time()))
-    if isinstance(cell, timedelta):
-        minutes, seconds = divmod(round(cell.total_seconds()), 60)
-        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
-    if isinstance(cell, datetime):
-        return f"{cell + timedelta(milliseconds=500):%Y-%m-%d %H:%M:%S}"
-    return f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).replace('"', "").split())
+        return read_workbook(file.data, wanted) if is_workbook(file) else {"": file.lines()}
+    except Unreadable as error:
+        raise TidemendError(f"{file.name} {error}") from error

@@ -18,6 +18,7 @@ _SENTINELS = [-32767, -32768, -32.767, -3276.7, -327.67, 32767, -99, -999, -9999
 _SENTINELS += [
     sign * value for sign in (1, -1) for value in (9.999, 99.9, 99.99, 99.999, 99.9999, 999.9, 999.99, 9999.9)
 ]
+_RARE_SHARE = 0.04  # where trailing zeros are left out, one value in a hundred is two digits short
 
 
 def _number(cell: str) -> re.Match[str] | None:
@@ -56,6 +57,15 @@ def _value(text: str, decimal: str | None) -> float:
         return np.nan
     value = float(text.replace(thousands, "").replace(mark, "."))
     return value if np.isfinite(value) else np.nan
+
+
+def is_cut_short(cells: list[str], values: Array) -> bool:
+    """Whether the last of a column's latest `cells`, which ends a file without a line's end, has lost digits."""
+    decimals = np.array([len(re.sub(r"^[^.,]*[.,]?", "", cell)) for cell in cells])
+    if decimals.any():
+        return bool(np.mean(decimals[:-1] <= decimals[-1]) < _RARE_SHARE)
+    jump, usual = abs(values[-1] - values[-2]), np.nanmax(np.abs(np.diff(values[:-1])), initial=0)
+    return bool(len(cells[-1]) < len(cells[-2]) and jump > usual)
 
 
 def sentinels(values: Array, units: str) -> Array:

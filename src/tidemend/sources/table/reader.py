@@ -1,7 +1,5 @@
 """Read a time-and-level table, however it was saved."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
@@ -12,22 +10,27 @@ from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY, SECONDS_PER_HOUR
 from tidemend.records.readings import Readings, uniform_quality
+from tidemend.sources.files import InputFile
 from tidemend.sources.merging import FileRows, refuse_daily_values, skipped
 from tidemend.sources.table import header, levels, times
-from tidemend.sources.table.cells import SEPARATORS, Grid, grids, sheets
+from tidemend.sources.table.cells import SEPARATORS, Grid, grids, is_workbook, sheets
 from tidemend.sources.table.layout import Layout, NoLayout, find_layout
 from tidemend.sources.table.stamps import ABSENT, OFFSET, ORDER, UNREADABLE, take_apart
 
 _CHUNK_LINES = 100_000
+_LATEST_ROWS = 500  # that a last line is compared with
 _MOST_UNREADABLE = 0.05  # of the rows; more means that the file was misunderstood
 
 
-def read_table(path: Path, given: TableFormat) -> FileRows:
-    contents = sheets(path, given.sheet)
+def read_table(file: InputFile, given: TableFormat) -> FileRows:
     try:
-        return _read(path.name, *_find_table(contents, given), given)
-    except TidemendError as error:
-        raise TidemendError(f"{path.name}: {error}") from error
+        contents = sheets(file, given.sheet)
+        try:
+            return _read(file, *_find_table(contents, given), given)
+        except TidemendError as error:
+            raise TidemendError(f"{file.name}: {error}") from error
+    except MemoryError:
+        raise TidemendError(f"{file.name} does not fit in memory: split it by years") from None
 
 
 def _find_table(contents: dict[str, list[str]], given: TableFormat) -> tuple[Grid, Layout]:
@@ -78,7 +81,7 @@ def _cut(grid: Grid, layout: Layout, is_gesla: bool) -> tuple[Array, Array, Arra
     return np.concatenate(numbers), np.concatenate(fields), np.concatenate(codes), list(known)
 
 
-def _read(name: str, grid: Grid, layout: Layout, given: TableFormat) -> FileRows:
+def _read(file: InputFile, grid: Grid, layout: Layout, given: TableFormat) -> FileRows:
     preamble = grid.lines[: layout.first_line][-100:]
     has_header = any(layout.names)
     titles = [line for line in preamble if not has_header or len(grid.split(line)) < max(3, layout.width)]
@@ -87,6 +90,9 @@ def _read(name: str, grid: Grid, layout: Layout, given: TableFormat) -> FileRows
     stated_zone = header.stated_zone(" ".join(layout.headings[column] for column in layout.time), titles)
     is_gesla = layout.width == 5 and any("gesla" in line.lower() for line in preamble)
     lines, fields, codes, cells = _cut(grid, layout, is_gesla)
+    is_open_ended = (
+        file.ends_mid_line and not is_workbook(file) and len(grid.split(grid.lines[-1])) == layout.levels[0] + 1
+    )
     grid.lines.clear()  # the text of a large file is most of the memory in use
 
     order = given.date_order or times.date_order(fields)
@@ -104,6 +110,11 @@ def _read(name: str, grid: Grid, layout: Layout, given: TableFormat) -> FileRows
         raise TidemendError(
             f"too much of it is unreadable: {'; '.join(problems)}. Check `time`, `date_order`, `level` and `units`"
         )
+    latest = np.flatnonzero(np.isfinite(values[:, 0]))[-_LATEST_ROWS:]
+    is_open_ended = is_open_ended and len(latest) > 2 and latest[-1] == len(values) - 1
+    if is_open_ended and levels.is_cut_short([cells[code] for code in codes[latest, 0]], values[latest, 0]):
+        values[-1] = np.nan
+        problems += skipped(lines[-1:], "that seems half-written: the file ends within it")
     notes = [f"cells between {SEPARATORS[grid.separator]}, from line {layout.first_line + 1}"]
     notes += [f"time from {layout.describe(layout.time)}", f"level from {layout.describe(layout.levels)}, in {units}"]
     notes += skipped(lines[~dated & ~impossible], "of text among or below the data")
@@ -132,5 +143,7 @@ def _read(name: str, grid: Grid, layout: Layout, given: TableFormat) -> FileRows
     if len(rows) < len(values):
         notes.append(f"{len(values) - len(rows):,} values are blank, sentinels, marked by the provider or skipped")
     hours, metres = utc[rows] / SECONDS_PER_HOUR, values[rows] * METRES_IN[units]
-    readings = Readings(name, hours, metres, uniform_quality(len(rows)), notes=tuple(notes), warnings=tuple(problems))
+    readings = Readings(
+        file.name, hours, metres, uniform_quality(len(rows)), notes=tuple(notes), warnings=tuple(problems)
+    )
     return FileRows(readings, lines[rows])

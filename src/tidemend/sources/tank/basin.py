@@ -7,6 +7,7 @@ import pandas as pd
 
 from tidemend.catalog.fields import METRES_IN
 from tidemend.errors import TidemendError
+from tidemend.sources.files import read_file
 from tidemend.sources.table import header, levels
 from tidemend.sources.table.cells import Grid, grids, sheets, usual_width
 from tidemend.waves.sea import Sea, resample
@@ -23,7 +24,7 @@ def _is_data(row: list[str]) -> bool:
 
 
 def _find_grid(path: Path) -> Grid:
-    for lines in sheets(path, None).values():
+    for lines in sheets(read_file(path), None).values():
         for grid in grids(lines):
             rows = list(grid.sample().values())
             if rows and usual_width(rows) > 1 and np.mean([_is_data(row) for row in rows]) > 0.8:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
-from tidemend.sources.files import read_bytes, to_lines
+from tidemend.sources.files import read_file
 from tidemend.waves.sea import Sea
 from tidemend.waves.theory import GRAVITY
 
@@ -30,8 +30,8 @@ def _setting(header: list[str], key: str) -> float | None:
 
 def read_probes(path: Path) -> Sea:
     """The elevations at model scale."""
-    data = read_bytes(path)
-    lines = to_lines(data, path)
+    file = read_file(path)
+    data, lines = file.data, file.lines()
     first = next((number for number, line in enumerate(lines[:500], 1) if line.lstrip().startswith("VARIABLES")), None)
     if first is None:
         raise TidemendError(f"{path.name} has no VARIABLES line, so it is not HOS-NWT's probes.dat")
@@ -79,11 +79,7 @@ def read_positions(path: Path) -> Array:
     """Each probe's x, in the file's order, which is that of the columns."""
     try:
         return np.array(
-            [
-                float(_floats(line.replace(",", " ").split()[0]))
-                for line in to_lines(read_bytes(path), path)
-                if line.strip()
-            ]
+            [float(_floats(line.replace(",", " ").split()[0])) for line in read_file(path).lines() if line.strip()]
         )
     except ValueError as error:
         raise TidemendError(f"{path.name} should have a probe a line, with its x in metres first: {error}") from error

@@ -11,6 +11,7 @@ from tidemend.errors import TidemendError
 from tidemend.records.readings import Readings
 from tidemend.records.statistics import robust_deviation
 from tidemend.sources.download import Cache, Download, NotFound
+from tidemend.sources.files import read_file
 from tidemend.sources.uhslc.formats import FAST_DELIVERY, read_uhslc
 
 _LEAST_OVERLAP_HOURS = 72
@@ -48,9 +49,10 @@ def _read_list(path: Path) -> dict[int, Listed]:
 
 
 def _count_readings(path: Path) -> int:
-    if path.suffix == ".csv" and not path.read_bytes().endswith((b"\n", b"\r")):
+    file = read_file(path)
+    if path.suffix == ".csv" and file.ends_mid_line:
         raise TidemendError("it does not end with a whole line")
-    return sum(len(series.hours) for series in read_uhslc([path]))
+    return sum(len(series.hours) for series in read_uhslc([file]))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
 """UHSLC's four file formats: NetCDF, CSV, ERDDAP CSV and the legacy 80 columns."""
 
-import io
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -12,8 +11,9 @@ from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY, MINUTES_PER_HOUR, hour_of, to_hours
 from tidemend.records.readings import Quality, Readings, uniform_quality
-from tidemend.sources.files import read_bytes, to_lines
+from tidemend.sources.files import InputFile
 from tidemend.sources.merging import FileRows, merge, refuse_daily_values
+from tidemend.sources.netcdf import SIGNATURES, load_netcdf
 from tidemend.sources.table.reader import read_table
 
 CREDIT = (
@@ -24,7 +24,6 @@ FAST_DELIVERY = "fast delivery"
 _MM_PER_METRE = 1000
 _MISSING, _LEGACY_MISSING = -32767, 9999
 _HEAD_BYTES = 2000  # enough to tell a file's format
-_NETCDF, _CLASSIC_NETCDF = (b"CDF", b"\x89HDF"), (b"CDF\x01", b"CDF\x02")
 _LEGACY_HEADER = re.compile(
     r"(?P<station>\d{3})(?P<version>.).{40}\d{4} (?P<latitude>\d{5}[NS]) (?P<longitude>\d{6}[EW]) "
     r"(?P<tenths_of_hours_east>.{4}) . (?P<reference_offset>.{5})(?P<reference_code>.)"
@@ -42,27 +41,27 @@ class _Part:
     reference_offset: float = 0.0  # metres from their zero to the staff's
 
 
-def is_self_describing(path: Path) -> bool:
+def is_self_describing(file: InputFile) -> bool:
     """Whether the file shows itself to be UHSLC's, so that its units and time zone are known."""
-    data = read_bytes(path)[:_HEAD_BYTES]
+    data = file.data[:_HEAD_BYTES]
     start = data.decode("latin-1")
-    named = re.match(r"[hd]\d{3}[a-z]?\b", path.name) and re.match(r"\W*\d{4}\W+\d", data.decode("ascii", "ignore"))
+    named = re.match(r"[hd]\d{3}[a-z]?\b", file.name) and re.match(r"\W*\d{4}\W+\d", data.decode("ascii", "ignore"))
     return bool(
-        data.startswith(_NETCDF)
+        data.startswith(SIGNATURES)
         or _LEGACY_HEADER.match(start)
         or named
         or re.search(r"sea_level.*\s+.*millimeters", start)
     )
 
 
-def read_uhslc(paths: list[Path]) -> list[Readings]:
+def read_uhslc(files: Iterable[InputFile]) -> list[Readings]:
     """A series for each version and tier among the files: the latest version first, and fast delivery last."""
     groups: dict[tuple[str, Quality], list[_Part]] = {}
-    for path in paths:
-        for part in _read_file(path):
+    for file in files:
+        for part in _read_file(file):
             groups.setdefault((part.rows.readings.datum or "", part.quality), []).append(part)
     if len({re.sub(r"\D", "", datum) for datum, _ in groups if datum}) > 1:
-        raise TidemendError(f"{paths[0].name} to {paths[-1].name} are files of different UHSLC stations")
+        raise TidemendError(f"these are files of different stations: {', '.join(sorted({d for d, _ in groups if d}))}")
 
     def precedence(key: tuple[str, Quality]) -> tuple[bool, bool, str]:
         datum, quality = key
@@ -87,16 +86,16 @@ def _datum(station: str, version: str) -> str:
     return f"UHSLC {station}{version.lower()}" if version.strip() else f"UHSLC {station} {FAST_DELIVERY}"
 
 
-def _read_file(path: Path) -> list[_Part]:
-    data = read_bytes(path)
-    named = re.match(r"[hi](?P<station>\d{3})(?P<version>[a-z]?)\b", path.name)
+def _read_file(file: InputFile) -> list[_Part]:
+    data = file.data
+    named = re.match(r"[hi](?P<station>\d{3})(?P<version>[a-z]?)\b", file.name)
     datum = _datum(named["station"], named["version"]) if named else None
-    if data.startswith(_NETCDF) or path.suffix == ".nc":
-        return _read_netcdf(data, path, datum)
+    if data.startswith(SIGNATURES) or file.name.endswith(".nc"):
+        return _read_netcdf(file, datum)
     if _LEGACY_HEADER.match(data[:_HEAD_BYTES].decode("latin-1")):
-        return _read_legacy(to_lines(data, path), path)
+        return _read_legacy(file)
     level_column = "sea_level" if b"sea_level" in data[:_HEAD_BYTES] else None  # ERDDAP's
-    rows = read_table(path, TableFormat(units="mm", timezone="UTC", missing=(_MISSING,), level=level_column))
+    rows = read_table(file, TableFormat(units="mm", timezone="UTC", missing=(_MISSING,), level=level_column))
     readings = replace(rows.readings, hours=_on_the_hour(rows.readings.hours), datum=datum)
     return [_Part(replace(rows, readings=readings))]
 
@@ -106,28 +105,26 @@ def _on_the_hour(hours: Array) -> Array:
     return np.where(np.abs(hours - np.round(hours)) < 1 / MINUTES_PER_HOUR, np.round(hours), hours)
 
 
-def _read_netcdf(data: bytes, path: Path, datum: str | None) -> list[_Part]:
+def _read_netcdf(file: InputFile, datum: str | None) -> list[_Part]:
     import xarray as xr
 
     try:
-        # netCDF4 reads zeros past the end of a classic file that was cut off, where scipy refuses it.
-        engine = "scipy" if data.startswith(_CLASSIC_NETCDF) else "netcdf4"
-        dataset = xr.load_dataset(io.BytesIO(data) if engine == "scipy" else data, engine=engine, decode_times=False)
+        dataset = load_netcdf(file.data)
         hours = _on_the_hour(to_hours(xr.decode_cf(dataset[["time"]])["time"].values))
         records = dataset["sea_level"].transpose(..., "time").values.astype(float).reshape(-1, len(hours))
     except (OSError, ValueError, KeyError, TypeError, IndexError, RuntimeError) as error:
         raise TidemendError(
-            f"{path.name} is not a whole UHSLC NetCDF file with `sea_level` on `time` ({error})"
+            f"{file.name} is not a whole UHSLC NetCDF file with `sea_level` on `time` ({error})"
         ) from error
     if len(records) != 1:
-        raise TidemendError(f"{path.name} holds {len(records)} records, and a source is one")
+        raise TidemendError(f"{file.name} holds {len(records)} records, and a source is one")
     try:
         refuse_daily_values(hours)
     except TidemendError as error:
-        raise TidemendError(f"{path.name}: {error}") from None
+        raise TidemendError(f"{file.name}: {error}") from None
     units = dataset["sea_level"].attrs.get("units", "mm")
     if units not in ("mm", "millimeters", "millimetres"):
-        raise TidemendError(f"{path.name} gives the level in {units}, and UHSLC's files are in millimetres")
+        raise TidemendError(f"{file.name} gives the level in {units}, and UHSLC's files are in millimetres")
 
     def field(name: str) -> str:
         values = dataset[name].values.ravel() if name in dataset.variables else np.zeros(0)
@@ -147,7 +144,7 @@ def _read_netcdf(data: bytes, path: Path, datum: str | None) -> list[_Part]:
     for tier in [Quality(code) for code in np.unique(quality[valid])] or [Quality.FINAL]:
         at = np.flatnonzero(valid & (quality == tier))
         readings = Readings(
-            path.name,
+            file.name,
             hours[at],
             level[at] / _MM_PER_METRE,
             quality[at],
@@ -160,8 +157,9 @@ def _read_netcdf(data: bytes, path: Path, datum: str | None) -> list[_Part]:
     return parts
 
 
-def _read_legacy(lines: list[str], path: Path) -> list[_Part]:
+def _read_legacy(file: InputFile) -> list[_Part]:
     """A part for each header, since years are often strung together in one file."""
+    lines = file.lines()
     headers = {number: header for number, line in enumerate(lines) if (header := _LEGACY_HEADER.match(line))}
     stops = [*list(headers)[1:], len(lines)]
     parts = []
@@ -174,10 +172,10 @@ def _read_legacy(lines: list[str], path: Path) -> list[_Part]:
                 if lines[number].strip():
                     rows += [(number + 1, hour - hours_east, value) for hour, value in _legacy_values(lines[number])]
         except ValueError as error:
-            raise TidemendError(f"{path.name} line {number + 1} is not in UHSLC's legacy format: {error}") from error
+            raise TidemendError(f"{file.name} line {number + 1} is not in UHSLC's legacy format: {error}") from error
         numbers, hours, millimetres = np.array(rows).reshape(-1, 3).T
         readings = Readings(
-            path.name,
+            file.name,
             hours,
             millimetres / _MM_PER_METRE,
             uniform_quality(len(hours)),

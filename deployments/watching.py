@@ -1,0 +1,70 @@
+"""What `serve` does beside starting runs: it says how they end, prunes old ones, and stops if its server does."""
+
+import sys
+import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+import httpx
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowFilter, FlowRunFilter
+from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.sorting import FlowRunSort
+from prefect.exceptions import ObjectNotFound
+
+from tidemend.flows.evaluation import evaluation
+from tidemend.flows.pipeline import pipeline
+from tidemend.records.text import printable
+from tidemend.runtime.lifetime import end_dead_runs
+from tidemend.runtime.server import Server
+from tidemend.runtime.stopping import stop
+
+KEPT_HISTORY = timedelta(days=90)
+_POLL_SECONDS = 3
+_LATEST_RUNS = 20
+_ENDED = {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED", "CANCELLED"]}}
+
+
+def watch(server: Server, store: Path) -> None:
+    """For ever, on a thread of its own."""
+    since, told = datetime.now(UTC), set[UUID]()
+    while True:
+        if server.process and server.process.poll() is not None:
+            stop(f"Error: the Prefect server has died, so nothing can run. Its log is {server.log}", 1)
+        # Prefect's runner decides how long another's server may be away.
+        with suppress(httpx.HTTPError, ObjectNotFound, RuntimeError), get_client(sync_client=True) as client:
+            end_dead_runs(store)
+            ended = _ended_runs(client, FlowRunSort.END_TIME_DESC, end_time={"after_": since})
+            for run in (run for run in reversed(ended) if run.id not in told):
+                _tell(run)
+                if server.process:
+                    prune(client, datetime.now(UTC) - KEPT_HISTORY)
+            told = {run.id for run in ended}
+        time.sleep(_POLL_SECONDS)
+
+
+def prune(client: SyncPrefectClient, before: datetime) -> None:
+    """Delete tidemend's flow runs that ended before then, with their tasks and logs."""
+    while old := _ended_runs(client, FlowRunSort.START_TIME_ASC, end_time={"before_": before}):
+        for run in old:
+            client.delete_flow_run(run.id)
+
+
+def _ended_runs(client: SyncPrefectClient, sort: FlowRunSort, **conditions: Any) -> list[FlowRun]:
+    return client.read_flow_runs(
+        flow_filter=FlowFilter.model_validate({"name": {"any_": [pipeline.name, evaluation.name]}}),
+        flow_run_filter=FlowRunFilter.model_validate({"state": _ENDED, **conditions}),
+        sort=sort,
+        limit=_LATEST_RUNS,
+    )
+
+
+def _tell(run: FlowRun) -> None:
+    is_well = run.state is None or run.state.is_completed()
+    cause = f": {run.state.message}" if run.state and run.state.message else ""
+    line = f"{run.end_time:%Y-%m-%dT%H:%MZ} run {run.name} {(run.state_name or '').lower()}{cause}"
+    print(printable(line), file=sys.stdout if is_well else sys.stderr, flush=True)

@@ -1,0 +1,91 @@
+"""The SHA-256 of each file of a version. Zarr reads a lost chunk as empty values, so only these show the loss."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from json import loads
+from pathlib import Path
+
+from tidemend.errors import TidemendError
+
+MANIFEST = "SHA256SUMS"  # as `sha256sum --check` reads it. Its last line is a comment with the digest of the rest
+# Versions without a manifest: Zarr leaves out a chunk that has only empty values, which these arrays never do.
+_NEVER_EMPTY = ("time", "flag", "tide", "elevation", "readings/*", "models/*")
+_NEVER_ALL_EMPTY = ("raw", "observed", "filled")
+
+
+class Damaged(TidemendError):
+    """A version's files are not those that were written."""
+
+    def __init__(self, version: Path, fault: str) -> None:
+        super().__init__(version, fault)
+        self.version, self.fault = version, fault
+
+    def __str__(self) -> str:
+        return (
+            f"{self.version} is damaged: {self.fault}. If it is the current version, the next run rebuilds it or says "
+            "how to restore it; otherwise copy it back from a backup"
+        )
+
+
+def write_manifest(version: Path) -> None:
+    files = sorted(path for path in version.rglob("*") if path.is_file())
+    lines = "".join(f"{_digest(path)}  {path.relative_to(version).as_posix()}\n" for path in files).encode()
+    (version / MANIFEST).write_bytes(lines + _seal(lines))
+
+
+def has_manifest(version: Path) -> bool:
+    return (version / MANIFEST).exists()
+
+
+def listed_files(version: Path) -> dict[str, str]:
+    """Each file's digest, by its path within the version."""
+    try:
+        lines, mark, seal = (version / MANIFEST).read_bytes().rpartition(b"#")
+    except OSError as error:
+        raise Damaged(version, f"{MANIFEST} cannot be read ({error.strerror})") from error
+    if mark + seal != _seal(lines):
+        raise Damaged(version, f"{MANIFEST} has changed")
+    return {name: digest for digest, name in (line.split("  ", 1) for line in lines.decode().splitlines())}
+
+
+def check_files(version: Path, prefixes: tuple[str, ...] = ("",)) -> None:
+    """Raise Damaged unless the files whose paths start so are as they were written."""
+    for name, digest in listed_files(version).items():
+        if name.startswith(prefixes):
+            try:
+                is_intact = _digest(version / name) == digest
+            except OSError as error:
+                raise Damaged(version, f"{name} cannot be read ({error.strerror})") from error
+            if not is_intact:
+                raise Damaged(version, f"{name} has changed")
+
+
+def check_chunks(version: Path) -> None:
+    """As much as can be checked without a manifest: raise Damaged if a chunk is lost that must have been written."""
+    for folder in _arrays(version, _NEVER_EMPTY):
+        try:
+            about = loads((folder / ".zarray").read_bytes())
+            due = math.prod(
+                math.ceil(size / chunk) for size, chunk in zip(about["shape"], about["chunks"], strict=True)
+            )
+        except (OSError, ValueError) as error:
+            raise Damaged(version, f"{folder.relative_to(version)}/.zarray cannot be read") from error
+        if len(list(folder.glob("[0-9]*"))) < due:
+            raise Damaged(version, f"a chunk of {folder.relative_to(version)} is lost")
+    for folder in _arrays(version, _NEVER_ALL_EMPTY):
+        if not any(folder.glob("[0-9]*")):
+            raise Damaged(version, f"a chunk of {folder.name} is lost")
+
+
+def _arrays(version: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
+    return (folder for pattern in patterns for folder in version.glob(pattern) if folder.is_dir())
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _seal(lines: bytes) -> bytes:
+    return f"# {hashlib.sha256(lines).hexdigest()}\n".encode()

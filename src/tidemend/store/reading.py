@@ -1,0 +1,84 @@
+"""Read a version's directory. What is read is what was written, or else the error is `Damaged`."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tidemend.errors import TidemendError
+from tidemend.store.checksums import MANIFEST, Damaged, check_chunks, check_files, has_manifest, listed_files
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+FORMAT_VERSION = 3
+_FIRST_FORMAT_WITH_CHECKSUMS = 3
+
+
+def read_attributes(path: Path) -> dict[str, Any]:
+    """Those of the root."""
+    try:
+        attributes = json.loads((path / ".zattrs").read_bytes())
+        format_version = int(attributes["format_version"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise Damaged(path, ".zattrs cannot be read" if path.exists() else "it is gone") from error
+    if has_manifest(path):
+        check_files(path, (".zattrs",))
+    if format_version > FORMAT_VERSION:
+        raise TidemendError(f"{path} has store format {format_version}, which needs a newer tidemend")
+    if format_version >= _FIRST_FORMAT_WITH_CHECKSUMS and not has_manifest(path):
+        raise Damaged(path, f"{MANIFEST} is lost")
+    return attributes
+
+
+def groups(path: Path) -> list[str]:
+    """Those that were written, whether or not they are still there."""
+    files = listed_files(path) if has_manifest(path) else [f"{f.parent.name}/{f.name}" for f in path.glob("*/.zgroup")]
+    return [name.partition("/")[0] for name in files if name.endswith("/.zgroup")]
+
+
+def has_group(path: Path, group: str) -> bool:
+    return group in groups(path)
+
+
+def load_group(path: Path, group: str | None = None) -> xr.Dataset:
+    """The root, or a group. A group that has checksums can be read whatever has befallen the rest."""
+    import xarray as xr
+
+    with suppress(*([Damaged] if group and has_manifest(path) else [])):
+        read_attributes(path)
+    if group and not has_group(path, group):
+        raise TidemendError(f"{path} has no group {group!r}")
+    try:
+        with xr.open_zarr(path, group=group, chunks=None, zarr_format=2, consolidated=not group) as opened:
+            dataset = opened.load()
+    except MemoryError:
+        raise
+    except Exception as error:  # each codec has errors of its own
+        _check_group(path, group)
+        raise Damaged(path, f"{group or 'its root'} cannot be read ({error})") from error
+    _check_group(path, group)  # afterwards, so that a version that is pruned meanwhile is noticed too
+    return dataset
+
+
+def check_version(path: Path) -> None:
+    """Raise Damaged unless all of it is whole, as far as its format can tell."""
+    read_attributes(path)
+    if has_manifest(path):
+        check_files(path)
+    else:
+        for group in (None, *groups(path)):
+            load_group(path, group)
+
+
+def _check_group(path: Path, group: str | None) -> None:
+    if not has_manifest(path):
+        read_attributes(path)
+        check_chunks(path)
+    elif group:
+        check_files(path, (f"{group}/",))
+    else:
+        in_groups = tuple(f"{name}/" for name in groups(path))
+        check_files(path, tuple(name for name in listed_files(path) if not name.startswith(in_groups)))

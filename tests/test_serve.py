@@ -1,0 +1,126 @@
+"""`tidemend serve`, with its own server, a password, a browser, and processes that are killed."""
+
+import json
+import os
+import signal
+import socket
+import sqlite3
+from contextlib import closing, contextmanager, suppress
+
+import httpx
+import psutil
+import pytest
+from support import (
+    ENDLESS,
+    have_ended,
+    listed,
+    posted,
+    record,
+    start,
+    station_entry,
+    wait_for,
+    with_gaps,
+    write_catalog,
+)
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+import tidemend
+
+pytestmark = pytest.mark.slow
+
+HOURS, TRUTH = record(200)
+LEVEL = with_gaps(TRUTH, (1000, 48))
+PASSWORD = ("keeper", "low water")
+
+
+@contextmanager
+def served(folder, environment, auth=None):
+    """The process, its address, and its deployments by name."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    arguments = ("serve", "--catalog", "catalog.yaml", "--port", port, "--cron", "7 3 29 2 *", "--workers", 1)
+    environment = environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    with start(*arguments, cwd=folder, env=environment) as process:
+        try:
+            assert "Serving" in process.stdout.readline()
+            process.stdout.readline()
+            origin = f"http://127.0.0.1:{port}"
+            wait_for(lambda: len(listed(f"{origin}/api", "deployments", auth)) == 4)
+            yield process, origin, {each["name"]: each for each in listed(f"{origin}/api", "deployments", auth)}
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def test_its_own_pages_can_start_a_backfill_and_other_sites_nothing(tmp_path, plain_environment, page):
+    write_catalog(tmp_path, stations={"port": station_entry(tmp_path / "port.csv", HOURS[:1200], LEVEL[:1200])})
+    with served(tmp_path, plain_environment) as (process, origin, deployments):
+        api, nightly = f"{origin}/api", deployments["nightly"]
+        assert deployments.keys() == {"nightly", "backfill", "on-demand", "evaluation"}
+        assert nightly["schedules"][0]["schedule"]["cron"] == "7 3 29 2 *"
+        schemas = [deployment["parameter_openapi_schema"]["properties"] for deployment in deployments.values()]
+        assert all(field["description"] for schema in schemas for field in schema.values())
+
+        stream = f"{api.replace('http', 'ws')}/events/out"
+        for foreign in ("http://elsewhere.test", "http://127.0.0.1:1", "null"):
+            for action in ("create_flow_run", "pause_deployment"):
+                answer = httpx.post(f"{api}/deployments/{nightly['id']}/{action}", json={}, headers={"Origin": foreign})
+                assert answer.status_code == 403
+            with pytest.raises(InvalidStatus, match="403"):
+                connect(stream, origin=foreign, subprotocols=["prefect"], proxy=None)
+        with connect(stream, origin=origin, subprotocols=["prefect"], proxy=None) as own:
+            assert own.subprotocol == "prefect"
+
+        page.set_default_timeout(90_000)
+        page.goto(f"{origin}/deployments/deployment/{deployments['backfill']['id']}")
+        page.get_by_role("button", name="Run", exact=True).first.click()
+        page.get_by_text("Quick run").first.click()
+        assert process.stdout.readline().endswith(" completed\n")
+        assert json.loads(tidemend.open_station(tmp_path / "store", "port").attrs["provenance"])["backfill"]
+
+        os.killpg(process.pid, signal.SIGINT)
+        assert (process.communicate(timeout=60)[0], process.returncode) == ("", 0)
+
+
+def test_with_a_password_through_a_failure_an_overlap_and_two_deaths(tmp_path, plain_environment):
+    write_catalog(tmp_path, stations={"endless": station_entry(tmp_path / "port.csv", HOURS, LEVEL, fill=ENDLESS)})
+    environment = plain_environment | {"PREFECT_SERVER_API_AUTH_STRING": ":".join(PASSWORD)}
+
+    def post(path, **body):
+        return posted(f"{origin}/api/{path}", PASSWORD, **body)
+
+    def launch(name, state=None, **parameters):
+        return post(f"deployments/{deployments[name]['id']}/create_flow_run", parameters=parameters, state=state)["id"]
+
+    def state_of(run_id):
+        return [run["state_type"] for run in post("flow_runs/filter", flow_runs={"id": {"any_": [run_id]}})]
+
+    with served(tmp_path, environment, PASSWORD) as (process, origin, deployments):
+        assert httpx.post(f"{origin}/api/deployments/filter").status_code == 401
+        old = launch("on-demand", stations=["old"], state={"type": "PENDING"})
+        with closing(sqlite3.connect(tmp_path / "store.prefect" / "prefect.db", timeout=60)) as database, database:
+            aged = "state_type = 'COMPLETED', end_time = '2020-01-01 00:00:00.000000'"  # no request can backdate a run
+            database.execute(f"UPDATE flow_run SET {aged} WHERE id = ?", [old])
+        first = launch("nightly")
+        launch("on-demand", stations=["mistyped"])
+        assert (
+            "failed: Flow run encountered an exception: TidemendError: the catalog has no" in process.stdout.readline()
+        )
+        wait_for(lambda: not state_of(old), 30)
+        wait_for(lambda: post("task_runs/filter", task_runs={"name": {"like_": "hide gaps endless"}}))
+        launch("nightly")
+        assert process.stdout.readline().endswith(" completed\n")
+        assert "another nightly run" in post("artifacts/filter", artifacts={"key": {"any_": ["summary"]}})[0]["data"]
+
+        descendants = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+        wait_for(lambda: have_ended(descendants), 60)
+
+    with served(tmp_path, environment, PASSWORD) as (process, origin, deployments):
+        wait_for(lambda: state_of(first) == ["CRASHED"], 30)
+        [server] = psutil.Process(process.pid).children()
+        server.kill()
+        output = process.communicate(timeout=60)[0]
+        assert (process.returncode, "Traceback" in output) == (1, False)
+        assert "the Prefect server has died" in output

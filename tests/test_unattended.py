@@ -1,0 +1,172 @@
+"""What goes wrong around a run: its workers, its signals, its disk and its environment. All are real processes."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+from collections import namedtuple
+from contextlib import suppress
+
+import psutil
+import pytest
+from support import (
+    ENDLESS,
+    NO_FILL,
+    cli,
+    have_ended,
+    listed,
+    night,
+    record,
+    start,
+    station_entry,
+    wait_for,
+    with_gaps,
+    workers_of,
+    write_catalog,
+)
+
+from tidemend.errors import TidemendError
+from tidemend.runtime import environment
+from tidemend.store.outcomes import Outcome, record_outcome
+from tidemend.store.versions import Entry
+
+HOURS, TRUTH = record(200)
+LEVEL = with_gaps(TRUTH, (1000, 48))
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_a_run_quietly_and_a_failure_was_told_before(api, tmp_path):
+    stations = {
+        "absent": {"latitude": 1, "sources": [{"kind": "table", "path": "nothing.csv"}]},
+        "endless": station_entry(tmp_path / "port.csv", HOURS, LEVEL, fill=ENDLESS),
+    }
+    write_catalog(tmp_path, stations=stations)
+    training = {"state": {"type": {"any_": ["RUNNING"]}}, "name": {"like_": "train endless"}}
+    with start("run", "--catalog", "catalog.yaml", "--workers", 1, cwd=tmp_path) as process:
+        assert process.stdout.readline().startswith("absent: failed: no file matches")
+        [task] = wait_for(lambda: listed(api, "task_runs", task_runs=training))
+        descendants = psutil.Process(process.pid).children(recursive=True)
+        os.killpg(process.pid, signal.SIGINT)
+        output = process.communicate(timeout=60)[0]
+    assert (process.returncode, output.splitlines()[1:]) == (130, []), output
+    assert output.startswith("Stopped")
+    wait_for(lambda: have_ended(descendants), 60)
+    assert listed(api, "flow_runs", flow_runs={"id": {"any_": [task["flow_run_id"]]}})[0]["state_type"] == "CANCELLED"
+
+
+@pytest.mark.slow
+def test_workers_that_die_one_after_another_fail_the_entry_with_the_cause(api, tmp_path):
+    write_catalog(tmp_path, stations={"doomed": station_entry(tmp_path / "port.csv", HOURS, LEVEL, fill=ENDLESS)})
+    with start("run", "--catalog", "catalog.yaml", "--workers", 1, cwd=tmp_path) as process:
+
+        def kill_those_at_work():
+            for worker in workers_of(process):
+                with suppress(psutil.Error):
+                    if worker.cpu_times().user > 0.7:
+                        worker.kill()
+            return process.poll() is not None
+
+        wait_for(kill_those_at_work)
+        assert "doomed failed: one Dask worker after another died" in process.stdout.read()
+    assert process.returncode == 1
+
+
+CLUSTERS = """
+from distributed import LocalCluster
+from prefect import task
+from tidemend.errors import TidemendError
+from tidemend.runtime import cluster
+import time
+
+cluster._WORKER_SECONDS = cluster._FIRST_WORKER_SECONDS = cluster._POLL_SECONDS = 0.5
+
+def attempt(address):
+    with cluster.dask_cluster(workers=1, address=address) as workers:
+        try:
+            waiting = workers.submit(task(lambda: time.sleep(5), name="wait"))
+            theirs.scale(0)
+            waiting.result()
+        except TidemendError as error:
+            print(error)
+
+for count, threads in ((0, 1), (1, 2), (1, 1)):
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=count, threads_per_worker=threads, **options) as theirs:
+        attempt(theirs.scheduler_address)
+"""
+
+
+@pytest.mark.slow
+def test_a_cluster_that_has_no_workers_or_loses_them_or_has_threads_is_refused(api):
+    done = subprocess.run([sys.executable, "-c", CLUSTERS], capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    empty, threaded, lost = done.stdout.splitlines()
+    assert ("has no workers" in empty, "--nthreads 1" in threaded, "none came back" in lost) == (True,) * 3
+
+
+@pytest.mark.slow
+def test_eight_stations_are_parsed_at_once_and_a_silent_one_does_not_hold_up_their_backfill(api, tmp_path, uhslc):
+    for number in range(101, 109):
+        uhslc.put(f"h{number}b", HOURS[:300], TRUTH[:300] + number / 100)
+    stations = {f"s{n}": {"sources": [{"kind": "uhslc", "id": n}], "neighbours": []} for n in range(101, 109)}
+    stations["s108"]["max_age"] = "1 day"
+    write_catalog(tmp_path, stations=stations, uhslc_url=uhslc.url)
+    uhslc.answer_together(8, ".nc")
+    proxied = {"ALL_PROXY": f"socks5://127.0.0.1:{uhslc.server.server_port}", "NO_PROXY": "127.0.0.1"}
+    done = cli("backfill", "--catalog", "catalog.yaml", "--workers", 8, cwd=tmp_path, env=os.environ | proxied)
+    assert (done.returncode, len(list((tmp_path / "store" / "stations").iterdir()))) == (1, 8), done.stderr
+    assert done.stderr.startswith("s108 failed: the gauge is silent")
+    assert not list((tmp_path / "store" / "backfills").glob("[!.]*"))
+
+
+def full_disk():
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+
+@pytest.mark.slow
+def test_a_full_disk_is_named_and_leaves_neither_an_old_outcome_nor_an_empty_export(tmp_path):
+    write_catalog(
+        tmp_path, stations={"port": station_entry(tmp_path / "port.csv", HOURS[:99], TRUTH[:99], fill=NO_FILL)}
+    )
+    night(tmp_path)
+    record_outcome(Entry(tmp_path / "store", "stations", "port"), Outcome(kind="stations", id="port", result="current"))
+    (tmp_path / "old.csv").write_text("an earlier export")
+    for arguments in ("run --catalog catalog.yaml", "export port -o old.csv", "export port -o new.nc"):
+        done = cli(*arguments.split(), cwd=tmp_path, preexec_fn=full_disk)
+        assert done.stderr.startswith("Error: could not write"), done.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["catalog.yaml", "old.csv", "port.csv", "store"]
+    assert (tmp_path / "old.csv").read_text() == "an earlier export"
+    status = cli("status", "--json", cwd=tmp_path)
+    assert (status.returncode, json.loads(status.stdout)[0]["outcome"]) == (1, "unfinished")
+
+
+def test_a_proxy_of_an_unknown_kind_is_named(monkeypatch):
+    monkeypatch.setenv("all_proxy", "socks4://127.0.0.1:1")
+    with pytest.raises(TidemendError, match="ALL_PROXY"):
+        environment.check_proxies()
+
+
+def test_prefects_database_stays_off_a_networks_disk(tmp_path, monkeypatch):
+    mount = namedtuple("mount", "mountpoint fstype")
+    monkeypatch.setattr(
+        psutil, "disk_partitions", lambda all: [mount("/", "ext4"), mount(str(tmp_path / "nas"), "nfs4")]
+    )
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    assert environment.state_folder(tmp_path / "store") == tmp_path / "store.prefect"
+    assert not environment.state_folder(tmp_path / "nas" / "store").is_relative_to(tmp_path / "nas")
+
+
+@pytest.mark.slow
+def test_the_server_of_prefects_profile_is_used(api, tmp_path, plain_environment):
+    (tmp_path / "profiles.toml").write_text(f'active = "team"\n[profiles.team]\nPREFECT_API_URL = "{api}"\n')
+    script = (
+        "from pathlib import Path; from tidemend.runtime.server import prefect_server\n"
+        "with prefect_server(Path('store')) as server:\n"
+        "    import prefect; print(server.process, prefect.get_client().api_url)"
+    )
+    profiled = plain_environment | {"PREFECT_PROFILES_PATH": str(tmp_path / "profiles.toml")}
+    done = subprocess.run([sys.executable, "-c", script], env=profiled, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.split() == ["None", f"{api}/"]
