@@ -114,6 +114,11 @@ def test_a_clock_that_drifts_gets_a_correction_that_follows_it(start, stop):
     assert not found(checked(series, corrections=[error.dismissal]), "clock")
 
 
+def test_where_the_tide_cannot_show_the_time_no_clock_is_said_to_be_checked():
+    lake = checked(readings(HOURS[:2000], (LEVEL - 0.99 * synthetic.tide().predict(HOURS))[:2000]))
+    assert not {scope.check: scope.ran for scope in lake.scopes}["clock"]
+
+
 def test_a_storm_that_delays_the_tide_is_no_clock_error():
     inside = (INDEX >= 9000) & (INDEX < 9130)
     storm = (

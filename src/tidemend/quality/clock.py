@@ -54,6 +54,12 @@ class ClockError:
 
 
 @dataclass(frozen=True)
+class ClockSearch:
+    errors: list[ClockError]  # in time order
+    smallest: float  # the minutes that a lasting error needs in order to be found; NaN if none can be
+
+
+@dataclass(frozen=True)
 class _Lags:
     """The days that show the tide's timing."""
 
@@ -64,18 +70,19 @@ class _Lags:
     scatter: float  # from day to day
 
 
-def find_clock_errors(level: Array, hours: Array, tide: Tide, *, least: float) -> list[ClockError]:
-    """The errors of `least` minutes or more in a `level` in metres on consecutive `hours`, in time order."""
+def find_clock_errors(level: Array, hours: Array, tide: Tide, *, least: float) -> ClockSearch:
+    """The errors of `least` minutes or more in a `level` in metres on consecutive `hours`."""
     lags = _measure_lags(level, hours, tide)
     if lags is None:
-        return []
+        return ClockSearch([], np.nan)
     usual_roughness = robust_deviation(high_pass(level - tide.delayed(lags.centre).predict(hours)))
     errors: list[ClockError] = []
-    explained = np.zeros(len(lags.days), bool)
+    explained, limits = np.zeros(len(lags.days), bool), []
     for width in (width for width in _SMOOTHING_DAYS if width <= len(lags.days) / 3):
         smooth = running_median(np.where(explained, 0, lags.minutes), width)
         usual = min(robust_deviation(smooth), robust_deviation(smooth[width:] - smooth[:-width]))
         limit = max(least, _SIGNIFICANCE * usual)
+        limits.append(limit)
         for sign in (1, -1):
             for run in grown(sign * smooth >= limit, sign * smooth >= limit / 3):
                 for first, stop in pairwise(_edges(lags, run[0], run[-1] + 1)):
@@ -87,7 +94,8 @@ def find_clock_errors(level: Array, hours: Array, tide: Tide, *, least: float) -
                         explained[first:stop] = True
     errors.sort(key=lambda error: error.start)
     starts = [*(error.start for error in errors[1:]), len(hours)]
-    return [replace(e, stop=min(e.stop, start)) for e, start in zip(errors, starts, strict=False) if start > e.start]
+    apart = [replace(e, stop=min(e.stop, start)) for e, start in zip(errors, starts, strict=False) if start > e.start]
+    return ClockSearch(apart, min(limits))
 
 
 def _measure_lags(level: Array, hours: Array, tide: Tide) -> _Lags | None:

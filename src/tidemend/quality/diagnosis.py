@@ -52,6 +52,7 @@ class Diagnosis:
     drifts: tuple[Drift, ...] = ()
     smallest_step: float = np.nan  # metres, that the search could have found
     smallest_drift: float = np.nan
+    smallest_lag_minutes: float = np.nan
     network_difference: Array | None = None  # metres by hour: the level less what the neighbours predict
 
     @property
@@ -198,12 +199,10 @@ def _with_clock_errors(
         found = replace(found, clock_errors=(summer,))
         if not any(error.zone for error in previous.clock_errors):  # the tide has absorbed it, and must be refitted
             found = replace(found, tide=_refit(found))
-    errors = [
-        *found.clock_errors,
-        *find_clock_errors(level - found.clock_offset, harmonized.hours, found.tide, least=least),
-    ]
+    search = find_clock_errors(level - found.clock_offset, harmonized.hours, found.tide, least=least)
+    errors = [*found.clock_errors, *search.errors]
     kept = [error for error in errors if not harmonized.dismisses(FindingKind.CLOCK, slice(error.start, error.stop))]
-    return replace(found, clock_errors=tuple(kept))
+    return replace(found, clock_errors=tuple(kept), smallest_lag_minutes=search.smallest)
 
 
 def _with_steps(found: Diagnosis, level: Array, checks: Checks) -> Diagnosis:

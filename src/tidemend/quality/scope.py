@@ -32,18 +32,25 @@ def scopes(found: Diagnosis, checks: Checks, neighbours: Sequence[Neighbour]) ->
         "noise": f"days on which the readings scatter by {checks.noise:g} m or more, and by six times the usual",
         "damping": f"days on which the tide is {checks.damping:.0%} or more off its size",
         "excursion": f"a level that leaps, sinks or stands {checks.excursion:g} m or more from the sea's, {against}",
-        "clock": f"summer time, and stamps that are {checks.clock:g} minutes or more out for four days or longer",
         "censored": "gaps that follow the tide or the hour so as to bias a result",
         "scale": f"wrong units and an inverted sensor, {against}"
         if sees_the_same_sea(neighbours)
         else "units far too small, and at some stations an inverted sensor; to be sure takes a close neighbour",
     }
     listed = {name: Scope(name, True, text) for name, text in finds.items()} | {
+        "clock": _of_clock(found.smallest_lag_minutes),
         "step": _with_size("step", found.smallest_step, against, "the record is too short"),
         "drift": _with_size("drift", found.smallest_drift, against, "it takes a year beside a neighbour"),
     }
     off = "turned off in the catalog"
     return [listed[name] if getattr(checks, name) else Scope(name, False, off) for name in Checks.model_fields]
+
+
+def _of_clock(minutes: float) -> Scope:
+    if not np.isfinite(minutes):
+        return Scope("clock", False, "the tide is too small, or the record too short, to show the time")
+    summer = "and summer time, if the tide is large enough to show the days of change"
+    return Scope("clock", True, f"stamps that are about {minutes:.0f} minutes or more out for weeks; {summer}")
 
 
 def _with_size(check: str, metres: float, against: str, obstacle: str) -> Scope:
