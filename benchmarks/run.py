@@ -45,11 +45,11 @@ def within(label: str, cost: Cost, seconds: int) -> tuple[str, bool]:
 
 
 def demo(folder: Path) -> Results:
-    yield within("demo", tidemend("demo", "--workers", 2, cwd=folder), 180)
+    yield within("demo", tidemend("demo", "--workers", 2, cwd=folder), 120)
 
 
 def real(folder: Path) -> Results:
-    for name, file, seconds in (("pointe_noire", "h234.nc", 120), ("dakar", "h223e.nc", 300)):
+    for name, file, seconds in (("pointe_noire", "h234.nc", 120), ("dakar", "h223e.nc", 61)):
         entry = {"sources": [{"kind": "uhslc", "path": str(SHARED / "uhslc" / file)}]}
         yield within(name, run(folder, name, stations={name: entry}), seconds)
 
@@ -85,6 +85,42 @@ def neighbours(folder: Path) -> Results:
         stations[f"s{n}"] = {"latitude": 4, "longitude": n / 10, "sources": [source], "fill": {"method": "none"}}
     ten, thirty = (run(folder, f"store{n}", stations=dict(list(stations.items())[:n])).seconds / n for n in (10, 30))
     yield f"a station among 10 neighbours: {ten:.1f} s; among 30: {thirty:.1f} s (budget no more)", thirty <= ten
+
+
+def coast(folder: Path, years: int, count: int, *, short_by_hours: int = 0) -> dict:
+    """Stations that share their weather, each with gaps of its own. The first lies in an estuary."""
+    hours = int(hour_of("2024-01-01")) - np.arange(years * HOURS_PER_YEAR)[::-1]
+    estuary, stations = synthetic.estuary(hours, neighbours=count - 1), {}
+    estuary.drivers.drop(columns="discharge").to_csv(folder / "weather.csv", float_format="%.1f")
+    for n, level in enumerate([estuary.level, *estuary.outside]):
+        for length, every in ((3, 900), (30, 2900), *([(1000, 35000), (2400, 45000)] if n == 0 else [])):
+            for start in range(every // 2 + 97 * n, len(hours) - 100, every):
+                level[start : start + length] = np.nan
+        series = pd.Series(level, estuary.drivers.index, name="level")[: len(hours) - short_by_hours]
+        series.dropna().to_csv(folder / f"s{n}.csv", float_format="%.3f")
+        source = {"kind": "table", "path": f"s{n}.csv", "units": "m", "timezone": "UTC"}
+        stations[f"s{n}"] = {"latitude": 4, "longitude": n / 10, "sources": [source]}
+    return stations
+
+
+def guided(folder: Path) -> Results:
+    stations = {name: entry | {"fill": {"method": "none"}} for name, entry in coast(folder, 10, 5).items()}
+    stations["s0"] |= {"fill": {}, "drivers": [{"kind": "table", "path": "weather.csv", "timezone": "UTC"}]}
+    yield within("ten years with weather and four neighbours", run(folder, stations=stations), 180)
+
+
+def nightly(folder: Path) -> Results:
+    stations = coast(folder, 6, 8, short_by_hours=24)
+    brief = {f"scenario_{n}": {"max_steps": 50} for n in (1, 2, 3)}  # only the night after the training is timed
+    stations = {name: entry | {"fill": brief} for name, entry in stations.items()}
+    run(folder, stations=stations)
+    idle = run(folder, stations=stations)
+    coast(folder, 6, 8)
+    each = (run(folder, stations=stations).seconds - idle.seconds) / len(stations)
+    yield (
+        f"a new day at eight neighbours: {each:.1f} s a station beyond {idle.seconds:.0f} s (budget 2.5 s)",
+        each <= 2.5,
+    )
 
 
 def century(folder: Path) -> Results:
@@ -196,7 +232,20 @@ def main() -> int:
     # `workers` comes last, because it leaves this process tied to a Prefect server that has stopped.
     known = {
         benchmark.__name__: benchmark
-        for benchmark in (demo, real, reconstruct, network, neighbours, century, tide, minutes, waves, workers)
+        for benchmark in (
+            demo,
+            real,
+            reconstruct,
+            network,
+            neighbours,
+            guided,
+            nightly,
+            century,
+            tide,
+            minutes,
+            waves,
+            workers,
+        )
     }
     if unknown := set(sys.argv[1:]) - set(known):
         sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(known)}")

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -17,7 +18,7 @@ from tidemend.disk import local_store, write_atomically
 from tidemend.fill import experiment
 from tidemend.flows.first_pass import FirstPass
 from tidemend.flows.station import ingest_harmonize_validate
-from tidemend.flows.training import train_networks
+from tidemend.flows.training import train
 from tidemend.records.record import Record
 from tidemend.runtime.cluster import Cluster, Remote, dask_cluster
 from tidemend.runtime.lifetime import flow_run_lifetime
@@ -25,7 +26,8 @@ from tidemend.runtime.progress import tell
 from tidemend.sources.download import Cache
 from tidemend.sources.uhslc.archive import Archive
 from tidemend.stages.network import Network
-from tidemend.tasks.evaluate import calibrate, grow, guided_record, hold_out, inject
+from tidemend.stages.station import Occasion
+from tidemend.tasks.evaluate import grow, guided_record, hold_out, inject
 from tidemend.tasks.ingest import fetch
 from tidemend.updates.decision import Request
 
@@ -74,7 +76,7 @@ def evaluation(
             network, cluster, ingest_harmonize_validate, store=root, due=[station], request=Request()
         )
         prepared = first_pass.prepare(files)
-        record = cluster.submit(guided_record, prepared.validated, prepared.witnesses)
+        record = cluster.submit(guided_record, prepared.validated, prepared.witnesses, Occasion(drivers=files.drivers))
         turns = [
             threads.submit(copy_context().run, _score, cluster, name, record, settings, design)
             for name, settings in variants.items()
@@ -93,7 +95,7 @@ def evaluation(
 def _score(cluster: Cluster, name: str, record: Remote[Record], settings: Fill, design: experiment.Design) -> _Scores:
     tell(name, "hiding gaps", 0.05)
     holdout = cluster.submit(hold_out, name, record, settings)
-    model = cluster.submit(calibrate, name, holdout, train_networks(cluster, name, holdout))
+    model = train(cluster, name, holdout, version=0).part(attrgetter("model"))
     tell(name, "filling injected gaps", 0.8)
     trials = [cluster.submit(inject, name, trial, model, record, settings, design) for trial in range(design.trials)]
     growing = cluster.submit(grow, name, model, record, settings)

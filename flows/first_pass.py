@@ -9,7 +9,8 @@ from prefect import Task
 
 from tidemend.quality.network.witness import Witness
 from tidemend.runtime.cluster import Cluster, Remote
-from tidemend.sources.station import Hashes, StationInputs
+from tidemend.sources.files import Hashes
+from tidemend.sources.station import StationInputs
 from tidemend.stages.network import Neighbourhood, Network, from_neighbours
 from tidemend.stages.station import Validated
 from tidemend.store.readings import Ingest

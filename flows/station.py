@@ -4,10 +4,9 @@ A Dask task costs tenths of a second, so stages that always follow each other sh
 """
 
 from tidemend.flows.run import Run, Turn
-from tidemend.flows.training import train_networks
+from tidemend.flows.training import train
 from tidemend.quality.network.witness import Witness
 from tidemend.records.findings import FindingKind
-from tidemend.runtime.cluster import Cluster, Remote
 from tidemend.runtime.progress import tell
 from tidemend.stages.network import Neighbourhood
 from tidemend.stages.station import Routed, Validated
@@ -22,7 +21,7 @@ from tidemend.tasks.publish import publish
 from tidemend.tasks.report import report
 from tidemend.tasks.route import route
 from tidemend.tasks.stage import stage
-from tidemend.tasks.train import calibrate, hold_out
+from tidemend.tasks.train import hold_out
 from tidemend.tasks.validate import validate, validate_in_network
 from tidemend.updates.decision import Request
 from tidemend.updates.published import Trained
@@ -47,7 +46,9 @@ def process_station(run: Run, entry: Entry) -> Turn:
         validate_route, job, prepared.validated, prepared.witnesses, run.request, prepared.files
     )
 
-    retrained = train(run.cluster, job, routed) if routed.part(Routed.needs_training).result() else None
+    retrained = None
+    if routed.part(Routed.needs_training).result():
+        retrained = train(run.cluster, entry.id, run.cluster.submit(hold_out, routed), version=job.version)
 
     tell(entry.id, "filling, checking and publishing", 0.9)
     return run.cluster.run(fill_check_publish_report, job, routed, retrained)
@@ -66,13 +67,6 @@ def validate_route(
 ) -> Routed:
     occasion = job.occasion(request, files)
     return route(validate_in_network(validated, witnesses, occasion), occasion)
-
-
-def train(cluster: Cluster, job: Job, routed: Remote[Routed]) -> Remote[Trained]:
-    holdout = cluster.submit(hold_out, routed)
-    networks = train_networks(cluster, job.entry.id, holdout)
-    tell(job.entry.id, "calibrating on hidden gaps", 0.8)
-    return cluster.submit(calibrate, job, holdout, networks).checked()
 
 
 @stage("fill, check, publish, report", "{job.entry.id}")

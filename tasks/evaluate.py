@@ -4,7 +4,6 @@ import pandas as pd
 
 from tidemend.catalog.settings import Fill
 from tidemend.fill import experiment, training
-from tidemend.fill.lstm.network import TrainedNetwork
 from tidemend.fill.model import FillModel
 from tidemend.quality.network.witness import Witness
 from tidemend.records.record import Record
@@ -13,18 +12,13 @@ from tidemend.tasks.stage import stage
 
 
 @stage("validate in network", "{validated.ingested.id}")
-def guided_record(validated: Validated, witnesses: list[Witness]) -> Record:
-    return validate_in_network(validated, witnesses, Occasion()).checked.record
+def guided_record(validated: Validated, witnesses: list[Witness], occasion: Occasion) -> Record:
+    return validate_in_network(validated, witnesses, occasion).checked.record
 
 
 @stage("hide gaps", "{name}")
 def hold_out(name: str, record: Record, settings: Fill) -> training.Holdout:
     return experiment.training_holdout(record, settings)
-
-
-@stage("calibrate", "{name}")
-def calibrate(name: str, holdout: training.Holdout, networks: list[TrainedNetwork]) -> FillModel:
-    return training.calibrate(holdout, networks).model
 
 
 @stage("inject gaps", "{name}, trial {trial}")

@@ -1,14 +1,14 @@
 """The nightly policy, on arrays. No model is fitted: the decision never looks inside one."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from support import START, with_gaps
 
 from tidemend.catalog.settings import Fill
-from tidemend.fill.gaps import gap_table
-from tidemend.fill.model import FillModel
+from tidemend.fill.gaps import empty_gap_table
 from tidemend.fill.routing import route_hours
 from tidemend.records.record import Filled, Guide, GuideKind, Record
 from tidemend.updates.decision import Action, Request, decide
@@ -30,11 +30,14 @@ def raised(record, start, length, metres=0.05):
     return replace(record, observed=record.observed + metres * ((start <= index) & (index < start + length)))
 
 
-def publish(record, settings=Fill(), trained=None):  # noqa: B008
+def publish(record, settings=Fill(), trained=None, unheeded=None):  # noqa: B008
     level = np.where(record.missing, 7.0, record.observed)
     filled = Filled(level, level - 1, level + 1, route_hours(record.missing, settings))
-    trained = trained or Trained(FillModel.uncalibrated(None, (1,), ()), None, TrainingBasis.of(record, settings, 1))
-    return Published(record, filled, gap_table(record, filled, trained.model, 1), trained)
+    model = SimpleNamespace(scenarios=(1,), gaussian=SimpleNamespace(guides=record.guides))
+    trained = trained or Trained(model, None, TrainingBasis.of(record, settings, 1))
+    return Published(
+        record, filled, empty_gap_table(record).assign(route="scenario_1"), trained, unheeded=unheeded or {}
+    )
 
 
 def decided(record, published=None, fill=None, **request):
@@ -46,7 +49,7 @@ def kept(decision):
 
 
 def test_a_first_version_is_trained_unless_there_is_nothing_to_fill():
-    assert decide(None, flat(), Fill(), Request()).reason == "trained, because there was no model"
+    assert decide(None, flat(), Fill(), Request()).reason == "trained, because there was no model of this method"
     assert decide(None, flat(), Fill(method="none"), Request()).action is Action.LEAVE_GAPS
     assert decide(None, flat(335, ()), Fill(), Request()).action is Action.LEAVE_GAPS
     assert decide(None, flat(336, ()), Fill(), Request()).action is Action.RETRAIN
@@ -84,7 +87,7 @@ def test_a_neighbours_new_data_refill_the_gaps_beside_them():
         (flat(10_991), {}, "the record has grown"),
         (raised(flat(), 3000, 199), {}, "over 2%"),
         (flat(), {"seed": 1}, "settings"),
-        (flat(near=np.ones(10_000)), {}, "neighbours"),
+        (flat(near=np.ones(10_000)), {}, "guides"),
         (flat(censored=True), {}, "changed"),
         (flat(10_800, [*GAPS, (10_000, 721)]), {}, "needs a scenario"),
     ],
@@ -101,6 +104,45 @@ def test_growth_counts_from_a_tenth_or_in_a_long_record_from_a_year():
     assert [decided(flat(200_000 + more), long).action for more in (8766, 8767)] == [Action.KEEP, Action.RETRAIN]
     guided = publish(flat(near=np.ones(5000)))
     assert "near has grown" in decided(flat(near=np.ones(5501)), guided).reason
+
+
+def with_wind(values):
+    return replace(flat(), guides=(Guide("wind", GuideKind.WIND, START, values),))
+
+
+WIND = np.exp(1j * np.arange(10_000))
+
+
+@pytest.mark.parametrize(
+    ("start", "change", "gaps_kept"),
+    [
+        (EARLY + 10, 1j, [LATE]),
+        (EARLY - 100, np.nan, [LATE]),
+        (EARLY + 300, 1, [EARLY, LATE]),
+        (EARLY, 0.001, [EARLY, LATE]),
+    ],
+)
+def test_a_revised_or_late_driver_refills_just_the_gaps_that_it_touches(start, change, gaps_kept):
+    before = WIND.copy()
+    before[start : start + 20] += change
+    assert kept(decided(with_wind(WIND), publish(with_wind(before)))) == gaps_kept
+
+
+def test_a_driver_calls_for_retraining_only_if_much_of_it_is_new_or_other():
+    published = publish(with_wind(WIND[:8000]))
+    assert kept(decided(with_wind(WIND * np.where(np.arange(10_000) > 7000, 2, 1)), published)) == [EARLY]
+    assert decided(with_wind(WIND[:8000] * 2), published).action is Action.RETRAIN
+    assert decided(with_wind(WIND), publish(with_wind(WIND[:6000]))).action is Action.RETRAIN
+
+
+def test_a_level_that_creeps_by_a_millimetre_a_night_counts_in_the_end():
+    published, actions = publish(flat()), []
+    for _ in range(4):
+        record = raised(published.record, EARLY - 5, 5, metres=0.0009)
+        decision = decided(record, published)
+        published = publish(record, unheeded=decision.unheeded)
+        actions.append(decision.action)
+    assert actions == [Action.KEEP, Action.KEEP, Action.REFILL, Action.KEEP]
 
 
 def test_small_revisions_add_up_over_the_nights():

@@ -11,13 +11,15 @@ from tidemend.catalog.settings import Fill
 from tidemend.errors import TidemendError
 from tidemend.fill.filling import components, fill_gaps
 from tidemend.fill.gaussian.conditioning import Conditioner, gap_variance
+from tidemend.fill.gaussian.model import estimate
 from tidemend.fill.routing import route_lengths
 from tidemend.fill.skill.calibration import lstm_weight
-from tidemend.fill.training import calibrate, hold_out, network_plans, train_networks
+from tidemend.fill.skill.trials import Tried
+from tidemend.fill.training import calibrate, hold_out, network_plans, train, train_networks, try_out
 from tidemend.records.flags import Route
 from tidemend.records.hours import hour_of
 from tidemend.records.record import Guide, GuideKind, Record
-from tidemend.records.spans import covered
+from tidemend.records.spans import covered, runs
 from tidemend.records.statistics import rms
 
 HOURS, LEVEL = record(2 * 365)
@@ -33,7 +35,7 @@ def known(level, kind=GuideKind.GAUGE, **guides):
 def filled(record, settings=QUICK, *, networks=False):
     """Without `networks`, every gap gets the Gaussian estimate."""
     holdout = hold_out(record, settings, scenarios=None if networks else ())
-    calibrated = calibrate(holdout, train_networks(network_plans(holdout)))
+    calibrated = train(holdout)
     return fill_gaps(calibrated.model, record, settings), calibrated.model, calibrated.skill
 
 
@@ -58,10 +60,10 @@ def test_conditioning_is_the_textbook_solution():
     covariance, series = np.fft.irfft(spectrum)[lags], np.random.default_rng(0).normal(size=200).cumsum()
     missing = np.isnan(with_gaps(series, (80, 9), (92, 3)))
     gain = covariance[missing][:, ~missing] @ np.linalg.inv(covariance[~missing][:, ~missing])
-    complete = Conditioner(spectrum[:, None, None], missing[None]).complete(series[None], tolerance=1e-10)
+    complete = Conditioner(1 / spectrum[None, None], missing[None]).complete(series[None], tolerance=1e-10)
     np.testing.assert_allclose(complete[0, missing], gain @ series[~missing], atol=1e-6)
     variance = np.diag(covariance[missing][:, missing] - gain @ covariance[~missing][:, missing])
-    np.testing.assert_allclose(gap_variance(spectrum, missing)[missing], variance, rtol=1e-4)
+    np.testing.assert_allclose(gap_variance(spectrum, missing, runs(missing))[missing], variance, rtol=1e-4)
 
 
 def test_fills_beat_the_baselines_meet_their_edges_and_keep_their_promise():
@@ -81,17 +83,21 @@ def test_the_gaps_that_report_skill_reach_nothing_that_is_fitted(method):
 
     def trained(level):
         holdout = hold_out(known(level), settings, scenarios=(1,))
-        return holdout, calibrate(holdout, train_networks(network_plans(holdout)))
+        return holdout, train_networks(network_plans(holdout))
 
-    holdout, honest = trained(level)
-    other_holdout, other = trained(level + 5 * covered(holdout.test_gaps, len(level)))
-    np.testing.assert_array_equal(other_holdout.gaussian.tide.coefficients, holdout.gaussian.tide.coefficients)
-    np.testing.assert_array_equal(other_holdout.gaussian.spectrum.bins, holdout.gaussian.spectrum.bins)
-    [network], [other_network] = honest.model.networks, other.model.networks
-    np.testing.assert_equal(vars(other_network) | {"scores": {}}, vars(network) | {"scores": {}})
-    np.testing.assert_array_equal(other.model.interval_factors, honest.model.interval_factors)
-    np.testing.assert_array_equal(other.skill.hidden["fill"], honest.skill.hidden["fill"])
-    assert (other.skill.by_length["fill"] > 4).all()
+    holdout, networks = trained(level)
+    tested = holdout.layouts[0].gaps[holdout.layouts[0].is_test]
+    other, other_networks = trained(level + 5 * covered(tested, len(level)))
+    np.testing.assert_array_equal(other.gaussian.tide.coefficients, holdout.gaussian.tide.coefficients)
+    np.testing.assert_array_equal(other.gaussian.spectrum.bins, holdout.gaussian.spectrum.bins)
+    np.testing.assert_equal(vars(other_networks[0]) | {"scores": {}}, vars(networks[0]) | {"scores": {}})
+
+    tried = Tried.joined([try_out(holdout, networks, trial) for trial in holdout.trials()])
+    assert (tried.hours["is_test"] == covered(tested, len(level))[tried.hours["index"]]).all()
+    spoilt = replace(tried, hours=tried.hours.eval("truth = truth + 5 * is_test"))
+    honest, misled = (calibrate(holdout, networks, [each], holdout.gaussian) for each in (tried, spoilt))
+    np.testing.assert_array_equal(misled.model.interval_factors, honest.model.interval_factors)
+    assert (misled.skill.by_length["fill"] > 4).all()
 
 
 def test_neighbours_help_at_their_lag_through_their_own_gaps_and_a_stranger_is_left_out():
@@ -136,12 +142,15 @@ def test_a_correction_that_is_noise_gets_no_weight():
     assert lstm_weight(at, truth, truth + noise) == pytest.approx(0.5, abs=0.05)
 
 
-EVERY_ROUTE = known(with_gaps(LEVEL, (500, 3), (1000, 48), (3000, 800), (9000, 2500)))
+EVERY_ROUTE = Record(record(900)[0], 4, with_gaps(record(900)[1], (500, 3), (1000, 48), (3000, 800), (9000, 2500)))
 
 
 @pytest.fixture(scope="module")
 def every_network():
-    return filled(EVERY_ROUTE, networks=True)[1]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tidemend.fill.lstm.hybrid._LEAST_GAIN", 0)  # three steps teach it nothing
+        holdout = hold_out(EVERY_ROUTE, QUICK)
+        return replace(holdout.uncalibrated(train_networks(network_plans(holdout))), interval_factors=np.ones((2, 6)))
 
 
 def with_biases(model, weights, bias_of):
@@ -169,6 +178,38 @@ def test_scenario_3_has_24_models_and_no_saw_tooth(every_network):
     plain = with_biases(every_network, [1, 1, 1], lambda network: 0)
     alternating = with_biases(every_network, [1, 1, 1], lambda n: 0 if n.hour is None else (-1) ** n.hour)
     assert np.abs(np.diff((alternating.level - plain.level)[9100:11400], 2)).max() < 0.002
+
+
+def test_every_scenario_that_is_trained_is_tested_and_24_models_need_something_to_learn():
+    holdout = hold_out(EVERY_ROUTE, QUICK)
+    calibrated = train(holdout)
+    assert [network.name for network in calibrated.model.networks] == ["scenario_1", "scenario_2", "scenario_3"]
+    assert calibrated.skill.by_length.loc[[720, 800, 2500], "route"].tolist() == [f"scenario_{n}" for n in (1, 2, 3)]
+    one_year = hold_out(known(with_gaps(LEVEL[:12000], (1000, 48), (3000, 800), (8000, 2500))), QUICK)
+    assert [plan.scenario for plan in network_plans(one_year)] == [1]
+
+
+def test_the_hidden_lengths_follow_the_routing_settings():
+    settings = Fill(interpolation_below="3 h", scenario_1_up_to="2 days", scenario_2_up_to="6 days")
+    holdout = hold_out(known(with_gaps(LEVEL[:6000], (500, 2), (1000, 40), (2000, 100))), settings)
+    assert {2, 40, 100} <= {length for layout in holdout.layouts for length in layout.lengths}
+
+
+def test_a_gap_is_filled_alike_from_the_whole_record_and_from_the_years_around_it():
+    hours = START + np.arange(4 * 8766)
+    tide, surge = synthetic.tide().predict(hours), synthetic.weather(len(hours), np.random.default_rng(2))
+    surge += np.linspace(-0.5, 0.5, len(hours))
+    gappy = Record(hours, 4, with_gaps(tide + surge * (1 - 0.5 * (tide - 1.6)), (900, 72), (34000, 72)))
+    whole, model, _ = filled(gappy)
+    late = fill_gaps(model, gappy, QUICK, wanted=gappy.missing & (hours > hours[20000]))
+    assert np.isnan(late.level[900])
+    np.testing.assert_allclose(late.level[20000:], whole.level[20000:], atol=0.004)
+    np.testing.assert_allclose(late.upper[20000:], whole.upper[20000:], atol=0.008)
+    np.testing.assert_allclose(
+        estimate(model.gaussian, gappy.part(slice(25000, None))).interaction[5000:],
+        estimate(model.gaussian, gappy).interaction[30000:],
+        atol=0.002,
+    )
 
 
 def test_a_gap_across_an_unresolved_step_says_so():

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,7 @@ import yaml
 from support import TINY, command, night, table, write_catalog
 
 import tidemend
-from tidemend.catalog.loading import load_catalog
-from tidemend.fill.filling import fill_gaps
+from tidemend.fill.gaps import empty_gap_table
 from tidemend.store.station import load_published
 
 STATION_GROUPS = {"readings", "gaps", "guides", "models", "harmonics", "daily", "monthly", "datums"}
@@ -60,12 +58,12 @@ def test_forecasts_are_those_of_the_release(released, run_id, model):
     np.testing.assert_allclose(forecast[list(then)].to_dataframe(), then, atol=1e-3)
 
 
-def test_its_networks_give_the_fills_that_they_gave(released):
+def test_its_fills_can_be_kept_but_not_their_claim_to_be_validated(released):
     published = load_published(released / "store" / "stations" / "port.zarr")
-    assert published.trained.model.lstm_weights[0] > 0
-    as_then = replace(published.record, is_doubtful=np.zeros(len(published.record.hours), bool))
-    filled = fill_gaps(published.trained.model, as_then, load_catalog(released / "catalog.yaml").stations["port"].fill)
-    np.testing.assert_allclose(filled.level, published.filled.level, atol=5e-4)
+    assert list(published.gaps) == list(empty_gap_table(published.record))
+    assert np.isfinite(published.filled.level).all()
+    rows = table(command("export", "port", "--store", released / "store")).query("flag == 8")
+    assert (rows["validated"].max(), rows["lstm_weight"].max() > 0) == (0, True)
 
 
 def test_its_reports_can_be_drawn_again(released):

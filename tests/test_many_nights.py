@@ -59,6 +59,7 @@ class History:
         self.hours, truth = record(FIRST_DAYS + NIGHTS + 1, seed)
         self.level = with_gaps(truth, (OLD_GAP.start, OLD_GAP.stop - OLD_GAP.start))
         self.near = (1.1 * truth + synthetic.weather(len(truth), np.random.default_rng(99)) / 5).round(3)
+        self.air = (1013 - 100 * (truth - synthetic.tide().predict(self.hours))).round()
         self.size, self.corrections = FIRST_DAYS * 24, []
         self.owed = np.zeros(0)  # the hours of the readings that have been published
         self.fill, self.has_cause = None, True  # the old gap's, and whether it may change
@@ -67,7 +68,7 @@ class History:
     def text(self, level, span, late=0):
         return as_series(self.hours[span] + late, level[span]).dropna().to_csv()
 
-    def write_files(self, own, near):
+    def write_files(self, own, near, air="whole"):
         span = slice(0 if own in ("whole", "truncated") else self.size - ROLLING_HOURS, self.size)
         level = {"feet": self.level / 0.3048, "zero": self.level + 0.3}.get(own, self.level)
         level = synthetic.sea_level(self.hours + 1003).round(3) if own == "other" else level
@@ -78,12 +79,16 @@ class History:
             texts["port"] = texts["port"][: texts["port"].rindex(".")]
         if near == "half-written":
             texts["near"] = texts["near"][: texts["near"].rindex(",", 0, self.draw.randrange(2000, len(texts["near"])))]
-        for name, state in (("port", own), ("near", near)):
+        texts["air"] = self.text(self.air, slice(self.size - ROLLING_HOURS if air == "rolled" else 0, self.size))
+        for name, state in (("port", own), ("near", near), ("air", air)):
             (self.folder / f"{name}.csv").unlink(missing_ok=True)
             if state != "missing":
                 (self.folder / f"{name}.csv").write_text("\0" * 99 if state == "garbage" else texts[name])
         common = {"kind": "table", "units": "m", "timezone": "UTC"}
-        stations = {name: {"latitude": 4, "sources": [common | {"path": f"{name}.csv"}]} for name in texts}
+        stations = {name: {"latitude": 4, "sources": [common | {"path": f"{name}.csv"}]} for name in ("port", "near")}
+        stations["port"]["drivers"] = [
+            {"kind": "table", "path": "air.csv", "timezone": "UTC", "columns": {"pressure": 2}}
+        ]
         stations["port"] |= {"neighbours": ["near"], "fill": GAUSSIAN, "corrections": self.corrections}
         stations["near"] |= {"fill": NO_FILL}
         write_catalog(self.folder, stations=stations)
@@ -105,8 +110,9 @@ class History:
             rejected = {"kind": "reject", "start": iso(self.hours[260]), "end": iso(self.hours[270])}
             self.corrections = self.draw.choice([[], [rejected], [{"kind": "offset", "add": 0.5}]])
             self.has_cause = True
-        self.write_files(own, near)
-        print(f"{self.size} hours; the file is {own}, and the neighbour's {near}")
+        air = self.draw.choice(["rolled", "missing", "garbage"]) if self.happens("a bad driver", 0.3) else "whole"
+        self.write_files(own, near, air)
+        print(f"{self.size} hours; the file is {own}, the neighbour's {near}, and the driver's {air}")
         if self.happens("the neighbour's own turn", 0.15) and near == "whole":
             job, result = staged(self.folder, "near")
             result and job.publish_station(result)

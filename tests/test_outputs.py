@@ -48,7 +48,17 @@ def test_a_fill_never_passes_for_a_measurement(store):
 def test_hourly_exports_carry_their_marks_and_their_origin(store):
     text = export(store, "--start", "2018-01-01T06:00", "--end", "2018-01-01T11:00")
     rows = table(text)
-    assert rows.columns.tolist() == ["time", "level", "flag", "fill_method", "lower", "upper"]
+    assert rows.columns.tolist() == [
+        "time",
+        "level",
+        "flag",
+        "fill_method",
+        "lower",
+        "upper",
+        "lstm_weight",
+        "validated",
+    ]
+    np.testing.assert_array_equal(rows[["lstm_weight", "validated"]][:2], [[np.nan, np.nan], [0, 1]])
     assert rows["fill_method"].tolist() == ["none", *["interpolation"] * 3, "none"]
     for line in ("version: 1", "datum: chart datum", "time_zone: UTC", "credit: synthetic"):
         assert f"# {line}" in text
@@ -126,6 +136,8 @@ def open_report(page, entry, name):
 def test_a_stations_report_works_offline_in_a_browser(store, page):
     problems = open_report(page, Entry(store, "stations", "port"), "Port")
     assert "gaps are filled" in page.inner_text("#verdict")
+    assert "The LSTMs add nothing here" in page.inner_text("#verdict")
+    assert "air pressure and wind, or a river's discharge would let it" in page.inner_text("body")
     series = page.locator("#series")
     assert series.get_attribute("data-span") == "2018-01-01 00:00 to 2018-12-31 23:00"
     page.get_by_role("link", name="2018-01-10 02:00").first.click()

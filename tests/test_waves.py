@@ -74,10 +74,27 @@ def test_another_sea_is_noticed(forecaster, other):
 
 def test_the_model_with_the_least_validation_error_is_served(forecaster):
     candidates = [
-        selection.Candidate(replace(forecaster, probes=(name,)), error, None)
+        selection.Candidate(replace(forecaster, probes=(name,)), error, None, None)
         for name, error in {"fair": 0.2, "best": 0.1, "poor": 0.3}.items()
     ]
     assert selection.to_serve(candidates, forecaster.gaussian).probes == ("best",)
+
+
+def test_the_intervals_of_a_short_run_are_those_of_the_model_that_is_served():
+    short = replace(WINDOWS, sea=replace(WINDOWS.sea, elevation=WINDOWS.sea.elevation[:900]))
+    linear = selection.fit_linear(short)
+    candidate = selection.judge(selection.add_correction(linear, short), None, short)
+    served = selection.to_serve([candidate], selection.refit(short, linear.noise))
+    as_calibrated = replace(served, interval_factors=candidate.forecaster.interval_factors)
+    assert 0.92 < score(served, UNSEEN)[1] < score(as_calibrated, UNSEEN)[1] - 0.005
+
+
+def test_a_single_lost_sample_is_bridged_and_a_longer_loss_is_left_whole():
+    elevation = WINDOWS.sea.elevation.copy()
+    elevation[[100, 200, 201], 0] = np.nan
+    bridged = replace(WINDOWS, sea=replace(WINDOWS.sea, elevation=elevation)).elevation[:, 0]
+    assert np.flatnonzero(np.isnan(bridged)).tolist() == [200, 201]
+    assert bridged[100] == pytest.approx(bridged[[99, 101]].mean())
 
 
 def test_trimming_on_widths_worked_out_on_paper():

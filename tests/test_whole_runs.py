@@ -45,7 +45,7 @@ LEVEL = with_gaps(TRUTH, (1000, 48), (3000, 3), (6000, 800))
 BRIEF_DEMO = f"""
 from tidemend.cli import demo, main
 
-demo.CATALOG = demo.CATALOG.replace("    latitude:", "    fill: {TINY}\\n    latitude:") + "    max_steps: 20"
+demo.CATALOG = demo.CATALOG.replace("    drivers:", "    fill: {TINY}\\n    drivers:") + "    max_steps: 20"
 main.main()
 """
 
@@ -57,7 +57,10 @@ def test_the_demo_trains_every_scenario_and_prints_true_errors_without_logs(api,
     assert errors.keys() == {"interpolation", "scenario_1", "scenario_2", "scenario_3"}
     assert max(map(int, errors.values())) < 120
     assert "synthetic" in done.stdout
-    assert tidemend.open_station(tmp_path / "demo" / "store", "demo", group="skill").sizes["network"] == 27
+    assert tidemend.open_station(tmp_path / "demo" / "store", "demo", group="skill")["trained"].all()
+    assert "demo_cape, pressure, wind, discharge" in done.stdout
+    report = (tmp_path / "demo" / "store" / "reports" / "stations" / "demo.html").read_text()
+    assert "<th>Without demo_cape<th>Without pressure<th>Without wind<th>Without discharge<th>Without any" in report
     assert (tmp_path / "demo" / "store" / "reports" / "waves" / "demo_sea.html").exists()
 
 

@@ -23,6 +23,7 @@ def reconstruct(
     *,
     latitude: float | None = None,
     neighbours: Mapping[str, pd.Series | xr.DataArray] | None = None,
+    drivers: pd.DataFrame | xr.Dataset | None = None,
     corrections: Sequence[Mapping[str, Any]] = (),
     valid_range: tuple[float, float] | None = None,
     checks: Mapping[str, float | bool] | None = None,
@@ -34,14 +35,16 @@ def reconstruct(
         series: Levels in metres on any times: sub-hourly, irregular, or with absent rows. Times without a zone are UTC.
         latitude: Degrees north. It is required, for the tide's nodal corrections.
         neighbours: Nearby gauges by name, each like `series`. It is checked against them, and they guide its fills.
+        drivers: A column for any of `pressure`, `wind_east` and `wind_north` (or `wind_speed` and `wind_from` in
+            degrees), `discharge`, `precipitation` and `modelled_level`: hourly to daily, and in any units.
         corrections: As in a catalog. A finding's `correction` can be passed as it is.
         valid_range: The lowest and the highest level that the gauge can give.
         checks: Thresholds of quality control, as in a catalog.
         fill: The fill settings, as in a catalog.
 
     Returns:
-        The store's hourly variables on `time` (UTC), from the first reading to the last. The attribute `findings` is
-        JSON, as in the store.
+        The store's hourly variables on `time` (UTC), from the first reading to the last. The attributes `findings`
+        and `gaps` are JSON, and hold what the store's do.
 
     Raises:
         TidemendError: An argument is not what is expected, or the readings fail a gate.
@@ -50,6 +53,7 @@ def reconstruct(
 
     from tidemend.stages.in_memory import reconstruct_series
     from tidemend.store.hourly import hourly_dataset
+    from tidemend.store.station import gaps_group
 
     if latitude is None:
         raise TidemendError("give the gauge's `latitude` in degrees north, which the tide's nodal corrections need")
@@ -65,8 +69,9 @@ def reconstruct(
         _ONE_CALL_AT_A_TIME,
         threadpool_limits(1),
     ):  # as on a run's workers: the order of sums depends on the number of threads
-        result = reconstruct_series(series, neighbours, settings)
-    return hourly_dataset(result)
+        result = reconstruct_series(series, neighbours, drivers, settings)
+    gaps = gaps_group(result.fills.gaps).to_dataframe().to_json(orient="records", date_format="iso", date_unit="s")
+    return hourly_dataset(result).assign_attrs(gaps=gaps)
 
 
 def open_station(

@@ -1,9 +1,13 @@
 """Synthetic sea levels and waves with a known truth, for the demo, the tests and the benchmarks."""
 
+from dataclasses import dataclass
+
 import numpy as np
+import pandas as pd
 from scipy.signal import lfilter
 
 from tidemend.records.arrays import Array
+from tidemend.records.hours import HOURS_PER_YEAR, to_times
 from tidemend.tides.fit import Tide
 from tidemend.waves.theory import wavenumber
 
@@ -18,15 +22,44 @@ def tide(latitude: float = 4.0) -> Tide:
     return Tide(latitude, 1.6, tuple(_CONSTITUENTS), np.array(coefficients))
 
 
+def _red(count: int, memory_hours: float, rng: np.random.Generator) -> Array:
+    """Smooth hourly noise with a deviation of 1."""
+    keep = np.exp(-1 / memory_hours)
+    series = lfilter([1], [1, -2 * keep, keep**2], rng.standard_normal(count + 5000))[5000:]
+    return series / np.sqrt((1 + keep**2) / (1 - keep**2) ** 3)
+
+
 def weather(count: int, rng: np.random.Generator) -> Array:
     """An hourly residual of about 8 cm: storms that last days, on swings that last months."""
+    return 0.06 * _red(count, 20, rng) + 0.045 * _red(count, 400, rng) + 0.012 * _red(count, 1.5, rng)
 
-    def red(memory_hours: float) -> Array:
-        keep = np.exp(-1 / memory_hours)
-        series = lfilter([1], [1, -2 * keep, keep**2], rng.standard_normal(count + 5000))[5000:]
-        return series / np.sqrt((1 + keep**2) / (1 - keep**2) ** 3)
 
-    return 0.06 * red(20) + 0.045 * red(400) + 0.012 * red(1.5)
+@dataclass(frozen=True)
+class Estuary:
+    """Hourly series. Levels are in metres."""
+
+    level: Array
+    outside: list[Array]  # the levels along the coast
+    drivers: pd.DataFrame  # in hPa, m/s and m³/s, on times
+
+
+def estuary(hours: Array, *, neighbours: int = 1, seed: int = 0) -> Estuary:
+    """A harbour that the air and a river raise, and whose low waters the river's floods hold up."""
+    rng, count = np.random.default_rng(seed), len(hours)
+    pressure = 1012 + 5 * _red(count, 25, rng)
+    wind = 2 + 4 * (_red(count, 10, rng) + 1j * _red(count, 10, rng))
+    flow = 400 * np.exp(0.5 * np.sin(2 * np.pi * hours / HOURS_PER_YEAR) + 0.55 * _red(count, 120, rng))
+    shelf = 0.01 * (1012 - pressure) + 0.5 * weather(count, rng)
+    wind_setup = 0.0015 * np.roll(wind * np.abs(wind), 3).real
+    outside = [
+        tide().delayed(-20 * n).predict(hours) + np.roll(shelf, -n) + 0.3 * weather(count, rng)
+        for n in range(1, neighbours + 1)
+    ]
+    astronomical, stage = tide().predict(hours), 0.008 * np.sqrt(flow)
+    held_up = np.tanh(flow / 2500) * np.maximum(tide().mean - astronomical, 0) / 2
+    level = astronomical + shelf + wind_setup + stage + held_up + 0.15 * weather(count, rng)
+    columns = {"pressure": pressure, "wind_east": wind.real, "wind_north": wind.imag, "discharge": flow}
+    return Estuary(level, outside, pd.DataFrame(columns, pd.Index(to_times(hours), name="time")))
 
 
 def sea_level(hours: Array, *, seed: int = 0, latitude: float = 4.0) -> Array:

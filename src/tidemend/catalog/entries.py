@@ -8,23 +8,30 @@ from pydantic import Field, model_validator
 from tidemend.catalog.checks import Checks
 from tidemend.catalog.fields import ONE_OR_SEVERAL, Duration, Id, Moment, Paths, Strict, Units, Zone
 from tidemend.catalog.settings import Fill, Forecast
+from tidemend.records.drivers import Quantity, check_quantities
 
 UHSLC_URL = "https://uhslc.soest.hawaii.edu"
+MOST_DRIVERS = 8  # for a station: the cost of a fill grows with the square of their number
 EntryKind = Literal["stations", "waves"]
 Dismissible = Literal["failure", "extreme", "spikes", "step", "drift", "clock", "censored", "scale", "harmonic"]
 
 
-class TableFormat(Strict):
-    """What a table may leave unsaid. Columns go by name, or by number from 1."""
+class TableLayout(Strict):
+    """What any table may leave unsaid. Columns go by name, or by number from 1."""
 
-    units: Units | None = None
     timezone: Zone | None = None
-    level: str | None = None
     time: Annotated[tuple[str, ...], ONE_OR_SEVERAL] = ()
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal: Literal[".", ","] | None = None
     missing: Annotated[tuple[float, ...], ONE_OR_SEVERAL] | None = None
     sheet: str | None = None
+
+
+class TableFormat(TableLayout):
+    """What a table of levels may leave unsaid."""
+
+    units: Units | None = None
+    level: str | None = None
     first_hour: Literal[0, 1] | None = None
 
 
@@ -88,7 +95,25 @@ class Correction(Strict):
         return self
 
 
+class TableDriver(TableLayout):
+    kind: Literal["table"]
+    path: Paths
+    columns: dict[Quantity, str] | None = None  # by default those that are named as the quantities are
+
+    @model_validator(mode="after")
+    def _whole_drivers(self) -> Self:
+        if self.columns is not None:
+            check_quantities(set(self.columns))
+        return self
+
+
+class Era5Driver(Strict):
+    kind: Literal["era5"]
+    path: Paths
+
+
 Source = UhslcSource | TableSource
+Driver = TableDriver | Era5Driver
 
 
 class StationSettings(Strict):
@@ -125,6 +150,7 @@ class StationSettings(Strict):
 class Station(StationSettings):
     sources: tuple[Annotated[Source, Field(discriminator="kind")], ...] = Field(min_length=1)
     neighbours: tuple[Id, ...] | None = None  # by default chosen from the catalog
+    drivers: tuple[Annotated[Driver, Field(discriminator="kind")], ...] = Field((), max_length=MOST_DRIVERS)
     max_age: Duration | None = None
 
     @property

@@ -30,22 +30,15 @@ class Network(Strict):
     max_steps: PositiveInt = 1500
 
 
-_PAPER = {"activation": "linear", "batch_size": 64, "dropout": 0.05, "l2": 1e-6}
+_PAPER = {"activation": "linear", "units": 64, "batch_size": 64, "dropout": 0.2, "l2": 1e-6}
+_BRIEF = {"learning_rate": 0.004, "learning_rate_decay": 0.75, "max_steps": 3000}
 _DEFAULTS: dict[tuple[str, int], dict[str, Any]] = {
     ("hybrid", 1): {"look_back": 168, "patience": 5},
     ("hybrid", 2): {"look_back": 840, "patience": 4, "batch_size": 4, "max_steps": 1000},
     ("hybrid", 3): {"look_back": 720, "patience": 4, "batch_size": 32, "max_steps": 1000},
-    ("paper", 1): _PAPER | {"look_back": 168, "max_steps": 1500},
-    ("paper", 2): _PAPER
-    | {
-        "look_back": 840,
-        "units": 64,
-        "dropout": 0.2,
-        "learning_rate": 0.002,
-        "learning_rate_decay": 0.85,
-        "max_steps": 6000,
-    },
-    ("paper", 3): _PAPER | {"look_back": 720, "batch_size": 32, "learning_rate": 0.01, "learning_rate_decay": 0.98},
+    ("paper", 1): _PAPER | _BRIEF | {"look_back": 720},
+    ("paper", 2): _PAPER | {"look_back": 840, "learning_rate": 0.002, "learning_rate_decay": 0.85, "max_steps": 6000},
+    ("paper", 3): _PAPER | _BRIEF | {"look_back": 2880},
 }
 
 

@@ -23,6 +23,16 @@ stations:
     sources:  # the earlier one wins where they overlap
       - {kind: table, path: radar.csv, units: m, timezone: UTC, datum: chart datum, credit: synthetic}
       - {kind: table, path: float.csv, units: cm, timezone: "+01:00", datum: staff zero}
+    drivers:
+      - {kind: table, path: met.csv, timezone: UTC, columns: {pressure: Baro, wind_speed: WSPD, wind_from: WDIR}}
+      - {kind: table, path: river.csv, columns: {discharge: Q}}
+  demo_cape:  # near enough to be chosen as the harbour's neighbour
+    name: Demo cape (synthetic)
+    latitude: 3.8
+    longitude: 9.4
+    sources:
+      - {kind: table, path: cape.csv, units: m, timezone: UTC, credit: synthetic}
+    fill: {method: none}
 wave_runs:
   demo_sea:
     name: Demo sea (synthetic)
@@ -37,6 +47,7 @@ wave_runs:
     models: [gaussian]  # leave this out to train TiDE and the LSTM too, which takes minutes
 """
 _STAFF_ZERO = 0.85  # metres below chart datum
+_STORM = slice("2023-03-15", "2023-03-26")  # it takes the neighbour and the weather station out too
 _GAP_HOURS = {
     "2021-03-04 07:00": 3,
     "2021-06-10 02:00": 48,
@@ -54,7 +65,8 @@ def _inputs() -> tuple[pd.Series, dict[str, str]]:
     from tidemend import synthetic
 
     times = pd.date_range("2021-01-01", "2024-12-31 23:00", freq="h", name="time")
-    truth = pd.Series(synthetic.sea_level(to_hours(times)), times, name="level")
+    estuary = synthetic.estuary(to_hours(times))
+    truth = pd.Series(estuary.level, times, name="level")
     rng = np.random.default_rng(1)
     measured = truth + rng.normal(0, 0.004, len(truth))
     measured.iloc[rng.choice(len(truth), 12, replace=False)] += rng.choice([-1, 1], 12) * rng.uniform(0.6, 1.5, 12)
@@ -67,12 +79,22 @@ def _inputs() -> tuple[pd.Series, dict[str, str]]:
         .rename("Hauteur (cm)")
         .rename_axis("Date")
     )
+    cape = pd.Series(estuary.outside[0], times, name="level").drop(truth[_STORM].index)
+    wind = estuary.drivers["wind_east"] + 1j * estuary.drivers["wind_north"]
+    met = pd.DataFrame(
+        {"Baro": estuary.drivers["pressure"], "WSPD": wind.abs(), "WDIR": np.angle(-1j / wind, True) % 360}
+    )
+    met.loc[_STORM] = 9999
+    river = estuary.drivers["discharge"].resample("D").mean().rename("Q").rename_axis("date")
     seconds, positions = np.arange(0, 3600, 0.5), np.array([0, 40, 80, 200, 240, 300])
     waves = synthetic.sea(seconds, positions) + rng.normal(0, 0.02, (len(seconds), len(positions)))
     sea = pd.DataFrame(waves, pd.Index(seconds, name="time"), [f"p{number}" for number in range(1, 7)])
     files = {
         "sea.csv": sea.to_csv(float_format="%.3f", lineterminator="\n"),
         "catalog.yaml": CATALOG,
+        "cape.csv": cape.to_csv(float_format="%.3f", lineterminator="\n"),
+        "met.csv": met.to_csv(float_format="%.1f", lineterminator="\n"),
+        "river.csv": river.to_csv(float_format="%.0f", lineterminator="\n"),
         "radar.csv": measured["2022-09-01":].dropna().to_csv(float_format="%.3f", lineterminator="\n"),
         "float.csv": old.to_csv(
             sep=";", decimal=",", float_format="%.1f", date_format="%d/%m/%Y %H:%M", lineterminator="\n"
@@ -100,15 +122,11 @@ def demo(
     print(f"Wrote synthetic inputs and their catalog to {folder}", flush=True)
     run_pipeline(folder / "catalog.yaml", folder / "store", workers=workers)
     station = open_station(folder / "store", "demo")
-    hourly, routes = station.to_dataframe().assign(truth=truth), station["fill_method"].attrs["flag_meanings"].split()
-    rows = [
-        (
-            routes[route],
-            len(part),
-            f"{rms((part['filled'] - part['truth']).to_numpy()) * 1000:.0f}",
-            f"{part['truth'].between(part['lower'], part['upper']).mean():.0%}",
-        )
-        for route, part in hourly[hourly["fill_method"] > 0].groupby("fill_method")
-    ]
+    hourly, rows = station.to_dataframe().assign(truth=truth), []
+    for gap in open_station(folder / "store", "demo", group="gaps").to_dataframe().query("hours > 1").itertuples():
+        part = hourly[gap.start :].head(gap.hours)
+        error = f"{rms((part['filled'] - part['truth']).to_numpy()) * 1000:.0f}"
+        held = f"{part['truth'].between(part['lower'], part['upper']).mean():.0%}"
+        rows.append((gap.route, gap.hours, error, held, f"{gap.lstm_weight:.2f}", gap.guides))
     print("\nThe fills against the synthetic truth:")
-    print_table(["Route", "Hours", "True RMSE (mm)", "Truth within interval"], rows)
+    print_table(["Route", "Hours", "True RMSE (mm)", "In interval", "LSTM weight", "Guided by"], rows)

@@ -12,6 +12,7 @@ from typer import Argument, Option
 from tidemend.catalog.entries import Catalog, Source, TableSource, UhslcSource
 from tidemend.catalog.fields import Units
 from tidemend.cli import options
+from tidemend.cli.drivers import Drivers, driver_entry
 from tidemend.disk import write_atomically
 from tidemend.errors import TidemendError
 from tidemend.records.hours import iso, to_times
@@ -170,6 +171,8 @@ def fill(
     latitude: Annotated[
         float | None, Option("--latitude", help="Degrees north. Needed unless the files give it.")
     ] = None,
+    longitude: Annotated[float | None, Option("--longitude", help="Degrees east. Needed for ERA5.")] = None,
+    drivers: Drivers = None,
     units: UnitsOption = None,
     timezone: Timezone = None,
     level: Level = None,
@@ -207,7 +210,8 @@ def fill(
     )
     if not read_source(source, map(read_file, paths))[0].position and latitude is None:
         raise TidemendError("the files give no position: add --latitude, which the tide's nodal corrections need")
-    name, catalog = _entry(paths[0], source, id=station, **({} if latitude is None else {"latitude": latitude}))
+    given = {"latitude": latitude, "longitude": longitude, "drivers": [*map(driver_entry, drivers or ())] or None}
+    name, catalog = _entry(paths[0], source, id=station, **{k: v for k, v in given.items() if v is not None})
     Catalog.model_validate(catalog)
     if station is None:
         _refuse_other_files(Entry(store, "stations", name), paths)

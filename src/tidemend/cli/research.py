@@ -99,7 +99,9 @@ def tune(
         lambda inputs: Ingest(inputs, Entry(store, "stations", inputs.id).current_path()).run(),
     )
     validated = validate_in_network(
-        prepared.validated, prepared.witnesses, Occasion(lost_neighbours=prepared.files.lost)
+        prepared.validated,
+        prepared.witnesses,
+        Occasion(lost_neighbours=prepared.files.lost, drivers=prepared.files.drivers),
     )
     for warning in (*prepared.files.warnings, *validated.warnings):
         say(warning, is_error=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from tidemend.errors import TidemendError
@@ -15,13 +16,19 @@ from tidemend.records.flags import Flag, Route
 from tidemend.records.hours import to_hours
 from tidemend.store.analysis import comparison_group, means_groups
 from tidemend.store.packing import load_tide
-from tidemend.store.reading import load_group
+from tidemend.store.reading import load_gaps, load_group
 
 Product = Literal["hourly", "daily", "monthly", "psmsl", "constituents"]
 _ABOUT = (
     *("station", "title", "version", "datum", "time_zone", "credit", "fit_for_trends"),
     *("latitude", "longitude", "history"),
 )
+
+
+_OF_EACH_GAP = {
+    "lstm_weight": "weight of the LSTM in the reconstruction; at 0 it is the Gaussian estimate alone",
+    "validated": "1 if gaps as long, with the same guides, were tested and their intervals held",
+}
 
 
 @dataclass(frozen=True)
@@ -34,13 +41,14 @@ class Selection:
 
 def select(path: Path, wanted: Selection) -> xr.Dataset:
     """The product from one version, with the attributes that every export carries."""
-    root = load_group(path)
+    root, gaps = load_group(path), load_gaps(path)
     if wanted.product == "constituents":
         dataset = _constituents(_within(root, wanted), wanted)
     else:
-        dataset = _within(_hourly(root, wanted) if wanted.product == "hourly" else _means(path, root, wanted), wanted)
+        dataset = _within(
+            _hourly(root, gaps, wanted) if wanted.product == "hourly" else _means(path, root, wanted), wanted
+        )
     about = {name: root.attrs[name] for name in _ABOUT if name in root.attrs}
-    gaps = load_group(path, "gaps")
     validated = bool((gaps["validated"] | (gaps["route"] == Route.NONE.label)).all())
     return dataset.assign_attrs(about, fills_validated=int(validated), credit=about["credit"] or "not stated")
 
@@ -58,10 +66,14 @@ def _within(dataset: xr.Dataset, wanted: Selection) -> xr.Dataset:
     return dataset.isel(time=keep)
 
 
-def _hourly(root: xr.Dataset, wanted: Selection) -> xr.Dataset:
+def _hourly(root: xr.Dataset, gaps: pd.DataFrame, wanted: Selection) -> xr.Dataset:
     dataset = root[["filled", "flag", "fill_method", "lower", "upper"]].rename(filled="level").drop_attrs(deep=False)
+    made = root["flag"].values == Flag.RECONSTRUCTED
+    for column, meaning in _OF_EACH_GAP.items():
+        values = np.full(len(made), np.nan)
+        values[root["observed"].isnull().values] = gaps[column].repeat(gaps["hours"])
+        dataset[column] = "time", np.where(made, values.round(2), np.nan), {"long_name": meaning, "units": "1"}
     if wanted.observed_only:
-        made = root["flag"].values == Flag.RECONSTRUCTED
         empty: dict[Any, Any] = {
             "flag": np.where(np.isfinite(root["raw"].values), Flag.BAD, Flag.MISSING),
             "fill_method": Route.NONE,

@@ -1,5 +1,6 @@
 """What training leaves behind, and the parts that it makes a fill of."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,16 +30,10 @@ def weights_by_route(lstm_weights: Array) -> Array:
 @dataclass(frozen=True)
 class FillModel:
     gaussian: GaussianModel
-    scenarios: tuple[int, ...]  # those for which training was tried
+    scenarios: tuple[int, ...]  # those that were wanted; one that could not be tested has no network
     networks: tuple[TrainedNetwork, ...]
     lstm_weights: Array  # from 0 to 1, for each of SCENARIOS
-    interval_factors: Array  # the spreads that hold 95% of the errors, for each gap class
-
-    @staticmethod
-    def uncalibrated(
-        gaussian: GaussianModel, scenarios: tuple[int, ...], networks: tuple[TrainedNetwork, ...]
-    ) -> "FillModel":
-        return FillModel(gaussian, scenarios, networks, FULL_WEIGHTS, np.zeros(0))
+    interval_factors: Array  # (without guides, with them) × gap class: the spreads that hold 95% of the errors
 
     def networks_of(self, scenario: int) -> list[TrainedNetwork]:
         return [network for network in self.networks if network.scenario == scenario]
@@ -46,7 +41,7 @@ class FillModel:
 
 @dataclass(frozen=True)
 class Components:
-    """The parts of a fill before weights and calibration, on the record's hours and without its fault offset."""
+    """The parts of a fill in each of some hours, before weights and calibration, and without the fault offset."""
 
     routes: Array
     lengths: Array  # of each hour's gap
@@ -54,6 +49,8 @@ class Components:
     gaussian: Array
     spread: Array  # the standard deviation of the fill's error
     correction: Array  # what the routed method would add to the Gaussian estimate
+    working_sets: Array  # of the guides that the fill drew on
+    guidance: Array  # from 0 to 1: how much of the guides' help it had
 
     def level(self, lstm_weights: Array) -> Array:
         weights = weights_by_route(lstm_weights)
@@ -61,4 +58,12 @@ class Components:
         return self.gaussian + weights[self.routes] * self.correction
 
     def half_width(self, interval_factors: Array) -> Array:
-        return self.spread * interval_factors[gap_class(self.lengths)]
+        unguided, guided = interval_factors[:, gap_class(self.lengths)]
+        return self.spread * (unguided + self.guidance * (guided - unguided))
+
+    def at(self, indices: Array) -> "Components":
+        return Components(**{name: values[indices] for name, values in vars(self).items()})
+
+    @staticmethod
+    def joined(parts: Sequence["Components"]) -> "Components":
+        return Components(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0])})

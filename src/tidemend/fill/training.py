@@ -1,8 +1,6 @@
-"""Train a station's fill model and test it, on one set of gaps that are hidden from everything that is fitted.
+"""Train a station's fill model, and test it on hours that are withheld from everything that is fitted.
 
-holdout = hold_out(record, settings)
-networks = train_networks(network_plans(holdout))  # or each plan on a worker, in any order
-calibrated = calibrate(holdout, networks)
+`train` gives the order of the steps. The networks, the trials and the refit may each run on a worker of their own.
 """
 
 from collections.abc import Sequence
@@ -12,20 +10,19 @@ import numpy as np
 
 from tidemend.catalog.settings import DAILY_SCENARIO, SCENARIOS, Fill
 from tidemend.errors import TidemendError
-from tidemend.fill.filling import components
 from tidemend.fill.gaussian.model import GaussianModel, fit_gaussian
 from tidemend.fill.lstm import hybrid, paper
 from tidemend.fill.lstm.network import TrainedNetwork
-from tidemend.fill.model import FULL_WEIGHTS, Components, FillModel
-from tidemend.fill.routing import route_hours, scenarios_needed
-from tidemend.fill.skill.calibration import can_show_help, interval_factors, lstm_weight
-from tidemend.fill.skill.hiding import holdout_gaps
-from tidemend.fill.skill.measuring import Skill, measure_skill
-from tidemend.records.arrays import Array
+from tidemend.fill.model import FULL_WEIGHTS, FillModel
+from tidemend.fill.routing import route_lengths, scenarios_needed
+from tidemend.fill.skill.calibration import can_show_help, interval_factors, lstm_weights
+from tidemend.fill.skill.hiding import Layout, layouts
+from tidemend.fill.skill.measuring import Calibrated, measure_skill
+from tidemend.fill.skill.trials import Trial, Tried, plan_trials, run_trial
 from tidemend.records.flags import Route
-from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_WEEK
+from tidemend.records.hours import HOURS_PER_WEEK
 from tidemend.records.record import Record
-from tidemend.records.spans import covered, span_lengths
+from tidemend.records.spans import covered
 
 LEAST_OBSERVED_HOURS = 2 * HOURS_PER_WEEK  # one cycle of springs and neaps
 _HOLDOUT_STREAM, _REFIT_STREAM = 1, 2  # of random numbers, from the one seed
@@ -35,37 +32,43 @@ NetworkPlan = hybrid.Plan | hybrid.HourPlan | paper.Plan
 
 @dataclass(frozen=True)
 class Holdout:
-    """A record with gaps hidden in it. Half of them calibrate the model, and the other half test it."""
+    """A record with hours withheld. Half of them calibrate the model, and the other half test it."""
 
     record: Record
     settings: Fill
     scenarios: tuple[int, ...]
-    gaps: Array  # rows [start, stop)
-    gaussian: GaussianModel  # fitted without them
+    layouts: tuple[Layout, ...]  # the first holds all that is withheld
+    gaussian: GaussianModel  # fitted without it
 
     @property
     def shown(self) -> Record:
-        return self.record.without(covered(self.gaps, len(self.record.hours)))
+        return self.record.without(covered(self.layouts[0].gaps, len(self.record.hours)))
 
-    @property
-    def calibration_gaps(self) -> Array:
-        return self.gaps[::2]
+    def can_test(self, scenario: int) -> bool:
+        """Whether enough hidden gaps go to the scenario to give its network a weight, and then to test that."""
+        size, is_observed = len(self.record.hours), np.isfinite(self.record.truth)
+        calibrating, testing = np.zeros(size, bool), np.zeros(size, bool)
+        for layout in self.layouts:
+            is_routed = route_lengths(layout.lengths, self.settings) == Route.of_scenario(scenario)
+            calibrating |= covered(layout.gaps[is_routed & ~layout.is_test], size)
+            testing |= covered(layout.gaps[is_routed & layout.is_test], size)
+        return can_show_help(np.flatnonzero(calibrating & is_observed)) and bool(testing.any())
 
-    @property
-    def test_gaps(self) -> Array:
-        return self.gaps[1::2]
+    def trials(self) -> list[Trial]:
+        if self.settings.method == "paper":  # its networks take no guides, and need no weights
+            return [Trial(0)]
+        return plan_trials(self.layouts, self.gaussian.guides, self.record)
 
-    def can_weigh(self, scenario: int) -> bool:
-        """Whether the calibration gaps are enough to give the scenario's network any weight."""
-        routed = route_hours(self.shown.missing, self.settings) == Route.of_scenario(scenario)
-        scored = covered(self.calibration_gaps, len(routed)) & np.isfinite(self.record.truth)
-        return can_show_help(np.flatnonzero(routed & scored))
+    def uncalibrated(self, networks: Sequence[TrainedNetwork]) -> FillModel:
+        ordered = tuple(sorted(networks, key=lambda network: network.name))
+        return FillModel(self.gaussian, self.scenarios, ordered, FULL_WEIGHTS, np.zeros(0))
 
 
-@dataclass(frozen=True)
-class Calibrated:
-    model: FillModel
-    skill: Skill
+def train(holdout: Holdout) -> Calibrated:
+    """All the steps that follow `hold_out`, in this process."""
+    networks = train_networks(network_plans(holdout))
+    tried = [try_out(holdout, networks, trial) for trial in holdout.trials()]
+    return calibrate(holdout, networks, tried, refit(holdout))
 
 
 def hold_out(record: Record, settings: Fill, *, scenarios: tuple[int, ...] | None = None) -> Holdout:
@@ -84,29 +87,20 @@ def hold_out(record: Record, settings: Fill, *, scenarios: tuple[int, ...] | Non
         splits = [plan.split() for plan in _paper_plans(record, settings, scenarios)]
         earliest = max((int(split.test[0]) for split in splits if split), default=0)
     rng = np.random.default_rng([settings.seed, _HOLDOUT_STREAM])
-    gaps = holdout_gaps(is_observed, rng, earliest=earliest)
-    shown = record.without(covered(gaps, len(is_observed)))
-    return Holdout(record, settings, scenarios, gaps, fit_gaussian(shown, rng))
+    passes = tuple(layouts(record, settings, scenarios, rng, earliest=earliest))
+    shown = record.without(covered(passes[0].gaps, len(is_observed)))
+    return Holdout(record, settings, scenarios, passes, fit_gaussian(shown, rng))
 
 
-def network_plans(holdout: Holdout, *, for_fills_only: bool = False) -> list[NetworkPlan]:
-    """The networks to train first. Training one may give plans for more.
-
-    `for_fills_only` saves the training of networks whose weight is sure to be 0, which changes no fill.
-    """
+def network_plans(holdout: Holdout) -> list[NetworkPlan]:
+    """The networks to train first. Training one may give plans for more."""
     settings = holdout.settings
     if settings.method == "paper":
         return [*_paper_plans(holdout.record, settings, holdout.scenarios)]
     return [
-        hybrid.Plan(
-            scenario,
-            holdout.gaussian,
-            holdout.shown,
-            settings,
-            _seed(settings, scenario),
-            is_idle=for_fills_only and not holdout.can_weigh(scenario),
-        )
+        hybrid.Plan(scenario, holdout.gaussian, holdout.shown, settings, _seed(settings, scenario))
         for scenario in holdout.scenarios
+        if holdout.can_test(scenario)
     ]
 
 
@@ -120,42 +114,43 @@ def train_networks(plans: Sequence[NetworkPlan]) -> list[TrainedNetwork]:
     return networks
 
 
-def calibrate(holdout: Holdout, networks: Sequence[TrainedNetwork]) -> Calibrated:
-    """Weigh the networks and scale the intervals, measure the skill, and refit the Gaussian model on everything."""
-    record, settings, shown = holdout.record, holdout.settings, holdout.shown
-    ordered = tuple(sorted(networks, key=lambda network: network.name))
-    model = FillModel.uncalibrated(holdout.gaussian, holdout.scenarios, ordered)
-    parts, truth = components(model, shown, settings), record.truth
-    scored = np.isfinite(truth) & (parts.routes != Route.NONE)
-
-    calibrating = np.flatnonzero(covered(holdout.calibration_gaps, len(truth)) & scored)
-    weights = _lstm_weights(parts, truth, calibrating) if settings.method == "hybrid" else FULL_WEIGHTS
-    error = (truth - parts.level(weights))[calibrating] / parts.spread[calibrating]
-    factors = interval_factors(calibrating, error, parts.lengths[calibrating])
-    model = replace(model, lstm_weights=weights, interval_factors=factors)
-    skill = measure_skill(model, parts, shown, truth, span_lengths(holdout.test_gaps, len(truth)) * scored)
-
-    # The networks' inputs are laid out for the holdout's guides, so the final model keeps to those.
-    rng = np.random.default_rng([settings.seed, _REFIT_STREAM])
-    final = fit_gaussian(record, rng, guides=[guide.name for guide in holdout.gaussian.guides])
-    return Calibrated(replace(model, gaussian=final), skill)
+def try_out(holdout: Holdout, networks: Sequence[TrainedNetwork], trial: Trial) -> Tried:
+    model = holdout.uncalibrated(networks)
+    if holdout.settings.method == "hybrid":
+        learnt = [any(network.has_learnt for network in model.networks_of(scenario)) for scenario in SCENARIOS]
+        model = replace(model, lstm_weights=FULL_WEIGHTS * learnt)  # the others are not worth running
+    return run_trial(model, holdout.record, holdout.settings, holdout.layouts[trial.layout], trial)
 
 
-def _lstm_weights(parts: Components, truth: Array, calibrating: Array) -> Array:
-    error, correction = (truth - parts.gaussian) / parts.spread, parts.correction / parts.spread
-    routed = [calibrating[parts.routes[calibrating] == Route.of_scenario(scenario)] for scenario in SCENARIOS]
-    return np.array([lstm_weight(at, error[at], correction[at]) for at in routed])
+def refit(holdout: Holdout) -> GaussianModel:
+    """On the whole record. The networks' inputs are laid out for the holdout's guides, so it keeps to those."""
+    rng = np.random.default_rng([holdout.settings.seed, _REFIT_STREAM])
+    return fit_gaussian(holdout.record, rng, like=holdout.gaussian)
+
+
+def calibrate(
+    holdout: Holdout, networks: Sequence[TrainedNetwork], tried: Sequence[Tried], refitted: GaussianModel
+) -> Calibrated:
+    """Weigh the networks and scale the intervals on one half of what was `tried`, and test them on the other."""
+    everything = Tried.joined(tried)
+    calibrating = everything.where(~everything.hours["is_test"])
+    weights = FULL_WEIGHTS
+    if holdout.settings.method == "hybrid":
+        weights = lstm_weights(calibrating.where(calibrating.hours["left_out"] == ""))
+    model = replace(
+        holdout.uncalibrated(networks), lstm_weights=weights, interval_factors=interval_factors(calibrating, weights)
+    )
+    skill = measure_skill(model, everything.where(everything.hours["is_test"]), int(holdout.record.hours[0]))
+    return Calibrated(replace(model, gaussian=refitted), skill)
 
 
 def _paper_plans(record: Record, settings: Fill, scenarios: tuple[int, ...]) -> list[paper.Plan]:
-    daily: list[int | None] = [paper.SHARED_HOUR] if settings.one_daily_model else [*range(HOURS_PER_DAY)]
-    return [
-        paper.Plan(scenario, hour, record, settings, _seed(settings, scenario, hour))
-        for scenario in scenarios
-        for hour in (daily if scenario == DAILY_SCENARIO else [None])
-    ]
+    def hour(scenario: int) -> int | None:
+        return paper.SHARED_HOUR if scenario == DAILY_SCENARIO and settings.one_daily_model else None
+
+    return [paper.Plan(scenario, hour(scenario), record, settings, _seed(settings, scenario)) for scenario in scenarios]
 
 
-def _seed(settings: Fill, scenario: int, hour: int | None = None) -> int:
-    """Each network's own: the digits of the station's seed, the scenario and the hour."""
-    return int(f"{settings.seed}{scenario}{hour or 0:02}")
+def _seed(settings: Fill, scenario: int) -> int:
+    """Each scenario's own: the digits of the station's seed and the scenario, and two for the hours' models."""
+    return int(f"{settings.seed}{scenario}00")

@@ -11,16 +11,15 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from tidemend.catalog.settings import Fill
 from tidemend.errors import TidemendError
-from tidemend.fill.filling import components
 from tidemend.fill.lstm.optimizer import ACTIVATIONS
-from tidemend.fill.model import FULL_WEIGHTS, FillModel
-from tidemend.fill.training import Holdout, hold_out, network_plans
+from tidemend.fill.model import FULL_WEIGHTS
+from tidemend.fill.skill.trials import Trial, Tried
+from tidemend.fill.training import Holdout, hold_out, network_plans, try_out
 from tidemend.records.flags import Route
 from tidemend.records.record import Record
-from tidemend.records.spans import covered
 from tidemend.records.statistics import rms
 
-_LOOK_BACK_HOURS = {1: (24, 336, 24), 2: (336, 2016, 168), 3: (240, 1440, 24)}  # by scenario: least, most, step
+_LOOK_BACK_HOURS = {1: (24, 720, 24), 2: (336, 2016, 168), 3: (240, 2880, 24)}  # by scenario: least, most, step
 _RANDOM_TRIALS = 4  # before the Gaussian process has something to go on
 
 
@@ -49,16 +48,16 @@ def _search_space(scenario: int) -> dict[str, BaseDistribution]:
 
 def validation_error(holdout: Holdout, scenario: int) -> float:
     """The RMSE in metres of a scenario's network on data that it did not train on, and that no skill is reported on."""
-    network = network_plans(holdout)[-1].train().network  # of scenario 3's models, one stands for all, as in the paper
+    plans = network_plans(holdout)
+    network = plans[0].train().network if plans else None  # of scenario 3's models, the first stands for all
     if network is None:
         return np.inf
     if holdout.settings.method == "paper":
         (_, validation_loss), (_, deviation) = network.curve.T, network.scaling
         return float(np.sqrt(validation_loss.min()) * deviation)
-    model = FillModel.uncalibrated(holdout.gaussian, (scenario,), (network,))
-    parts = components(model, holdout.shown, holdout.settings)
-    at = covered(holdout.calibration_gaps, len(parts.routes)) & (parts.routes == Route.of_scenario(scenario))
-    return rms((parts.level(FULL_WEIGHTS) - holdout.record.level)[at])
+    tried = Tried.joined([try_out(holdout, [network], Trial(layout)) for layout in range(len(holdout.layouts))])
+    judged = tried.where(~tried.hours["is_test"] & (tried.parts.routes == Route.of_scenario(scenario)))
+    return rms(judged.errors(FULL_WEIGHTS))
 
 
 def tune(

@@ -40,6 +40,6 @@ def realign(values: Array, first_hour: int, hours: Array) -> Array:
     """An hourly series that starts at `first_hour`, on other whole `hours`; NaN beyond its ends."""
     index = hours - first_hour
     inside = (index >= 0) & (index < len(values))
-    result = np.full(len(hours), np.nan)
+    result = np.full(len(hours), np.nan, np.result_type(values, float))
     result[inside] = values[index[inside]]
     return result

@@ -1,5 +1,6 @@
 """What the fill methods are given, and what they return."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -14,8 +15,10 @@ _LEAST_ADJACENT_SHARE = 0.05
 
 class GuideKind(StrEnum):
     GAUGE = "gauge"
-    WEATHER = "weather"
+    WEATHER = "weather"  # pressure or precipitation
+    WIND = "wind"
     RIVER = "river"
+    MODEL = "model"  # a modelled level
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,8 @@ class Guide:
     name: str
     kind: GuideKind
     first_hour: int
-    values: Array  # NaN where it has none
+    values: Array  # NaN where it has none. A gauge's are metres, a driver's in any unit, and a wind's east + i·north
+    origin: str = ""  # of a driver: its entry in the catalog
 
     def on(self, hours: Array) -> Array:
         """Its values at whole `hours`."""
@@ -92,6 +96,9 @@ class Record:
             observed=np.where(hidden, np.nan, self.observed),
             off_hour_level=np.where(hidden, np.nan, self.off_hour_level),
         )
+
+    def without_guides(self, names: Collection[str]) -> "Record":
+        return replace(self, guides=tuple(guide for guide in self.guides if guide.name not in names))
 
     def part(self, span: slice) -> "Record":
         hourly = ("hours", "observed", "raw", "is_doubtful", "off_hour_level", "fault_offset", "step_uncertainty")

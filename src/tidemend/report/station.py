@@ -18,8 +18,9 @@ from tidemend.records.hours import to_hours
 from tidemend.report import record_plots, skill_plots
 from tidemend.report.evidence_plots import Evidence
 from tidemend.report.figures import style
+from tidemend.report.skill import skill_section
 from tidemend.store.packing import unpack, unpack_tide
-from tidemend.store.reading import has_group, load_group, read_attributes
+from tidemend.store.reading import has_group, load_gaps, load_group, read_attributes
 from tidemend.updates.provenance import Provenance
 
 # These keep half a century under 10 MB.
@@ -62,23 +63,12 @@ def _constituent_rows(harmonics: xr.Dataset) -> list[dict[str, Any]]:
     return table.sort_values("amplitude", ascending=False).reset_index().to_dict("records")
 
 
-def _skill(skill: xr.Dataset) -> dict[str, Any]:
-    by_length = skill[["route", "hours", "coverage"]].to_dataframe().join(skill["rmse"].to_pandas())
-    one_step = []
-    if "one_step_rmse" in skill:
-        table = skill[["one_step_rmse", "one_step_mape", "one_step_r2"]].to_dataframe().reset_index()
-        by_scenario = table.groupby([table["network"].str.partition("_hour")[0].rename("network"), "split"], sort=False)
-        one_step = by_scenario.mean(numeric_only=True).reset_index().to_dict("records")
-    return {
-        "by_length": by_length.reset_index().to_dict("records"),
-        "coverage": float(np.average(by_length["coverage"], weights=by_length["hours"] / by_length.index))
-        if len(by_length)
-        else None,
-        "scenarios": skill[["trained", "lstm_weight", "lstm_gain"]].to_dataframe().reset_index().to_dict("records"),
-        "one_step": one_step,
-        "plot": skill_plots.skill_by_length(skill),
-        "curves": skill_plots.training_curves(skill),
-    }
+def _guides(path: Path, model: dict[str, Any] | None) -> dict[str, list[str]]:
+    """Those that the fills use, and the others that were offered. Older formats know only neighbours."""
+    group = load_group(path, "guides")
+    offered = group["neighbour"].values.tolist() + [d["name"] for d in json.loads(group.attrs.get("drivers", "[]"))]
+    used = [*model.get("neighbours", ()), *(guide["name"] for guide in model.get("guides", ()))] if model else []
+    return {"used": used, "unused": [name for name in offered if name not in used]}
 
 
 def _importance(finding: Finding) -> tuple[bool, bool]:
@@ -89,7 +79,7 @@ def _importance(finding: Finding) -> tuple[bool, bool]:
 def station_page(path: Path) -> dict[str, Any]:
     about, hourly = read_attributes(path), load_group(path).to_dataframe()
     gaps, harmonics, datums = (
-        load_group(path, "gaps").to_dataframe(),
+        load_gaps(path),
         load_group(path, "harmonics"),
         load_group(path, "datums"),
     )
@@ -140,8 +130,8 @@ def station_page(path: Path) -> dict[str, Any]:
             "constituent_plot": skill_plots.constituents(harmonics),
             "error_plot": skill_plots.complex_errors(comparisons),
             "m2_plot": skill_plots.m2_by_year(harmonics),
-            "skill": _skill(load_group(path, "skill")) if has_group(path, "skill") else None,
-            "neighbours_used": list(models["fill"]["neighbours"]) if models["fill"] else [],
+            "skill": skill_section(load_group(path, "skill"), gaps) if has_group(path, "skill") else None,
+            "guides": _guides(path, models["fill"]),
             "means": {
                 "days": int(daily["mean"].count()),
                 "months": int(monthly["mean"].count()),

@@ -13,6 +13,7 @@ from bs4 import UnicodeDammit
 
 from tidemend.errors import TidemendError
 
+Hashes = tuple[tuple[str, str], ...]  # each file's name and SHA-256
 MOST_BYTES = 10**9  # unpacked; 20 years of one-minute readings take about a quarter of it
 MOST_LINES = 15_000_000
 MOST_LINE_BYTES = 20_000

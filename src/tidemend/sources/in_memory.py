@@ -1,12 +1,18 @@
-"""Readings from a pandas Series or an xarray DataArray."""
+"""Readings and drivers from pandas and xarray objects."""
+
+from dataclasses import dataclass
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from tidemend.catalog.entries import StationSettings
 from tidemend.errors import TidemendError
+from tidemend.records.drivers import DriverReadings, check_quantities
 from tidemend.records.hours import to_hours
 from tidemend.records.readings import Readings, uniform_quality
+from tidemend.sources.drivers.files import merged
 from tidemend.sources.merging import FileRows, merge, refuse_daily_values, skipped
 from tidemend.sources.table.levels import sentinels
 
@@ -36,6 +42,35 @@ def read_series(name: str, given: object) -> Readings:
     return merge([FileRows(readings, rows)], word="row")
 
 
+@dataclass(frozen=True)
+class DriverFrame:
+    """A DataFrame or a Dataset with a column for each quantity."""
+
+    frame: object
+    origin = ""
+
+    def read(self, station: StationSettings) -> DriverReadings:
+        frame = self.frame.squeeze(drop=True).to_pandas() if _is_on_one_axis(self.frame) else self.frame
+        if not isinstance(frame, pd.DataFrame):
+            raise TidemendError(f"drivers: expected a DataFrame with a column for each quantity, not {type(frame)}")
+        try:
+            if frame.columns.has_duplicates:
+                raise ValueError("it has two columns of one name")
+            check_quantities(set(map(str, frame.columns)))
+            times = _utc_times(frame.index)
+            dated = frame[~times.isna()].set_axis(to_hours(times.dropna()))
+            series = {name: pd.Series(_levels(dated[name]), dated.index) for name in dated}
+        except (TidemendError, ValueError) as error:
+            raise TidemendError(f"drivers: {error}") from None
+        if empty := [name for name, values in series.items() if not np.isfinite(values).any()]:
+            raise TidemendError(f"drivers: {', '.join(empty)} holds no numbers")
+        return merged([DriverReadings("drivers", {name: each[np.isfinite(each)] for name, each in series.items()})])
+
+
+def _is_on_one_axis(given: object) -> TypeGuard[xr.Dataset]:
+    return isinstance(given, xr.Dataset) and len(given.squeeze().dims) == 1
+
+
 def _as_series(series: object) -> pd.Series:
     if isinstance(series, pd.Series):
         return series
@@ -63,5 +98,5 @@ def _utc_times(index: pd.Index) -> pd.DatetimeIndex:
 def _levels(series: pd.Series) -> np.ndarray:
     series = series.infer_objects()
     if len(series) and series.dtype.kind not in "iuf":
-        raise TidemendError(f"expected levels as numbers, and they are {series.dtype}. pandas.to_numeric converts them")
+        raise TidemendError(f"expected numbers, and they are {series.dtype}. pandas.to_numeric converts them")
     return series.to_numpy(float, na_value=np.nan)

@@ -8,13 +8,12 @@ from tidemend.catalog.entries import Source, Station, StationSettings, TableSour
 from tidemend.catalog.zones import standard_offset
 from tidemend.errors import TidemendError
 from tidemend.records.readings import Readings
-from tidemend.sources.files import InputFile, digest, find_files, read_file
+from tidemend.sources.files import Hashes, InputFile, digest, find_files, read_file
 from tidemend.sources.merging import merge
 from tidemend.sources.table.reader import read_table
 from tidemend.sources.uhslc.archive import Archive, merge_tiers
 from tidemend.sources.uhslc.formats import read_uhslc
 
-Hashes = tuple[tuple[str, str], ...]  # each file's name and SHA-256
 _POSITION_DECIMALS = 4  # of a degree: about 10 m
 _DEGREES_PER_HOUR = 15
 

@@ -9,14 +9,14 @@ from tidemend.catalog.entries import StationSettings
 from tidemend.catalog.fields import explain
 from tidemend.errors import TidemendError
 from tidemend.quality.network.witness import Witness
-from tidemend.sources.in_memory import read_series
+from tidemend.sources.in_memory import DriverFrame, read_series
 from tidemend.sources.station import Ingested
 from tidemend.stages.station import Occasion, Result, prepare, run_stages
 
 _NAME = "series"
 
 
-def reconstruct_series(series: object, neighbours: object, settings: Mapping[str, Any]) -> Result:
+def reconstruct_series(series: object, neighbours: object, drivers: object, settings: Mapping[str, Any]) -> Result:
     """Run the stages on the arguments of `tidemend.reconstruct`, which are checked here."""
     try:
         station = StationSettings.model_validate(settings)
@@ -29,7 +29,7 @@ def reconstruct_series(series: object, neighbours: object, settings: Mapping[str
         )
     validated = prepare(Ingested(_NAME, station, (read_series(_NAME, series),)))
     witnesses = [_witness(str(name), other, station) for name, other in neighbours.items()]
-    return run_stages(validated, witnesses, Occasion(stores_models=False))
+    return run_stages(validated, witnesses, Occasion(drivers=[] if drivers is None else [DriverFrame(drivers)]))
 
 
 def _witness(name: str, series: object, station: StationSettings) -> Witness:

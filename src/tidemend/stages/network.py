@@ -10,14 +10,16 @@ from typing import Generic, TypeVar
 
 from tidemend.catalog.entries import Catalog, Station
 from tidemend.errors import ClusterFailed, TidemendError
-from tidemend.sources.station import Hashes, StationInputs, gather, position_of
+from tidemend.sources.drivers.files import DriverFiles
+from tidemend.sources.files import Hashes
+from tidemend.sources.station import StationInputs, gather, position_of
 from tidemend.sources.uhslc.archive import Archive
 from tidemend.updates.provenance import Provenance
 
 T = TypeVar("T")
 Fetch = Callable[[str, Station, Path, Archive], StationInputs]
 _NO_PART_IN_A_VERSION = {"max_age"}
-_NO_PART_IN_OBSERVATIONS = {"fill", "neighbours", "max_age", "name"}
+_NO_PART_IN_OBSERVATIONS = {"fill", "neighbours", "max_age", "name", "drivers"}
 _MOST_CANDIDATES = 8  # so that a station costs the same in a network of any size
 _FARTHEST_KM = 600  # about the width of a storm
 _EARTH_RADIUS_KM = 6371
@@ -49,6 +51,7 @@ class Neighbourhood:
     own: StationInputs
     neighbours: dict[str, StationInputs]  # those that it names, or else the candidates
     lost: dict[str, str]  # the reason for each neighbour that cannot be used
+    drivers: tuple[DriverFiles, ...]
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -58,12 +61,16 @@ class Neighbourhood:
     @property
     def unchanged_warnings(self) -> tuple[str, ...]:
         """All that there is to say when they call for no new version."""
-        return (*self.warnings, *(f"the neighbour {name} cannot be used: {why}" for name, why in self.lost.items()))
+        return (
+            *self.warnings,
+            *(f"the neighbour {name} cannot be used: {why}" for name, why in self.lost.items()),
+            *(f"a driver cannot be used: {driver.problem}" for driver in self.drivers if driver.problem),
+        )
 
     def as_read(self, own: Hashes, neighbours: FromNeighbours[Hashes]) -> "Neighbourhood":
         """With the hashes of the bytes that were read, since a file may change after it was found."""
         read = {name: replace(self.neighbours[name], hashes=hashes) for name, hashes in neighbours.by_id.items()}
-        return Neighbourhood(replace(self.own, hashes=own), read, self.lost | neighbours.lost)
+        return Neighbourhood(replace(self.own, hashes=own), read, self.lost | neighbours.lost, self.drivers)
 
     @property
     def provenance(self) -> Provenance:
@@ -76,7 +83,9 @@ class Neighbourhood:
             )
             for name, inputs in everyone.items()
         }
-        return Provenance(inputs={name: list(inputs.hashes) for name, inputs in everyone.items()}, settings=settings)
+        hashes = {name: list(inputs.hashes) for name, inputs in everyone.items()}
+        hashes[self.own.id] += [each for driver in self.drivers for each in driver.hashes]
+        return Provenance(inputs=hashes, settings=settings)
 
 
 class Network:
@@ -94,7 +103,8 @@ class Network:
     def neighbourhood(self, station_id: str) -> Neighbourhood:
         own = self._inputs(station_id)
         found = from_neighbours(self.candidates(station_id), self._inputs)
-        return Neighbourhood(own, found.by_id, found.lost)
+        drivers = tuple(DriverFiles.find(source, self._base) for source in own.station.drivers)
+        return Neighbourhood(own, found.by_id, found.lost, drivers)
 
     def candidates(self, station_id: str) -> list[str]:
         """The neighbours that a station names, or else the stations nearest to it."""

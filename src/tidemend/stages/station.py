@@ -16,9 +16,9 @@ from tidemend.catalog.settings import Fill
 from tidemend.errors import TidemendError
 from tidemend.fill import training
 from tidemend.fill.filling import fill_gaps, unfilled
-from tidemend.fill.gaps import gap_table, unfilled_findings
-from tidemend.fill.lstm.network import TrainedNetwork
+from tidemend.fill.gaps import empty_gap_table, gap_table, unfilled_findings
 from tidemend.fill.routing import route_hours
+from tidemend.fill.skill.measuring import Calibrated
 from tidemend.harmonize.station import harmonize_readings
 from tidemend.products.analysis import Analysis, analyse
 from tidemend.quality.diagnosis import diagnose
@@ -32,11 +32,13 @@ from tidemend.records.flags import Flag, Route
 from tidemend.records.harmonized import Harmonized
 from tidemend.records.hours import SECONDS_PER_HOUR
 from tidemend.records.record import Filled, Record
-from tidemend.sources.station import Hashes, Ingested
+from tidemend.sources.files import Hashes
+from tidemend.sources.station import Ingested
+from tidemend.stages.drivers import DriverInput, drivers_of
 from tidemend.tides.fit import Tide
 from tidemend.updates.decision import Action, Decision, Request, decide
 from tidemend.updates.keeping import with_published_fills, with_published_rows
-from tidemend.updates.published import Published, Trained, TrainingBasis
+from tidemend.updates.published import Published, Trained, TrainingBasis, Unheeded
 from tidemend.updates.stand_ins import with_stand_ins
 
 
@@ -45,7 +47,7 @@ class Validated:
     ingested: Ingested
     checked: Checked
     verdicts: tuple[Verdict, ...]
-    warnings: tuple[str, ...] = ()  # of neighbours that could not be used
+    warnings: tuple[str, ...] = ()  # of neighbours and drivers
 
     def hashes(self) -> Hashes:
         return self.ingested.hashes
@@ -63,7 +65,7 @@ class Occasion:
     request: Request = Request()  # noqa: RUF009 (it is frozen)
     warnings: tuple[str, ...] = ()  # of the store and of downloads
     lost_neighbours: Mapping[str, str] = field(default_factory=dict)  # why each could not be read
-    stores_models: bool = True
+    drivers: Sequence[DriverInput] = ()
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ class Fills:
     filled: Filled
     gaps: pd.DataFrame
     trained: Trained | None
+    unheeded: Unheeded = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -139,20 +142,23 @@ def validate(ingested: Ingested, harmonized: Harmonized) -> Validated:
 
 
 def validate_in_network(validated: Validated, witnesses: Sequence[Witness], occasion: Occasion) -> Validated:
-    """Choose the station's neighbours among the `witnesses`, and judge it by them."""
-    available = with_stand_ins(witnesses, occasion.lost_neighbours, occasion.published)
-    validated = replace(validated, warnings=available.warnings)
-    if not available.present:
-        return validated
-    station = validated.ingested.station
-    checked = check_station(
-        validated.checked.diagnosis,
-        station.checks,
-        witnesses=available.present,
-        are_named=station.names_its_neighbours,
-        chosen_before=occasion.published.neighbours if occasion.published else (),
+    """Choose the station's neighbours among the `witnesses`, judge it by them, and add its drivers to its guides."""
+    station, checked, published = validated.ingested.station, validated.checked, occasion.published
+    available = with_stand_ins(witnesses, occasion.lost_neighbours, published)
+    if available.present:
+        checked = check_station(
+            checked.diagnosis,
+            station.checks,
+            witnesses=available.present,
+            are_named=station.names_its_neighbours,
+            chosen_before=published.neighbours if published else (),
+        )
+    stored = published.record.guides if published and not occasion.request.accept_fewer else ()
+    drivers = drivers_of(checked.record, station, occasion.drivers, stored)
+    record = replace(checked.record, guides=(*checked.record.guides, *drivers.guides))
+    return replace(
+        validated, checked=replace(checked, record=record), warnings=(*available.warnings, *drivers.warnings)
     )
-    return replace(validated, checked=checked)
 
 
 def route(validated: Validated, occasion: Occasion) -> Routed:
@@ -164,18 +170,16 @@ def route(validated: Validated, occasion: Occasion) -> Routed:
 
 
 def train(routed: Routed) -> Trained:
-    """The flow spreads the networks over its workers, between these same first and last steps."""
+    """The flow spreads the work between these same first and last steps over its workers."""
     holdout = hold_out(routed)
-    plans = training.network_plans(holdout, for_fills_only=not routed.occasion.stores_models)
-    return calibrate(holdout, training.train_networks(plans), routed.occasion.version)
+    return as_trained(holdout, training.train(holdout), routed.occasion.version)
 
 
 def hold_out(routed: Routed) -> training.Holdout:
     return training.hold_out(routed.record, routed.settings)
 
 
-def calibrate(holdout: training.Holdout, networks: Sequence[TrainedNetwork], version: int) -> Trained:
-    calibrated = training.calibrate(holdout, networks)
+def as_trained(holdout: training.Holdout, calibrated: Calibrated, version: int) -> Trained:
     return Trained(calibrated.model, calibrated.skill, TrainingBasis.of(holdout.record, holdout.settings, version))
 
 
@@ -183,13 +187,15 @@ def fill(routed: Routed, retrained: Trained | None) -> Fills:
     record, decision, published = routed.record, routed.decision, routed.occasion.published
     trained = retrained or decision.reused
     if trained is None:
-        return Fills(unfilled(record), gap_table(record, unfilled(record), None, 0), None)
-    filled = unfilled(record) if decision.action is Action.KEEP else fill_gaps(trained.model, record, routed.settings)
-    gaps = gap_table(record, filled, trained.model, trained.basis.version)
+        return Fills(unfilled(record), empty_gap_table(record), None)
+    filled = unfilled(record)
+    if decision.action is not Action.KEEP:
+        filled = fill_gaps(trained.model, record, routed.settings, wanted=decision.refilled)
+    gaps = gap_table(record, filled, trained, routed.settings, trained.basis.version)
     if published and decision.kept_gaps:
         filled = with_published_fills(filled, record.hours, published, decision.kept_gaps)
         gaps = with_published_rows(gaps, published, decision.kept_gaps)
-    return Fills(filled, gaps, trained)
+    return Fills(filled, gaps, trained, decision.unheeded)
 
 
 def check(routed: Routed, fills: Fills) -> Result:

@@ -38,7 +38,7 @@ class Job:
     def occasion(self, request: Request, files: Neighbourhood) -> Occasion:
         """For a station."""
         published = load_published(self.previous) if self.previous else None
-        return Occasion(self.version, published, request, (*self.warnings, *files.warnings), files.lost)
+        return Occasion(self.version, published, request, (*self.warnings, *files.warnings), files.lost, files.drivers)
 
     def publish_station(self, result: Result) -> None:
         self.publish(station_groups(result), result.changes, kept_readings=result.ingested.kept_readings)

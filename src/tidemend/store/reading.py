@@ -11,6 +11,7 @@ from tidemend.errors import TidemendError
 from tidemend.store.checksums import MANIFEST, Damaged, check_chunks, check_files, has_manifest, listed_files
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
 FORMAT_VERSION = 3
@@ -61,6 +62,12 @@ def load_group(path: Path, group: str | None = None) -> xr.Dataset:
         raise Damaged(path, f"{group or 'its root'} cannot be read ({error})") from error
     _check_group(path, group)  # afterwards, so that a version that is pruned meanwhile is noticed too
     return dataset
+
+
+def load_gaps(path: Path) -> pd.DataFrame:
+    """The table of gaps. One that lists no guides called every fill validated, tested or not."""
+    gaps = load_group(path, "gaps").to_dataframe()
+    return gaps if "guides" in gaps else gaps.assign(validated=False, guides="")
 
 
 def check_version(path: Path) -> None:

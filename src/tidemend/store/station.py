@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -12,13 +11,14 @@ from tidemend.quality.network.choice import Neighbour
 from tidemend.records.flags import is_doubtful
 from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.hours import to_hours, to_times
-from tidemend.records.record import Filled, Guide, GuideKind, Record
+from tidemend.records.record import Filled, Record
 from tidemend.stages.station import Result
 from tidemend.store.analysis import analysis_groups
 from tidemend.store.fill_model import describe, load_trained, skill_group
+from tidemend.store.guides import guides_group, stored_guides, stored_unheeded
 from tidemend.store.hourly import hourly_dataset
 from tidemend.store.packing import Packer, pack_tide
-from tidemend.store.reading import load_group
+from tidemend.store.reading import load_gaps, load_group
 from tidemend.store.readings import readings_group
 from tidemend.updates.published import Published
 
@@ -30,8 +30,8 @@ def station_groups(result: Result) -> dict[str, xr.Dataset]:
     return {
         "": hourly_dataset(result),
         "readings": readings_group(result.ingested),
-        "gaps": _gaps(result.fills.gaps),
-        "guides": _guides(result.record),
+        "gaps": gaps_group(result.fills.gaps),
+        "guides": guides_group(result.record, result.fills.unheeded),
         **_network(result.checked.diagnosis),
         "models": packer.dataset(layout),
         **({"skill": skill_group(trained)} if trained else {}),
@@ -40,9 +40,8 @@ def station_groups(result: Result) -> dict[str, xr.Dataset]:
 
 
 def load_published(path: Path) -> Published:
-    root, guides, gaps = load_group(path), load_group(path, "guides"), load_group(path, "gaps").to_dataframe()
+    root, guides, gaps = load_group(path), load_group(path, "guides"), load_gaps(path)
     hours = to_hours(root["time"].values).astype(int)
-    neighbours = zip(guides["neighbour"].values.tolist(), guides["neighbour_level"].values, strict=True)
     record = Record(
         hours=hours,
         latitude=root.attrs["latitude"],
@@ -51,12 +50,12 @@ def load_published(path: Path) -> Published:
         is_doubtful=is_doubtful(root["flag"].values, root["failed_checks"].values),
         off_hour_level=guides["hints"].values,
         fault_offset=root["fault_offset"].values,
-        guides=tuple(Guide(name, GuideKind.GAUGE, int(hours[0]), level) for name, level in neighbours),
+        guides=stored_guides(guides, int(hours[0])),
     )
     filled = Filled(*(root[name].values for name in ("filled", "lower", "upper", "fill_method")))
     gaps = gaps.assign(start=to_hours(gaps["start"]).astype(int)).set_index("start").rename(columns={"hours": "length"})
     chosen = tuple(Neighbour(**neighbour) for neighbour in json.loads(root.attrs.get("neighbours", "[]")))
-    return Published(record, filled, gaps, load_trained(path), chosen)
+    return Published(record, filled, gaps, load_trained(path), chosen, stored_unheeded(guides))
 
 
 def _network(found: Diagnosis) -> dict[str, xr.Dataset]:
@@ -68,17 +67,7 @@ def _network(found: Diagnosis) -> dict[str, xr.Dataset]:
     return {"network": xr.Dataset({"difference": difference}, {"day": daily.index.to_numpy()})}
 
 
-def _gaps(gaps: pd.DataFrame) -> xr.Dataset:
+def gaps_group(gaps: pd.DataFrame) -> xr.Dataset:
     gaps = gaps.rename(columns={"length": "hours"})
-    columns = {name: ("gap", gaps[name].to_numpy(str if name == "route" else None)) for name in gaps}
+    columns = {name: ("gap", gaps[name].to_numpy(str if name in ("route", "guides") else None)) for name in gaps}
     return xr.Dataset({"start": ("gap", to_times(gaps.index)), **columns})
-
-
-def _guides(record: Record) -> xr.Dataset:
-    """What guided the fill besides the station's observations, kept so that a later run can see what changed."""
-    levels = np.array([guide.on(record.hours) for guide in record.guides]).reshape(-1, len(record.hours))
-    variables = {
-        "neighbour_level": (("neighbour", "time"), levels.round(LEVEL_DECIMALS)),
-        "hints": ("time", np.round(record.off_hour_level, LEVEL_DECIMALS)),
-    }
-    return xr.Dataset(variables, {"neighbour": np.array([guide.name for guide in record.guides], str)})

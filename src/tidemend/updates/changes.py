@@ -1,15 +1,20 @@
 """Compare a record with the published one, hour by hour."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tidemend.records.arrays import Array
+from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.hours import realign
-from tidemend.records.record import Record
+from tidemend.records.record import Guide, GuideKind, Record
+from tidemend.updates.published import Unheeded
 
 # Regridded hours, and the sizes of faults more so, depend slightly on the whole record. Less than this is no revision.
 _TOLERANCE_M, _FAULT_TOLERANCE_M = 0.002, 0.01
+_DRIVER_TOLERANCE = 0.01  # of its deviation, which packing it into 16 bits stays under
+_OBSERVED, _FAULT_OFFSET = "(observed)", "(fault offset)"  # among the guides' names
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,7 @@ class Difference:
     added: Array
     revised: Array
     removed: Array
+    unheeded: Array  # in the series' unit: the change so far, where that is too small to count
 
     @property
     def anywhere(self) -> Array:
@@ -32,23 +38,21 @@ class Difference:
 @dataclass(frozen=True)
 class Changes:
     own: Difference
-    guides: tuple[Difference, ...]
+    neighbours: dict[str, Difference]
+    drivers: dict[str, Difference]
+    unheeded: Unheeded
     gained_hours: int  # of readings
     lost_hours: int  # those beyond the new record's ends too
     cut_hours: int  # observations beyond those ends
     rejected_hours: int  # observations whose readings are still there, but no longer pass the checks
 
-    @property
-    def at_guides(self) -> Array:
-        return np.any([np.zeros(len(self.own.added), bool), *(guide.anywhere for guide in self.guides)], axis=0)
-
-    @property
-    def anywhere(self) -> Array:
-        return self.own.anywhere | self.at_guides
+    def in_any_of(self, differences: Iterable[Difference]) -> Array:
+        return np.any([np.zeros(len(self.own.added), bool), *(each.anywhere for each in differences)], axis=0)
 
     @property
     def rewritten_hours(self) -> int:
-        return self.cut_hours + sum(difference.rewritten_hours for difference in (self.own, *self.guides))
+        """Of the station and its neighbours."""
+        return self.cut_hours + sum(each.rewritten_hours for each in (self.own, *self.neighbours.values()))
 
     def describe(self) -> list[str]:
         counts = {
@@ -56,37 +60,57 @@ class Changes:
             "revised": self.own.revised.sum(),
             "removed": self.lost_hours,
             "rejected": self.rejected_hours,
-            "changed at neighbours": self.at_guides.sum(),
+            "changed at neighbours": self.in_any_of(self.neighbours.values()).sum(),
+            "changed in drivers": self.in_any_of(self.drivers.values()).sum(),
         }
         return [f"{count:,} hours {what}" for what, count in counts.items() if count]
 
 
-def find_changes(old: Record, new: Record) -> Changes:
-    """What differs in anything that a fill draws on."""
+def find_changes(old: Record, new: Record, unheeded: Unheeded) -> Changes:
+    """What differs in anything that a fill draws on. Changes too small to count add to the `unheeded` until they do."""
 
-    def compare(before: Array | float, now: Array | float, tolerance: float = _TOLERANCE_M) -> Difference:
-        before = realign(np.broadcast_to(before, old.hours.shape), old.hours[0], new.hours)
+    def on_new_hours(values: Array | float) -> Array:
+        return realign(np.broadcast_to(values, old.hours.shape), old.hours[0], new.hours)
+
+    def compare(
+        before: Array | float, now: Array | float, tolerance: float = _TOLERANCE_M, name: str = ""
+    ) -> Difference:
+        before = on_new_hours(before)
+        change = np.abs(now - before) if np.iscomplexobj(now) else now - before
+        change = change.real + np.nan_to_num(on_new_hours(unheeded.get(name, 0.0)))
         return Difference(
             added=np.isnan(before) & np.isfinite(now),
-            revised=np.abs(now - before) > tolerance,
+            revised=np.abs(change) > tolerance,
             removed=np.isfinite(before) & np.isnan(now),
+            unheeded=np.where(np.abs(change) <= tolerance, change, 0),
         )
 
-    observed = compare(old.observed, new.observed)
-    own = Difference(
+    def compare_guide(guide: Guide) -> Difference:
+        values = guide.on(new.hours)
+        if guide.kind == GuideKind.GAUGE:  # it comes without its faults, whose sizes are measured afresh
+            return compare(old.guide_values(guide.name), values.round(LEVEL_DECIMALS), _FAULT_TOLERANCE_M, guide.name)
+        deviation = float(np.nanstd(values)) if np.isfinite(values).any() else 0.0
+        return compare(old.guide_values(guide.name), values, _DRIVER_TOLERANCE * deviation, guide.name)
+
+    observed = compare(old.observed, new.observed, name=_OBSERVED)
+    faults = compare(old.fault_offset, np.round(new.fault_offset, LEVEL_DECIMALS), _FAULT_TOLERANCE_M, _FAULT_OFFSET)
+    own = replace(
+        observed,
         added=observed.added | compare(old.off_hour_level, new.off_hour_level).added,
         revised=observed.revised
-        | (compare(old.fault_offset, new.fault_offset, _FAULT_TOLERANCE_M).revised & ~new.missing)
+        | (faults.revised & ~new.missing)
         | compare(old.is_doubtful * 1.0, new.is_doubtful * 1.0).revised,
-        removed=observed.removed,
     )
-    # A neighbour comes without its faults, whose sizes are measured afresh.
-    guides = tuple(compare(old.guide_values(g.name), g.on(new.hours), _FAULT_TOLERANCE_M) for g in new.guides)
+    neighbours = {guide.name: compare_guide(guide) for guide in new.guides if guide.kind == GuideKind.GAUGE}
+    drivers = {guide.name: compare_guide(guide) for guide in new.guides if guide.kind != GuideKind.GAUGE}
+    every = {_OBSERVED: observed, _FAULT_OFFSET: faults} | neighbours | drivers
     readings = compare(old.readings, new.readings)
     still_there = int((np.isfinite(new.readings) & ~readings.added).sum())
     return Changes(
         own,
-        guides,
+        neighbours,
+        drivers,
+        {name: difference.unheeded for name, difference in every.items() if difference.unheeded.any()},
         gained_hours=int(readings.added.sum()),
         lost_hours=int(np.isfinite(old.readings).sum()) - still_there,
         cut_hours=int((~old.missing & ((old.hours < new.hours[0]) | (old.hours > new.hours[-1]))).sum()),

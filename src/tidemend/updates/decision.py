@@ -1,6 +1,6 @@
 """The nightly policy: refuse the new record, keep the published fills, refill some gaps, or retrain."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 import numpy as np
@@ -10,17 +10,20 @@ from tidemend.fill.routing import route_lengths, scenarios_needed
 from tidemend.fill.training import LEAST_OBSERVED_HOURS
 from tidemend.records.arrays import Array
 from tidemend.records.flags import Route
-from tidemend.records.hours import HOURS_PER_MONTH, HOURS_PER_YEAR, iso
+from tidemend.records.hours import HOURS_PER_MONTH, HOURS_PER_WEEK, HOURS_PER_YEAR, iso
 from tidemend.records.readings import is_marked_loss
 from tidemend.records.record import Record
-from tidemend.records.spans import runs
+from tidemend.records.spans import covered, runs
 from tidemend.updates.changes import Changes, find_changes
-from tidemend.updates.published import OWN_RECORD, Published, Trained, TrainingBasis
+from tidemend.updates.published import OWN_RECORD, Published, Trained, TrainingBasis, Unheeded
 
 # Models are kept while the record is much what they were trained on, so that the fills of the past stand still.
 _MOST_GROWTH_SHARE, _MOST_GROWTH_HOURS = 0.10, HOURS_PER_YEAR
 _MOST_REVISED_SHARE = 0.02
+# A driver's response changes little with more of it, and its latest weeks are revised as a matter of course.
+_MOST_DRIVER_GROWTH_SHARE, _MOST_DRIVER_REVISED_SHARE = 0.5, 0.25
 _REACH_HOURS = HOURS_PER_MONTH  # a change farther from a gap than this, and than its length, hardly moves its fill
+_DRIVER_REACH_HOURS = HOURS_PER_WEEK  # the sea has answered the weather by then, and the gauge has seen it
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Decision:
     changes: tuple[str, ...] = ()  # how the record differs from the published one
     reused: Trained | None = None  # for KEEP and REFILL
     kept_gaps: tuple[int, ...] = ()  # the first hours of the gaps whose published fills stand
+    refilled: Array | None = None  # for REFILL: which hours
+    unheeded: Unheeded = field(default_factory=dict)
 
 
 def decide(published: Published | None, record: Record, settings: Fill, request: Request) -> Decision:
@@ -61,7 +66,7 @@ def decide(published: Published | None, record: Record, settings: Fill, request:
     if published is None:
         return Decision(Action.LEAVE_GAPS) if leaves_gaps else _retrain(_reason_for_first_model(request))
 
-    changes = find_changes(published.record, record)
+    changes = find_changes(published.record, record, published.unheeded)
     if refusal := _refusal(published.record, record, changes, request):
         return Decision(Action.REFUSE, refusal)
     described = tuple(changes.describe())
@@ -77,13 +82,15 @@ def decide(published: Published | None, record: Record, settings: Fill, request:
         return replace(_retrain(reason), changes=described)
 
     basis = published.trained.basis
-    kept = gaps[was_filled & _is_far_from(changes, gaps)]
+    stands = was_filled & _is_untouched(gaps, changes, published.trained)
     return Decision(
-        Action.KEEP if len(kept) == len(gaps) else Action.REFILL,
+        Action.KEEP if stands.all() else Action.REFILL,
         f"reused the models of version {basis.version}",
         described,
         replace(published.trained, basis=replace(basis, revised_hours=basis.revised_hours + changes.rewritten_hours)),
-        _starts(record, kept),
+        _starts(record, gaps[stands]),
+        covered(gaps[~stands], len(record.hours)),
+        changes.unheeded,
     )
 
 
@@ -92,7 +99,7 @@ def _retrain(because: str) -> Decision:
 
 
 def _reason_for_first_model(request: Request) -> str:
-    return "a backfill asked for it" if request.retrain else "there was no model"
+    return "a backfill asked for it" if request.retrain else "there was no model of this method"
 
 
 def _refusal(old: Record, record: Record, changes: Changes, request: Request) -> str | None:
@@ -118,9 +125,13 @@ def _reason_to_retrain(trained: Trained, record: Record, settings: Fill, changes
     then = trained.basis
     now = TrainingBasis.of(record, settings, then.version)
     if then.recipe != now.recipe or then.observed_hours.keys() != now.observed_hours.keys():
-        return "the fill settings, the neighbours or the method changed"
+        return "the fill settings, the guides or the method changed"
     for name, count in then.observed_hours.items():
-        if now.observed_hours[name] - count > min(_MOST_GROWTH_SHARE * count, _MOST_GROWTH_HOURS):
+        if name in changes.drivers:
+            has_grown = now.observed_hours[name] - count > _MOST_DRIVER_GROWTH_SHARE * count
+            if has_grown or changes.drivers[name].revised.sum() > _MOST_DRIVER_REVISED_SHARE * count:
+                return f"the driver {name} has grown by half, or a quarter of it was revised"
+        elif now.observed_hours[name] - count > min(_MOST_GROWTH_SHARE * count, _MOST_GROWTH_HOURS):
             return f"{name or 'the record'} has grown by a tenth or a year since training"
     if then.revised_hours + changes.rewritten_hours > _MOST_REVISED_SHARE * then.observed_hours[OWN_RECORD]:
         return f"over {_MOST_REVISED_SHARE:.0%} of the hours have been revised since training"
@@ -147,10 +158,18 @@ def _reaches_outside(gap_hours: Array, span: tuple[float, float] | None) -> Arra
     return (gap_hours[:, 0] < start) | (gap_hours[:, 1] > end)
 
 
-def _is_far_from(changes: Changes, gaps: Array) -> Array:
-    changed_before = np.r_[0, np.cumsum(changes.anywhere)]
+def _is_untouched(gaps: Array, changes: Changes, trained: Trained) -> Array:
+    """Which gaps lie far from every change in the record, and in the guides that the model uses."""
+    used = {guide.name for guide in trained.model.gaussian.guides}
+    in_levels = changes.in_any_of([changes.own, *(each for name, each in changes.neighbours.items() if name in used)])
+    in_drivers = changes.in_any_of(each for name, each in changes.drivers.items() if name in used)
+    reach = np.maximum(gaps[:, 1] - gaps[:, 0], _REACH_HOURS)
+    return _is_far_from(in_levels, gaps, reach) & _is_far_from(in_drivers, gaps, _DRIVER_REACH_HOURS)
+
+
+def _is_far_from(changed: Array, gaps: Array, reach: Array | int) -> Array:
+    changed_before, size = np.r_[0, np.cumsum(changed)], len(changed)
     starts, stops = gaps.T
-    reach, size = np.maximum(stops - starts, _REACH_HOURS), len(changes.anywhere)
     return changed_before[(stops + reach).clip(0, size)] == changed_before[(starts - reach).clip(0, size)]
 
 

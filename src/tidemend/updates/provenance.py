@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from tidemend.version import __version__
 
 # Raise one when a change to the code should reprocess and retrain the stations, or the wave runs, that are published.
-METHOD_VERSION, WAVE_METHOD_VERSION = 2, 1
+METHOD_VERSION, WAVE_METHOD_VERSION = 3, 1
 _FINGERPRINT_DIGITS = 20
 
 

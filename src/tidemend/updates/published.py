@@ -1,17 +1,19 @@
 """What a run needs to know of the published version."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from tidemend.catalog.settings import Fill
-from tidemend.fill.model import FillModel
-from tidemend.fill.skill.measuring import Skill
+from tidemend.fill.skill.measuring import Calibrated
 from tidemend.quality.network.choice import Neighbour
+from tidemend.records.arrays import Array
 from tidemend.records.record import Filled, Record
 from tidemend.updates.provenance import fingerprint
 
+# By series, on the record's hours: how far it has moved, in steps too small to count, since the fills drew on it.
+Unheeded = dict[str, Array]
 OWN_RECORD = ""  # stands for the station itself among its guides' names
 
 
@@ -32,9 +34,7 @@ class TrainingBasis:
 
 
 @dataclass(frozen=True)
-class Trained:
-    model: FillModel
-    skill: Skill
+class Trained(Calibrated):
     basis: TrainingBasis
 
 
@@ -45,3 +45,4 @@ class Published:
     gaps: pd.DataFrame  # as `fill.gaps.gap_table` gives them
     trained: Trained | None
     neighbours: tuple[Neighbour, ...] = ()
+    unheeded: Unheeded = field(default_factory=dict)

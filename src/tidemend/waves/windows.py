@@ -4,17 +4,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from tidemend.catalog.settings import Forecast
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
 from tidemend.waves.sea import Sea
 
-_TRAINING_END, _VALIDATION_END = 0.7, 0.8  # shares of the run; the paper tests on the last fifth too
+TRAINING_END, _VALIDATION_END = 0.7, 0.8  # shares of the run; the paper tests on the last fifth too
 _PARTS = {
-    "training": (0, _TRAINING_END),
-    "validation": (_TRAINING_END, _VALIDATION_END),
+    "training": (0, TRAINING_END),
+    "validation": (TRAINING_END, _VALIDATION_END),
     "study": (_VALIDATION_END, 1),
     "whole": (0, 1),
 }
@@ -39,12 +38,14 @@ class Windows:
     @cached_property
     def means(self) -> Array:
         """Each probe's still-water level."""
-        return np.nanmean(self.sea.elevation[: int(_TRAINING_END * len(self.sea.elevation))], axis=0)
+        return np.nanmean(self.sea.elevation[: int(TRAINING_END * len(self.sea.elevation))], axis=0)
 
     @cached_property
     def elevation(self) -> Array:
         """About still water, with single lost samples bridged."""
-        return pd.DataFrame(self.sea.elevation - self.means).interpolate(limit=1, limit_area="inside").to_numpy()
+        elevation = self.sea.elevation - self.means
+        between = np.pad((elevation[:-2] + elevation[2:]) / 2, [(1, 1), (0, 0)], constant_values=np.nan)
+        return np.where(np.isnan(elevation), between, elevation)
 
     def origins(self, part: str, most: int | None = None) -> Array:
         """The first forecast step of each complete window within a part, or `most` of them evenly spread."""

@@ -12,7 +12,6 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY
-from tidemend.records.spans import runs
 
 _PAD_HOURS = 3000  # the residual forgets itself within a season
 _LEAST_PAD_HOURS = 64
@@ -35,36 +34,43 @@ def padded(series: Array) -> Array:
 
 
 def filtered(series: Array, response: Array) -> Array:
-    """Series × hour, after a `response` (frequency × series × series) has multiplied their Fourier transforms."""
-    return fft.irfft(np.einsum("fij,jf->if", response, fft.rfft(series)), series.shape[-1])
+    """Series × hour, after a `response` (output × input × frequency) has multiplied their Fourier transforms."""
+    transforms = fft.rfft(series.astype(response.real.dtype, copy=False))
+    result = response[:, 0] * transforms[0]
+    for outputs, responses in zip(result, response, strict=True):  # a row at a time stays in the processor's cache
+        for gain, transform in zip(responses[1:], transforms[1:], strict=True):
+            outputs += gain * transform
+    return fft.irfft(result, series.shape[-1])
 
 
 class Conditioner:
-    """Fills one pattern of missing values under one spectrum (frequency × series × series)."""
+    """Fills one pattern of missing values under one precision: the inverse spectrum, series × series × frequency."""
 
-    def __init__(self, spectrum: Array, missing: Array) -> None:
-        self._precision = np.linalg.inv(spectrum)
+    def __init__(self, precision: Array, missing: Array) -> None:
+        self._precision = precision
         self._missing = missing
+        self._places = np.flatnonzero(missing)
         self._bands = [
-            _banded_factor(1 / self._precision[:, row, row].real, np.flatnonzero(mask))
+            _banded_factor(1 / precision[row, row].real.astype(float), np.flatnonzero(mask))
             for row, mask in enumerate(missing)
         ]
 
-    def complete(self, series: Array, *, tolerance: float = 1e-4) -> Array:
-        """The series with each missing value replaced by its expectation."""
+    def complete(self, series: Array, *, tolerance: float = 1e-4, guess: Array | None = None) -> Array:
+        """The series with each missing value replaced by its expectation, which a `guess` is near to."""
         result = np.where(self._missing, 0.0, series)
-        shape = (int(self._missing.sum()),) * 2
-        pull = -filtered(result, self._precision)[self._missing]
+        shape = (len(self._places),) * 2
+        pull = -filtered(result, self._precision)[self._missing].astype(float)
         system = LinearOperator(shape, self._multiply, dtype=float)
         shortcut = LinearOperator(shape, self._precondition, dtype=float)
+        start = None if guess is None else guess[self._missing]
         # Every iterate is nearer the answer than the last, so the cap costs accuracy at worst, which hidden gaps show.
-        result[self._missing] = cg(system, pull, M=shortcut, rtol=tolerance, maxiter=_MOST_ITERATIONS)[0]
+        result[self._missing] = cg(system, pull, start, M=shortcut, rtol=tolerance, maxiter=_MOST_ITERATIONS)[0]
         return result
 
     def _multiply(self, values: Array) -> Array:
-        series = np.zeros(self._missing.shape)
-        series[self._missing] = values
-        return filtered(series, self._precision)[self._missing]
+        series = np.zeros(self._missing.shape, self._precision.real.dtype)
+        series.put(self._places, values)
+        return filtered(series, self._precision).take(self._places).astype(float)
 
     def _precondition(self, values: Array) -> Array:
         parts = np.split(values, np.cumsum(self._missing.sum(axis=1))[:-1])
@@ -85,19 +91,23 @@ def _banded_factor(spectrum: Array, missing: Array) -> Array:
     return cholesky_banded(band, lower=True, overwrite_ab=True, check_finite=False)
 
 
-def gap_variance(spectrum: Array, missing: Array) -> Array:
-    """The variance of each `missing` hour of one series with that `spectrum`, given the observations near its gap."""
+def gap_variance(spectrum: Array, missing: Array, gaps: Array) -> Array:
+    """The variance of one series with that `spectrum` in some of its `gaps`, given the observations near each.
+
+    `gaps` are rows [start, stop) of the runs of `missing` hours. The result is 0 outside them.
+    """
     covariance = fft.irfft(spectrum)
     observed = np.flatnonzero(~missing)
     ranks = np.r_[np.arange(_NEAR), _NEAR + _FAR_STRIDE * np.arange(1, _FAR + 1)]
     variance = np.zeros(len(missing))
-    for start, stop in runs(missing):
+    for start, stop in gaps:
         used = ranks if stop - start > HOURS_PER_DAY else ranks[:_NEAR]
         chosen = np.searchsorted(observed, start) + np.r_[-1 - used, used]
         context = observed[chosen[(chosen >= 0) & (chosen < len(observed))]]
         factor = cholesky(covariance[np.abs(context[:, None] - context)], lower=True, check_finite=False)
         gap = np.arange(start, stop)
         sampled = gap[(np.minimum(gap - start, stop - 1 - gap) < _EDGE_HOURS) | (gap % _SAMPLING_HOURS == 0)]
-        explained = solve_triangular(factor, covariance[np.abs(context[:, None] - sampled)], lower=True)
+        ties = covariance[np.abs(context[:, None] - sampled)]
+        explained = solve_triangular(factor, ties, lower=True, check_finite=False)
         variance[start:stop] = np.interp(gap, sampled, covariance[0] - (explained**2).sum(axis=0))
     return np.maximum(variance, 0)

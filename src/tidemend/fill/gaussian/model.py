@@ -1,28 +1,23 @@
 """The Gaussian estimate: level = tide + interaction + the residual's expectation, given the station and its guides."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from tidemend.fill.gaussian.conditioning import Conditioner, padded
-from tidemend.fill.gaussian.guides import GuideModel, GuideSeries, stack, unstack
-from tidemend.fill.gaussian.interaction import fit_interaction, interaction
-from tidemend.fill.gaussian.spectrum import Spectrum, coherence, estimate_spectrum
+from tidemend.fill.gaussian.choice import LEAST_HOURS_FOR_DETAIL, choose_guides, predictive_tide, refit_guides
+from tidemend.fill.gaussian.conditioning import Conditioner, filtered, padded
+from tidemend.fill.gaussian.guides import GuideModel, GuideSeries, names_in, rows_of, stack, unstack
+from tidemend.fill.gaussian.interaction import Interaction, fit_interaction
+from tidemend.fill.gaussian.spectrum import Spectrum, estimate_spectrum
 from tidemend.records.arrays import Array
-from tidemend.records.hours import HOURS_PER_MONTH
+from tidemend.records.hours import HOURS_PER_YEAR
 from tidemend.records.record import Record
-from tidemend.tides import basis
-from tidemend.tides.basis import Species
-from tidemend.tides.fit import Tide, fit_tide, shrink
+from tidemend.records.statistics import rms
+from tidemend.tides.fit import Tide
 
-_LEAST_OVERLAP_HOURS = HOURS_PER_MONTH  # to learn a guide's tie to the station
-_LEAST_COHERENCE = 0.15  # beyond chance; a guide with less adds more noise than it explains
-# In a shorter record, small constituents and the interaction would fit the weather, and hide it from the spectrum.
-_LEAST_HOURS_FOR_DETAIL = 4000
-_CHIEF_TIDES = tuple(name for name in basis.LEADERS if name not in ("SA", "SSA"))
-_SPECTRUM_ROUNDS = 3  # of expectation-maximization; with an interaction, the first comes before it is fitted
-_SLOW_LEVEL_PERCENTILES = (0.02, 99.98)
+_SPECTRUM_ROUNDS = 2  # of expectation-maximization, after the one that the interaction is fitted on
+_MONTHS = 12
+_PRIOR_MONTH_HOURS = 2000  # a month seen in few years stays near the overall variance
 
 
 @dataclass(frozen=True)
@@ -30,9 +25,22 @@ class GaussianModel:
     tide: Tide
     guides: tuple[GuideModel, ...]  # those that help
     spectrum: Spectrum  # of the series that `guides.stack` gives
-    interaction_weights: Array  # empty where the record cannot support the term
-    slow_limits: Array  # metres: the term is not extrapolated beyond the slow levels that it was fitted on
+    interaction: Interaction | None  # None where the record cannot support the term
+    seasons: Array  # the residual's variance in each twelfth of the year, as a multiple of the usual
     known_hours: int
+
+    def unexplained(self, working_set: int) -> Spectrum:
+        """That of the residual, less what a set of its guides predicts."""
+        rows = rows_of(self.guides)
+        return self.spectrum.unexplained([row for name in names_in(self.guides, working_set) for row in rows[name]])
+
+    def guidance(self, working_sets: Array) -> Array:
+        """For each set of guides, from 0 to 1: its share of the variance that all explain. 1 if there are none."""
+        if not self.guides:
+            return np.ones(len(working_sets))
+        distinct, which = np.unique(np.r_[0, 2 ** len(self.guides) - 1, working_sets], return_inverse=True)
+        left = np.array([self.unexplained(each).bins.real.mean() for each in distinct])
+        return np.clip((left[0] - left) / (left[0] - left[-1]), 0, 1)[which[2:]]
 
 
 @dataclass(frozen=True)
@@ -49,28 +57,25 @@ class Estimate:
         return self.tide + self.interaction + self.residual
 
 
-def fit_gaussian(record: Record, rng: np.random.Generator, *, guides: Sequence[str] | None = None) -> GaussianModel:
-    """Fit to a record, with the named `guides` or else with those that help."""
+def fit_gaussian(record: Record, rng: np.random.Generator, *, like: GaussianModel | None = None) -> GaussianModel:
+    """Fit to a record, with the guides that help; or with those of a model of part of it, starting from that."""
     level = record.level
     known = np.isfinite(level)
-    tide = _predictive_tide(record, level)
+    tide = predictive_tide(record, level)
     residual = level - tide.predict(record.hours)
-    guide_models = _fit_guides(record, residual, guides)
-    residuals = stack(residual, guide_models, record)
-    has_interaction = known.sum() >= _LEAST_HOURS_FOR_DETAIL and not record.censored
-    spectrum = estimate_spectrum(residuals, rng, rounds=1 if has_interaction else _SPECTRUM_ROUNDS)
-    slow_level = residual + tide.of_species(Species.LONG_PERIOD).predict(record.hours)
-    limits = np.nanpercentile(slow_level, _SLOW_LEVEL_PERCENTILES)
-    model = GaussianModel(tide, guide_models, spectrum, np.zeros(0), limits, int(known.sum()))
-    if not has_interaction:
-        return model
-    series = padded(residuals)
-    density = spectrum.on(series.shape[1])
-    complete = Conditioner(density, np.isnan(series)).complete(series)
-    weights = fit_interaction(tide, record.hours, complete, density, known, limits)
-    residuals[0] -= interaction(tide, record.hours, complete[0, : len(level)], weights, limits)
-    spectrum = estimate_spectrum(residuals, rng, rounds=_SPECTRUM_ROUNDS - 1, start=spectrum)
-    return replace(model, interaction_weights=weights, spectrum=spectrum)
+    guides = refit_guides(like.guides, record, residual) if like else choose_guides(record, residual)
+    residuals = stack(residual, guides, record)
+    spectrum = like.spectrum if like else estimate_spectrum(residuals, rng, rounds=1)
+    interaction = None
+    if known.sum() >= LEAST_HOURS_FOR_DETAIL and not record.censored:
+        series = padded(residuals)
+        precision = spectrum.precision(series.shape[1])
+        complete = Conditioner(precision, np.isnan(series)).complete(series)
+        interaction = fit_interaction(tide, record.hours, complete, precision, known)
+        residuals[0] -= interaction.on(tide, record.hours, complete[0, : len(level)])
+    spectrum = estimate_spectrum(residuals, rng, rounds=_SPECTRUM_ROUNDS, start=spectrum)
+    seasons = _seasons(record.hours[known], residuals[0, known])
+    return GaussianModel(tide, guides, spectrum, interaction, seasons, int(known.sum()))
 
 
 def estimate(model: GaussianModel, record: Record) -> Estimate:
@@ -78,38 +83,27 @@ def estimate(model: GaussianModel, record: Record) -> Estimate:
     size = len(record.hours)
     tide = model.tide.predict(record.hours)
     series = padded(stack(record.level - tide, model.guides, record))
-    conditioner = Conditioner(model.spectrum.on(series.shape[1]), np.isnan(series))
-    complete, term = conditioner.complete(series)[:, :size], np.zeros(size)
-    if len(model.interaction_weights):
+    # A guide without any value is left out of the solution, which is quicker, and predicted from it afterwards.
+    is_absent = np.isnan(series).all(axis=1)
+    present, absent = np.flatnonzero(~is_absent).tolist(), np.flatnonzero(is_absent).tolist()
+    length, given = series.shape[1], series[present]
+    conditioner = Conditioner(model.spectrum.of(present).precision(length), np.isnan(given))
+    complete, term = conditioner.complete(given), np.zeros(size)
+    if model.interaction:
         # The term needs the slow level within gaps, which the first completion gives.
-        term = interaction(model.tide, record.hours, complete[0], model.interaction_weights, model.slow_limits)
-        series[0, :size] -= term
-        complete = conditioner.complete(series)[:, :size]
-    return Estimate(tide, term, complete[0], unstack(complete, model.guides))
+        term = model.interaction.on(model.tide, record.hours, complete[0, :size])
+        given[0, :size] -= term
+        complete[0, :size] -= term
+        complete = conditioner.complete(given, guess=complete)
+    series[present] = complete
+    if absent:
+        series[absent] = filtered(complete, model.spectrum.regression(absent, present, length))
+    return Estimate(tide, term, series[0, :size], unstack(series[:, :size], model.guides))
 
 
-def _predictive_tide(record: Record, level: Array) -> Tide:
-    if record.censored:
-        names = basis.STANDARD
-    else:
-        names = basis.EXTENDED if np.isfinite(level).sum() >= _LEAST_HOURS_FOR_DETAIL else _CHIEF_TIDES
-    tide = fit_tide(record.hours, level, latitude=record.latitude, names=names)
-    return shrink(tide, level - tide.predict(record.hours))
-
-
-def _fit_guides(record: Record, residual: Array, named: Sequence[str] | None) -> tuple[GuideModel, ...]:
-    models = []
-    for guide in record.guides:
-        values = guide.on(record.hours)
-        # Fitted on the same hours, the two tides share their errors, which then cancel.
-        shared = np.where(np.isfinite(residual), values, np.nan)
-        if np.isfinite(shared).sum() < _LEAST_OVERLAP_HOURS:
-            continue
-        tide = _predictive_tide(record, shared)
-        if named is None:
-            is_wanted = coherence(np.array([residual, values - tide.predict(record.hours)])) >= _LEAST_COHERENCE
-        else:
-            is_wanted = guide.name in named
-        if is_wanted:
-            models.append(GuideModel(guide.name, guide.kind, tide))
-    return tuple(models)
+def _seasons(hours: Array, residual: Array) -> Array:
+    month = (hours % HOURS_PER_YEAR * _MONTHS // HOURS_PER_YEAR).astype(int)
+    power = residual**2 / (rms(residual) ** 2 + 1e-12)
+    total, count = np.bincount(month, power, _MONTHS), np.bincount(month, None, _MONTHS)
+    monthly = (total + _PRIOR_MONTH_HOURS) / (count + _PRIOR_MONTH_HOURS)
+    return (np.roll(monthly, 1) + 2 * monthly + np.roll(monthly, -1)) / 4

@@ -5,6 +5,7 @@ sparse. Expectation-maximization has neither fault: complete the series under th
 that a completion lacks, and smooth the periodogram again.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +25,10 @@ _LOSS_BINS = 61  # over which a smoothing's likelihood is summed
 _LONGEST_BRIDGE_HOURS = 48  # in a first guess; in a longer gap the residual fades to zero
 # Coherence is looked for at periods over this many hours, in bands of this share of the record, and at least so wide.
 _SHORTEST_PERIOD_HOURS, _HOURS_PER_BAND_FREQUENCY, _LEAST_BAND_FREQUENCIES = 10, 250, 40
-_CHANCE_DEVIATIONS = 3
+_BAND_WIDENINGS = np.array([1, 3, 9])  # a narrow band shows a tie at any lag, and a wide one a weak tie
+_SLOWEST_FREQUENCIES = (15, 30, 60)  # bands of their own, since a river's tie may lie in no others
+_CHANCE_DEVIATIONS, _SINGLE_CHANCE_DEVIATIONS = 3, 2  # for the best of many bands, and for one
+_SLOW_BINS, _SAMPLED_BINS = 100, 1000  # what guides explain is worked out in the first bins, and in so many of the rest
 
 
 @dataclass(frozen=True)
@@ -33,14 +37,43 @@ class Spectrum:
 
     bins: Array
 
-    def on(self, length: int) -> Array:
-        """The spectrum at the frequencies of a real FFT of that length."""
-        position = np.clip(fft.rfftfreq(length) * 2 * len(self.bins) - 0.5, 0, len(self.bins) - 1)
-        below = np.minimum(position.astype(int), len(self.bins) - 2)
-        share = (position - below)[:, None, None]
-        values = self.bins[below] * (1 - share) + self.bins[below + 1] * share
-        values[[0, -1]] = values[[0, -1]].real
-        return values
+    def of(self, rows: Sequence[int]) -> "Spectrum":
+        """That of some of the series."""
+        return Spectrum(self.bins.take(rows, axis=1).take(rows, axis=2))
+
+    def power(self, length: int) -> Array:
+        """The first series' own, at the frequencies of a real FFT of that length, like the results below."""
+        return _on_frequencies(self.bins[:, 0, 0].real, length)
+
+    def precision(self, length: int) -> Array:
+        """Series × series × frequency: the inverse. Single precision halves the cost of using it."""
+        return _on_frequencies(np.linalg.inv(self.bins).astype(np.complex64), length)
+
+    def regression(self, targets: Sequence[int], given: Sequence[int], length: int) -> Array:
+        """Target × given × frequency: the response that predicts some series from others."""
+        response = np.linalg.solve(self.of(given).bins, self.bins.take(given, axis=1).take(targets, axis=2))
+        return _on_frequencies(response.conj().mT.astype(np.complex64), length)
+
+    def unexplained(self, given: Sequence[int]) -> "Spectrum":
+        """That of the first series, less what the `given` others predict of it."""
+        every = np.arange(len(self.bins))
+        sampled = every[(every < _SLOW_BINS) | (every % (len(every) // _SAMPLED_BINS + 1) == 0)]
+        joint = Spectrum(self.bins[sampled]).of([0, *given]).bins
+        share = 1 / (np.linalg.inv(joint)[:, 0, 0] * joint[:, 0, 0]).real
+        return Spectrum(self.bins[:, :1, :1] * np.interp(every, sampled, share)[:, None, None])
+
+
+def _on_frequencies(bins: Array, length: int) -> Array:
+    """From bin × … to … × frequency."""
+    position = np.clip(fft.rfftfreq(length) * 2 * len(bins) - 0.5, 0, len(bins) - 1)
+    below = np.minimum(position.astype(int), len(bins) - 2)
+    share = (position - below).astype(bins.real.dtype)
+    values = np.empty((*bins.shape[1:], len(position)), bins.dtype)
+    for index in np.ndindex(bins.shape[1:]):
+        column = np.ascontiguousarray(bins[:, *index])
+        values[index] = column[below] * (1 - share) + column[below + 1] * share
+    values[..., [0, -1]] = values[..., [0, -1]].real
+    return values
 
 
 def estimate_spectrum(
@@ -51,9 +84,9 @@ def estimate_spectrum(
     missing = np.isnan(series)
     spectrum = start or _first_guess(series)
     for _ in range(rounds):
-        values = spectrum.on(series.shape[1])
-        conditioner = Conditioner(values, missing)
-        draw = filtered(rng.standard_normal(series.shape), np.linalg.cholesky(values))
+        conditioner = Conditioner(spectrum.precision(series.shape[1]), missing)
+        root = np.linalg.cholesky(spectrum.bins).astype(np.complex64)
+        draw = filtered(rng.standard_normal(series.shape), _on_frequencies(root, series.shape[1]))
         lacking = draw - conditioner.complete(draw, tolerance=_TOLERANCE)
         spectrum = _smooth(_periodogram(conditioner.complete(series, tolerance=_TOLERANCE)) + _periodogram(lacking))
     return spectrum
@@ -63,11 +96,17 @@ def coherence(pair: Array) -> float:
     """How closely two residuals keep in step in their best band, from 0 to 1, less what chance would give."""
     transforms = fft.rfft(_bridged(np.where(np.isnan(pair).any(axis=0), np.nan, pair)))
     turn = np.exp(1j * np.angle(transforms[0] * transforms[1].conj()))[: pair.shape[1] // _SHORTEST_PERIOD_HOURS]
-    width = max(_LEAST_BAND_FREQUENCIES, pair.shape[1] // _HOURS_PER_BAND_FREQUENCY)
-    independent = width * np.isfinite(pair).all(axis=0).mean()
-    return float(
-        np.abs(uniform_filter1d(turn, width, mode="constant")).max() - _CHANCE_DEVIATIONS / np.sqrt(independent)
-    )
+    narrowest = max(_LEAST_BAND_FREQUENCIES, pair.shape[1] // _HOURS_PER_BAND_FREQUENCY)
+    shared = np.isfinite(pair).all(axis=0).mean()
+    anywhere = [
+        np.abs(uniform_filter1d(turn, width, mode="constant")).max() - _CHANCE_DEVIATIONS / np.sqrt(width * shared)
+        for width in narrowest * _BAND_WIDENINGS
+    ]
+    slowest = [
+        abs(turn[1 : count + 1].mean()) - _SINGLE_CHANCE_DEVIATIONS / np.sqrt(count * shared)
+        for count in _SLOWEST_FREQUENCIES
+    ]
+    return float(max(*anywhere, *slowest))
 
 
 def _first_guess(series: Array) -> Spectrum:
@@ -100,9 +139,10 @@ def _bridged(series: Array) -> Array:
 
 def _periodogram(series: Array) -> Array:
     transform = fft.rfft(series).T
-    power = transform[:, :, None] * transform[:, None, :].conj() / series.shape[1]
-    edges = np.linspace(0, len(power), len(power) // _BIN + 1).round().astype(int)
-    return np.add.reduceat(power, edges[:-1]) / np.diff(edges)[:, None, None]
+    edges = np.linspace(0, len(transform), len(transform) // _BIN + 1).round().astype(int)
+    members = edges[:-1, None] + np.arange(np.diff(edges).max())
+    binned = transform.take(members, axis=0, mode="clip") * (members < edges[1:, None])[:, :, None]
+    return binned.mT @ binned.conj() / (np.diff(edges)[:, None, None] * series.shape[1])
 
 
 def _smooth(power: Array) -> Spectrum:

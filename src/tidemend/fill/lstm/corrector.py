@@ -56,11 +56,8 @@ class Corrector(nn.Module):
 
 def fit_corrector(
     model: Corrector, scenario: int, settings: Network, data: TrainingSet, rng: np.random.Generator, *, stride: int
-) -> Array:
-    """Train on windows of a look-back on either side of some hidden hours, taking every `stride`th step of the data.
-
-    Returns the curve of `optimizer.fit`.
-    """
+) -> optimizer.Fitted:
+    """Train on windows of a look-back on either side of some hidden hours, taking every `stride`th step of the data."""
     size = data.errors.shape[1]
     window = (2 * settings.look_back + _ROOM_FOR_GAP_HOURS[scenario]) // HOURS_PER_STEP[scenario]
     window = max(1, min(window, size // stride))
@@ -84,7 +81,7 @@ def fit_corrector(
     hidden = np.isfinite(data.errors)
     training, validation = np.flatnonzero(hidden & ~data.validation), np.flatnonzero(hidden & data.validation)
     if not len(training) or not len(validation):
-        return np.zeros((0, 2))
+        return optimizer.Fitted(np.zeros((0, 2)), 0.0)
     most = _MOST_VALIDATION_STEPS // window + _LEAST_VALIDATION_WINDOWS
     held_out = windows(validation, int(np.clip(2 * len(validation) // window, _LEAST_VALIDATION_WINDOWS, most)))
     return optimizer.fit(

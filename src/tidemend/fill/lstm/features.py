@@ -6,7 +6,7 @@ from tidemend.fill.gaussian.interaction import SLOW_CPH, SURGE_CPH, low_pass
 from tidemend.fill.gaussian.model import Estimate, GaussianModel
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_YEAR
-from tidemend.records.record import Record
+from tidemend.records.record import GuideKind, Record
 from tidemend.tides.basis import Species
 
 _EDGE_MEMORY_HOURS = (6, 48)  # of the fast residual, and of the weather
@@ -30,12 +30,24 @@ def features(model: GaussianModel, record: Record, estimate: Estimate, spread: A
         columns += [carrier.real, carrier.imag, np.abs(carrier)]
     own = estimate.residual + estimate.interaction
     columns.append(low_pass(own + model.tide.of_species(Species.LONG_PERIOD).predict(record.hours), _FORTNIGHTLY_CPH))
-    for residual in (own, *(guide.residual for guide in estimate.guides)):
-        surge = low_pass(residual, SURGE_CPH)
-        columns += [surge, np.gradient(surge)]
-        columns += [(residual - surge)[np.clip(index + lag, 0, len(index) - 1)] for lag in _LAG_HOURS]
-    columns += [low_pass(guide.damping, SLOW_CPH) for guide in estimate.guides if guide.damping is not None]
+    columns += _of_a_level(own)
+    for guide, series in zip(model.guides, estimate.guides, strict=True):
+        if guide.kind in (GuideKind.GAUGE, GuideKind.MODEL):
+            columns += _of_a_level(series.residuals[0])
+        else:
+            columns += [*series.residuals, *(low_pass(row, SLOW_CPH) for row in series.residuals)]
+        if guide.kind == GuideKind.RIVER:  # the whole flow damps the tide, its seasons included
+            cycles = guide.mixing @ [cycle.predict(record.hours) for cycle in guide.cycles]
+            columns += [*(series.residuals + cycles)]
+        if series.damping is not None:
+            columns.append(low_pass(series.damping, SLOW_CPH))
     return np.stack(columns, axis=1, dtype=np.float32)
+
+
+def _of_a_level(residual: Array) -> list[Array]:
+    """Its surge, that surge's rate, and what is faster at several lags."""
+    surge, index = low_pass(residual, SURGE_CPH), np.arange(len(residual))
+    return [surge, np.gradient(surge), *((residual - surge).take(index + lag, mode="clip") for lag in _LAG_HOURS)]
 
 
 def fit_scaling(table: Array) -> Array:

@@ -26,6 +26,7 @@ _LEAST_KNOWN_HOURS = {HOURLY_SCENARIO: 2000, WEEKLY_SCENARIO: 5000, DAILY_SCENAR
 _MOST_HOURS = 250_000  # the latest are trained on, which bounds the memory
 _TUNING_STEPS, _TUNING_SLOWDOWN = 100, 20  # an hour's model has a 24th of the data, and must stay near the shared one
 _SMOOTHING_HOURS = 1.5
+_LEAST_GAIN = 0.02  # in the validation loss; choosing the best of some epochs gives nearly as much by chance
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class HourPlan:
         }
         with seeded(self.seed) as rng:
             model = Corrector.restore(self.shared)
-            curve = fit_corrector(model, self.scenario, given.model_copy(update=gentle), self.data, rng, stride=1)
+            curve = fit_corrector(model, self.scenario, given.model_copy(update=gentle), self.data, rng, stride=1).curve
         return TrainingResult(replace(self.shared, hour=self.hour, weights=weights_of(model), curve=curve))
 
 
@@ -60,7 +61,6 @@ class Plan:
     record: Record
     settings: Fill
     seed: int
-    is_idle: bool = False  # nothing will use its output, so it is left as initialized
     hour = None
 
     def train(self) -> TrainingResult[HourPlan]:
@@ -72,14 +72,19 @@ class Plan:
             if not data.is_large_enough:
                 return TrainingResult(None)
             model = Corrector(data.inputs.shape[2], self.scenario, settings)
-            if self.is_idle:
-                idle = TrainedNetwork(self.scenario, None, settings, weights_of(model), data.scaling, np.zeros((0, 2)))
-                return TrainingResult(idle)
-            curve = fit_corrector(model, self.scenario, settings, data, rng, stride=HOURS_PER_STEP[self.scenario])
-        network = TrainedNetwork(self.scenario, None, settings, weights_of(model), data.scaling, curve)
+            fitted = fit_corrector(model, self.scenario, settings, data, rng, stride=HOURS_PER_STEP[self.scenario])
+        network = TrainedNetwork(
+            self.scenario,
+            None,
+            settings,
+            weights_of(model),
+            data.scaling,
+            fitted.curve,
+            has_learnt=fitted.gain >= _LEAST_GAIN,
+        )
         following = [
             HourPlan(network, hour, data.daily((hour - record.hours[0]) % HOURS_PER_DAY), self.seed + 1 + hour)
-            for hour in range(HOURS_PER_DAY if self.scenario == DAILY_SCENARIO else 0)
+            for hour in range(HOURS_PER_DAY if self.scenario == DAILY_SCENARIO and network.has_learnt else 0)
         ]
         return TrainingResult(network, following)
 

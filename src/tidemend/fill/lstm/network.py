@@ -19,6 +19,7 @@ class TrainedNetwork:
     scaling: Array  # the mean and the standard deviation of its inputs
     curve: Array  # epoch × (training loss, validation loss)
     scores: dict[str, dict[str, float]] = field(default_factory=dict)  # the paper's one-step figures, by split
+    has_learnt: bool = True  # it does better on its validation data than no network would
 
     @property
     def name(self) -> str:

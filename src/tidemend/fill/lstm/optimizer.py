@@ -1,7 +1,7 @@
 """The training loop that every LSTM shares. It is bounded by steps, never by time, so that results repeat."""
 
 from collections.abc import Callable
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -57,6 +57,11 @@ class _Adam:
         )
 
 
+class Fitted(NamedTuple):
+    curve: Array  # a row for each epoch: the training and the validation loss
+    gain: float  # the share of the initial validation loss that is gone
+
+
 def fit(
     model: nn.Module,
     settings: Network,
@@ -64,11 +69,8 @@ def fit(
     validation_loss: Callable[[], torch.Tensor],
     *,
     steps_per_epoch: int,
-) -> Array:
-    """Adam on the loss plus L2, with early stopping. Leaves the best weights, the initial ones included, in `model`.
-
-    Returns a row for each epoch: the training and the validation loss.
-    """
+) -> Fitted:
+    """Adam on the loss plus L2, with early stopping. Leaves the best weights, the initial ones included, in `model`."""
 
     def validate() -> float:
         model.eval()
@@ -78,6 +80,7 @@ def fit(
     optimizer, learning_rate = _Adam(model, settings.l2), settings.learning_rate
     steps_per_epoch = min(steps_per_epoch, settings.max_steps)
     best_loss, best_epoch, best_weights = validate(), -1, weights_of(model)
+    initial_loss = best_loss
     curve: list[tuple[float, float]] = []
     for epoch in range(min(settings.max_epochs, settings.max_steps // steps_per_epoch)):
         model.train()
@@ -97,4 +100,4 @@ def fit(
         elif epoch - best_epoch >= settings.patience:
             break
     load_weights(model, best_weights)
-    return np.array(curve)
+    return Fitted(np.array(curve), 1 - best_loss / initial_loss if initial_loss else 0.0)

@@ -1,12 +1,13 @@
 """The published recipe: LSTMs on the level itself, one value at a time, each fed back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import nn
 
-from tidemend.catalog.settings import DAILY_SCENARIO, SCENARIOS, WEEKLY_SCENARIO, Fill, Network
+from tidemend.catalog.settings import DAILY_SCENARIO, HOURLY_SCENARIO, SCENARIOS, WEEKLY_SCENARIO, Fill, Network
 from tidemend.fill.lstm import optimizer
 from tidemend.fill.lstm.network import TrainedNetwork, TrainingResult
 from tidemend.fill.routing import route_hours
@@ -20,8 +21,12 @@ from tidemend.repeatable import load_weights, seeded, weights_of
 
 SHARED_HOUR = 23  # the series that the paper trains its one daily model on
 _MINI_LOOK_BACK_HOURS = HOURS_PER_WEEK
+_MINI_LOOK_BACK_DAYS = 30
+_TUNING_STEPS, _TUNING_SLOWDOWN = 20, 100  # an hour's model must stay near the shared one, or it loses the phase
 _SPLIT_PERCENTS = (60, 80)  # where training ends, and validation
 _LEAST_WINDOWS = 100
+# For a record whose gaps leave too few complete windows of the default length.
+_SHORTER_LOOK_BACK_HOURS = {HOURLY_SCENARIO: (360, 168), WEEKLY_SCENARIO: (), DAILY_SCENARIO: (1440, 720)}
 _MOST_STEPS_PER_EPOCH, _MOST_VALIDATION_WINDOWS, _WINDOWS_PER_CHUNK = 250, 4000, 1024  # they bound time and memory
 _WILD_RANGES = 0.75  # a fill has run wild when it is so many observed ranges from the middle of that range
 _SCENARIO_OF = {Route.of_scenario(scenario): scenario for scenario in SCENARIOS}
@@ -32,10 +37,9 @@ class NextValue(nn.Module):
 
     def __init__(self, scenario: int, settings: Network) -> None:
         super().__init__()
-        folded = scenario == WEEKLY_SCENARIO
-        self.width = _MINI_LOOK_BACK_HOURS if folded else 1
+        self.width = _fold(scenario, settings.look_back)
         # Dropping inputs makes the network draw on its whole look-back, and so hold the tide's phase for months.
-        self.dropout = nn.Dropout(settings.dropout if folded else 0)
+        self.dropout = nn.Dropout(settings.dropout if self.width > 1 else 0)
         self.lstm = optimizer.lstm(self.width, settings)
         activation = optimizer.ACTIVATIONS[settings.activation]()
         self.head = nn.Sequential(activation, nn.Dropout(settings.dropout), nn.Linear(settings.units, 1))
@@ -44,12 +48,19 @@ class NextValue(nn.Module):
         return self.head(self.lstm(self.dropout(windows).unflatten(1, (-1, self.width)))[0][:, -1])[:, 0]
 
 
+def _fold(scenario: int, look_back: int) -> int:
+    """How many of a window's values the LSTM reads in a step."""
+    if scenario == DAILY_SCENARIO:
+        return int(np.clip(look_back // HOURS_PER_DAY, 1, _MINI_LOOK_BACK_DAYS))
+    if scenario == WEEKLY_SCENARIO:
+        return _MINI_LOOK_BACK_HOURS
+    return HOURS_PER_DAY if look_back > HOURS_PER_WEEK else 1  # an LSTM forgets what lies hundreds of steps back
+
+
 def _lags(scenario: int, look_back: int) -> Array:
     """The hours of a window, counted from its target."""
-    if scenario == DAILY_SCENARIO:
-        return np.arange(-max(1, look_back // HOURS_PER_DAY), 0) * HOURS_PER_DAY
-    unit = _MINI_LOOK_BACK_HOURS if scenario == WEEKLY_SCENARIO else 1
-    return np.arange(-look_back // unit * unit, 0)
+    step, fold = HOURS_PER_DAY if scenario == DAILY_SCENARIO else 1, _fold(scenario, look_back)
+    return np.arange(-max(1, look_back // step) // fold * fold, 0) * step
 
 
 def _interpolated(record: Record, settings: Fill) -> Array:
@@ -76,36 +87,56 @@ class Plan:
     record: Record
     settings: Fill
     seed: int
+    shared: TrainedNetwork | None = None  # of all hours, which one of scenario 3's 24 models starts from
 
+    @cached_property
     def _network(self) -> Network:
+        if self.shared:
+            slow = self.shared.settings.learning_rate / _TUNING_SLOWDOWN
+            steps = min(self.shared.settings.max_steps, _TUNING_STEPS)
+            return self.shared.settings.model_copy(update={"learning_rate": slow, "max_steps": steps})
         network = self.settings.network(self.scenario)
+        if "look_back" not in getattr(self.settings, f"scenario_{self.scenario}").model_fields_set:
+            least = _LEAST_WINDOWS * (HOURS_PER_DAY if self.hour is None else 1)
+            for shorter in _SHORTER_LOOK_BACK_HOURS[self.scenario]:
+                if len(self._targets(network.look_back)) < least:
+                    network = network.model_copy(update={"look_back": shorter})
         if self.scenario == WEEKLY_SCENARIO and self.settings.look_back_spans_longest_gap:
             routed = runs(route_hours(self.record.missing, self.settings) == Route.SCENARIO_2)
             return network.model_copy(update={"look_back": int(np.diff(routed).max(initial=network.look_back))})
         return network
 
-    def split(self) -> Split | None:
-        """None if there are too few complete windows."""
+    def _targets(self, look_back: int) -> Array:
+        """The indices of the hours that have a truth and a complete window."""
         known = np.isfinite(_interpolated(self.record, self.settings))
         usable = np.isfinite(self.record.truth)
-        for lag in _lags(self.scenario, self._network().look_back):
+        for lag in _lags(self.scenario, look_back):
             usable[:-lag] = False
             usable[-lag:] &= known[:lag]
-        if self.hour is not None:
+        if self.hour is not None and not self.shared:
             usable &= self.record.hours % HOURS_PER_DAY == self.hour
-        targets = np.flatnonzero(usable)
-        if len(targets) < _LEAST_WINDOWS:
+        return np.flatnonzero(usable)
+
+    def split(self) -> Split | None:
+        """None if there are too few complete windows. An hour's model keeps to the shared one's split."""
+        targets = self._targets(self._network.look_back)
+        has_24_models = self.scenario == DAILY_SCENARIO and self.hour is None
+        if len(targets) < _LEAST_WINDOWS * (HOURS_PER_DAY if has_24_models else 1):
             return None
-        return Split(*np.split(targets, [len(targets) * percent // 100 for percent in _SPLIT_PERCENTS]))
+        parts = np.split(targets, [len(targets) * percent // 100 for percent in _SPLIT_PERCENTS])
+        if self.shared:
+            parts = [part[self.record.hours[part] % HOURS_PER_DAY == self.hour] for part in parts]
+        return Split(*parts) if all(map(len, parts)) else None
 
     def train(self) -> TrainingResult["Plan"]:
         split = self.split()
         if not split:
             return TrainingResult(None)
-        settings, level = self._network(), _interpolated(self.record, self.settings)
+        settings, level = self._network, _interpolated(self.record, self.settings)
         lags = _lags(self.scenario, settings.look_back)
         trained_on = level[: split.training[-1] + 1]
-        mean, deviation = scaling = np.array([np.nanmean(trained_on), np.nanstd(trained_on) + 1e-6])
+        own_scaling = np.array([np.nanmean(trained_on), np.nanstd(trained_on) + 1e-6])
+        mean, deviation = scaling = self.shared.scaling if self.shared else own_scaling
         series = torch.from_numpy(((level - mean) / deviation).astype(np.float32))
 
         def predict(targets: Array) -> torch.Tensor:
@@ -117,6 +148,8 @@ class Plan:
 
         with seeded(self.seed) as rng:
             model = NextValue(self.scenario, settings)
+            if self.shared:
+                load_weights(model, self.shared.weights)
             validation = rng.permutation(split.validation)[:_MOST_VALIDATION_WINDOWS]
             curve = optimizer.fit(
                 model,
@@ -124,14 +157,15 @@ class Plan:
                 lambda: loss(rng.choice(split.training, settings.batch_size)),
                 lambda: loss(validation),
                 steps_per_epoch=min(_MOST_STEPS_PER_EPOCH, len(split.training) // settings.batch_size + 1),
-            )
+            ).curve
             with torch.no_grad():
                 figures = {
                     name: scores(level[targets], predict(targets).numpy() * deviation + mean)
                     for name, targets in {"train": split.training, "test": split.test}.items()
                 }
         network = TrainedNetwork(self.scenario, self.hour, settings, weights_of(model), scaling, curve, figures)
-        return TrainingResult(network)
+        hours = range(HOURS_PER_DAY if self.scenario == DAILY_SCENARIO and self.hour is None else 0)
+        return TrainingResult(network, [replace(self, hour=n, seed=self.seed + 1 + n, shared=network) for n in hours])
 
 
 @dataclass(frozen=True)
@@ -157,6 +191,7 @@ def reconstruct(
             for at in range(start, stop):
                 hour = SHARED_HOUR if settings.one_daily_model else record.hours[at] % HOURS_PER_DAY
                 key = scenario, hour if scenario == DAILY_SCENARIO else None
+                key = key if key in models else (scenario, None)
                 if key not in models:
                     break
                 network, model = models[key]

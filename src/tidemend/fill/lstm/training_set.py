@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tidemend.catalog.settings import HOURLY_SCENARIO, Fill
+from tidemend.fill.gaussian.guides import working_sets
 from tidemend.fill.gaussian.model import GaussianModel, estimate
 from tidemend.fill.gaussian.spread import stationary_spread
 from tidemend.fill.lstm.features import features, fit_scaling, scaled
@@ -14,6 +15,7 @@ from tidemend.records.record import Record
 
 # Gaps are hidden afresh in each pass over the record. The passes sum to about so many hours, which bounds the memory.
 _TRAINING_HOURS, _LEAST_PASSES, _MOST_PASSES = 500_000, 2, 8
+_SERIES_PER_HALVING = 6  # with that many series in the Gaussian process, a pass costs so much that half are made
 _LEAST_GAPS_PER_PASS = 6  # in a short record the shortest gap shrinks to make room for them
 _SPACING_HOURS, _SPACING_SHARE = 60, 3  # between gaps: so many hours, and one part in so many of the last one's length
 # Whole blocks validate, since errors next to each other are alike: the middle one of every five.
@@ -25,7 +27,7 @@ _LEAST_SPREAD_M = 1e-4
 @dataclass(frozen=True)
 class TrainingSet:
     inputs: Array  # pass × step × feature, scaled
-    errors: Array  # pass × step: of the Gaussian estimate, in spreads; NaN where nothing was hidden
+    errors: Array  # pass × step: of the Gaussian estimate, in spreads; NaN but in hidden hours that have guides
     validation: Array  # which steps validate
     scaling: Array
 
@@ -56,6 +58,8 @@ def build_training_set(
     size = len(record.hours)
     shortest = min(shortest, size // _LEAST_GAPS_PER_PASS)
     budget = _TRAINING_HOURS * (2 if scenario == HOURLY_SCENARIO else 1)  # short gaps hide a smaller share
+    budget //= 1 + model.spectrum.bins.shape[1] // _SERIES_PER_HALVING
+    guidance = model.guidance(working_sets(model.guides, record))
     inputs, errors, scaling = [], [], np.zeros(0)
     for _ in range(int(np.clip(budget // size, _LEAST_PASSES, _MOST_PASSES))):
         hidden = _training_gaps(size, shortest, longest, rng)
@@ -65,7 +69,7 @@ def build_training_set(
         scaling = scaling if len(scaling) else fit_scaling(table)
         inputs.append(scaled(table, scaling).astype(np.float16))
         error = (record.truth - gaussian.level) / np.maximum(spread, _LEAST_SPREAD_M)
-        errors.append(np.where(hidden, error, np.nan).astype(np.float32))
+        errors.append(np.where(hidden & (guidance >= 1 / 2), error, np.nan).astype(np.float32))
     observed_so_far = np.cumsum(~record.missing)
     block = observed_so_far // min(_BLOCK_HOURS_PER_SCENARIO * scenario, observed_so_far[-1] // _LEAST_BLOCKS)
     validation = block % _BLOCKS_PER_VALIDATION == _BLOCKS_PER_VALIDATION // 2

@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from tidemend.catalog.settings import SCENARIOS
 from tidemend.fill.model import GAP_CLASS_HOURS, gap_class
+from tidemend.fill.skill.trials import Tried
 from tidemend.records.arrays import Array
+from tidemend.records.flags import Route
 from tidemend.records.hours import HOURS_PER_WEEK
 from tidemend.records.statistics import Z95
 
@@ -16,13 +19,23 @@ _COVERAGE = 0.95
 
 
 def _episodes(at: Array) -> Array:
-    """Number the hours at those indices by stretches that are nearly independent: a gap, or a part of a long one."""
-    return np.cumsum((np.diff(at, prepend=-2) > 1) | (at % _INDEPENDENT_HOURS == 0)) - 1
+    """Number the hours at those indices by stretches that are nearly independent. An hour may come several times."""
+    return np.unique(at // _INDEPENDENT_HOURS, return_inverse=True)[1]
 
 
 def can_show_help(at: Array) -> bool:
     """Whether the hours with those indices are enough for a correction in them to earn any weight."""
     return len(np.unique(_episodes(at))) >= _LEAST_EPISODES
+
+
+def lstm_weights(tried: Tried) -> Array:
+    """The `lstm_weight` of each scenario."""
+    weights = []
+    for scenario in SCENARIOS:
+        own = tried.where(tried.parts.routes == Route.of_scenario(scenario))
+        error, spread = own.hours["truth"].to_numpy() - own.parts.gaussian, own.parts.spread
+        weights.append(lstm_weight(own.hours["index"].to_numpy(), error / spread, own.parts.correction / spread))
+    return np.array(weights)
 
 
 def lstm_weight(at: Array, error: Array, correction: Array) -> float:
@@ -39,7 +52,14 @@ def lstm_weight(at: Array, error: Array, correction: Array) -> float:
     return float(np.clip(weight - _CAUTION**2 * variance / weight, 0, 1))
 
 
-def interval_factors(at: Array, error: Array, lengths: Array) -> Array:
+def interval_factors(tried: Tried, lstm_weights: Array) -> Array:
+    """Two rows of `_factors`: from the hours with less than half of the guides' help, and from the others."""
+    at, error = tried.hours["index"].to_numpy(), tried.errors(lstm_weights) / tried.parts.spread
+    is_guided = tried.parts.guidance >= 1 / 2
+    return np.array([_factors(at[some], error[some], tried.parts.lengths[some]) for some in (~is_guided, is_guided)])
+
+
+def _factors(at: Array, error: Array, lengths: Array) -> Array:
     """For each gap class, the spreads that hold 95% of the errors; near 1.96 where few gaps show it.
 
     `error` is in spreads at the hours with the indices `at`, and `lengths` are those of their gaps.
@@ -50,7 +70,8 @@ def interval_factors(at: Array, error: Array, lengths: Array) -> Array:
         chosen = classes == number
         # Longer gaps are no easier than shorter ones, so a class with little evidence leans on the one before.
         prior = max(Z95, factors[number - 1]) if number else Z95
-        count = _episodes(at[chosen])[-1] + 1 if chosen.any() else 0
+        distinct = np.unique(at[chosen])
+        count = ((np.diff(distinct, prepend=-2) > 1) | (distinct % _INDEPENDENT_HOURS == 0)).sum()
         seen = np.quantile(np.abs(error[chosen]), _COVERAGE) if count else prior
         factors[number] = (count * seen + _PRIOR_EPISODES * prior) / (count + _PRIOR_EPISODES)
     return np.maximum(factors, _LEAST_FACTOR)

@@ -10,6 +10,7 @@ from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
 from tidemend.sources.table import levels, times
 from tidemend.sources.table.cells import Grid, usual_width
+from tidemend.sources.table.header import stated_units, stated_zone
 from tidemend.sources.table.stamps import HOUR, MINUTE, ORDERS, plain, take_apart
 
 _PARTS = (
@@ -17,7 +18,7 @@ _PARTS = (
     r"month|mon|mo|mois|mes|mese|monat|maand",
     r"day|dd|dy|jour|dia|giorno|tag|dag",
     r"hour|hr|hh|h|time|heure|hora|ora|stunde|uur|hhmm",
-    r"minute|minutes|min|mi|mn|minuto|minuti",
+    r"minute|minutes|min|mi|mn|mm|minuto|minuti",
     r"second|seconds|sec|ss|seconde|segundo",
 )
 _LEVEL = (
@@ -46,13 +47,27 @@ class Layout:
     first_line: int  # index of the first row of data
     width: int
     names: list[str]  # "" where a column has no heading
-    headings: list[str]  # with the row of units, if there is one
     time: list[int]
     levels: list[int]  # one column, or 24 for a day a row
-    first_hour: int = 0
+    first_hour: int
+    stated_units: str | None
+    stated_zone: str | None
 
     def describe(self, columns: list[int]) -> str:
         return ", ".join(repr(self.names[c]) if self.names[c] else f"column {c + 1}" for c in columns)
+
+
+def column_of(names: list[str], wanted: str, setting: str) -> int:
+    """The index of a column that a `setting` gives by name, or by number from 1."""
+    for same in (lambda name: name == wanted, lambda name: plain(name) == plain(wanted.strip())):
+        matches = [c for c, name in enumerate(names) if same(name)]
+        if len(matches) == 1:
+            return matches[0]
+    if wanted.isdigit() and 1 <= int(wanted) <= len(names):
+        return int(wanted) - 1
+    known = ", ".join(repr(name) for name in names if name) or f"1 to {len(names)}"
+    option = "--driver" if setting == "columns" else f"--{setting}"
+    raise NoLayout(f"`{setting}` ({option}) names {wanted!r}, which is not exactly one of its columns: {known}")
 
 
 class _Sample:
@@ -84,7 +99,7 @@ class _Sample:
         cells = [cell for cell in self.columns[column] if not levels.is_blank(cell)]
         return sum(map(levels.is_number, cells)) > 0.6 * len(cells)
 
-    def read_header(self, first_line: int) -> None:
+    def read_header(self, first_line: int, wanted: str | None) -> None:
         """Of the few lines above the data, the headings are the first that is as wide as they are."""
         above = [self.grid.split(line.lstrip("#% ")) for line in self.grid.lines[max(0, first_line - 20) : first_line]]
         above = [cells for cells in above if re.search(r"\w", "".join(cells))][-3:]
@@ -104,7 +119,9 @@ class _Sample:
                 )
             return
         block = above[fits.index(True) :]
-        if self.grid.separator == " ":
+        if named := [number for number, cells in enumerate(block) if wanted in cells and not wanted.isdigit()]:
+            block = block[named[0] :]
+        elif self.grid.separator == " ":
             block = [cells for cells in block if len(cells) == self.usual][-1:]
         elif sum(len(cell) < 2 or bool(re.search(_UNITS_CELL, cell)) for cell in block[-1]) > 0.3 * len(block[-1]):
             block = block[-2:]
@@ -113,21 +130,11 @@ class _Sample:
         block = [(cells + [""] * self.width)[: self.width] for cells in block]
         self.names, self.headings = block[0], [" ".join(parts).strip() for parts in zip(*block, strict=True)]
 
-    def column(self, wanted: str, setting: str) -> int:
-        for same in (lambda name: name == wanted, lambda name: plain(name) == plain(wanted.strip())):
-            matches = [c for c, name in enumerate(self.names) if same(name)]
-            if len(matches) == 1:
-                return matches[0]
-        if wanted.isdigit() and 1 <= int(wanted) <= self.width:
-            return int(wanted) - 1
-        known = ", ".join(repr(name) for name in self.names if name) or f"1 to {self.width}"
-        raise NoLayout(f"`{setting}` (--{setting}) names {wanted!r}, which is not exactly one of its columns: {known}")
-
     def part(self, number: int) -> list[int]:
         return [c for c, name in enumerate(self.names) if re.fullmatch(rf"({_PARTS[number]})(\W.*)?", plain(name))]
 
 
-def find_layout(grid: Grid, given: TableFormat) -> Layout:
+def find_layout(grid: Grid, given: TableFormat, setting: str) -> Layout:
     sample = _Sample(grid)
     if sample.width < 2:
         raise NoLayout("found no rows with both a time and a level")
@@ -147,9 +154,9 @@ def find_layout(grid: Grid, given: TableFormat) -> Layout:
     first_line = int(indices[dated & like_data][0])
     while first_line and np.isin(first_line - 1, indices[dated]):
         first_line -= 1
-    sample.read_header(first_line)
+    sample.read_header(first_line, given.level)
     if given.time:
-        time = [sample.column(name, "time") for name in given.time]
+        time = [column_of(sample.names, name, "time") for name in given.time]
     else:
         named = [sample.part(number) for number in range(3)]
         date = [columns[0] for columns in named] if all(named) else date
@@ -161,11 +168,17 @@ def find_layout(grid: Grid, given: TableFormat) -> Layout:
             f"cannot read {' '.join(sample.columns[c][len(indices) // 2] for c in time)!r} as a date and time"
         )
     numeric = [c for c in range(sample.width) if c not in time and sample.is_numeric(c)]
-    by_day = len(numeric) >= 24 and not (sample.stamps(time)[:, HOUR] > 0).any()
-    columns, first_hour = (
-        _hour_columns(sample, numeric, given) if by_day else ([_level_column(sample, numeric, given)], 0)
-    )
-    return Layout(first_line, sample.width, sample.names, sample.headings, time, columns, first_hour)
+    if given.level:
+        columns, first_hour = [column_of(sample.names, given.level, setting)], 0
+    elif len(numeric) >= 24 and not (sample.stamps(time)[:, HOUR] > 0).any():
+        columns, first_hour = _hour_columns(sample, numeric, given)
+    else:
+        columns, first_hour = [_level_column(sample, numeric)], 0
+    preamble, has_header = grid.lines[:first_line][-100:], any(sample.names)
+    titles = [line for line in preamble if not has_header or len(grid.split(line)) < max(3, sample.width)]
+    heading = " ".join([sample.headings[column] for column in columns] if has_header else preamble[-1:])
+    units, zone = stated_units(heading, titles), stated_zone(" ".join(sample.headings[c] for c in time), titles)
+    return Layout(first_line, sample.width, sample.names, time, columns, first_hour, units, zone)
 
 
 def _date_columns(sample: _Sample) -> list[int]:
@@ -186,7 +199,7 @@ def _clock_columns(sample: _Sample, date: list[int]) -> list[int]:
     if not ((fields[:, HOUR] > 0) | (fields[:, MINUTE] > 0)).any():
         chosen = [c for c in others if sample.share(c, _CLOCK) > 0.5][:1]
     numeric = [c for c in others if sample.is_numeric(c)]
-    if not chosen and len(numeric) < 24 and (fields[:, HOUR] < 0).mean() > 0.5:
+    if not chosen and (len(numeric) < 24 or len(sample.part(3)) == 1) and (fields[:, HOUR] < 0).mean() > 0.5:
         # Hour, minute and second as plain numbers: each is named so, or tells more rows apart.
         for number in (3, 4, 5):
             named = [c for c in sample.part(number) if c in others and c not in chosen]
@@ -218,9 +231,7 @@ def _is_counter(values: Array) -> bool:
     )
 
 
-def _level_column(sample: _Sample, numeric: list[int], given: TableFormat) -> int:
-    if given.level:
-        return sample.column(given.level, "level")
+def _level_column(sample: _Sample, numeric: list[int]) -> int:
     if not numeric:
         raise NoLayout("found no column of levels beside the times: it is empty, or not numbers")
     headings = [plain(heading).replace("_", " ") for heading in sample.headings]

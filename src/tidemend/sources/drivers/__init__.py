@@ -1,0 +1,1 @@
+"""Weather, rivers and modelled levels, from tables and from ERA5."""
