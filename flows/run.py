@@ -35,7 +35,7 @@ class Run:
 
     def job(self, entry: Entry, provenance: Provenance) -> Job | Current:
         """The version to make, if one is needed. If not, the current one's report is drawn if it was lost."""
-        provenance = provenance.model_copy(update={"backfill": self.backfill})
+        provenance = provenance.model_copy(update={"backfill": self.backfill, "indent": self.catalog.indent})
         job = open_job(entry, provenance, self.request, run=self.id, keep_versions=self.catalog.keep_versions)
         if isinstance(job, Current) and not is_drawn(entry):
             self.cluster.run(report, entry)  # matplotlib cannot draw in the threads of this process

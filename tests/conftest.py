@@ -60,6 +60,21 @@ def released(tmp_path):
     return tmp_path
 
 
+@pytest.fixture(scope="session")
+def store(tmp_path_factory):
+    """The year 2018, with a spike, and gaps of 3 hours, 2 days in January, 10 days in March, and all of October."""
+    from support import night, record, station_entry, with_gaps, write_catalog
+
+    folder = tmp_path_factory.mktemp("outputs")
+    hours, level = record(365)
+    level = with_gaps(level + 2 * (hours == hours[50]), (7, 3), (218, 48), (1750, 240), (6500, 850))
+    entry = station_entry(folder / "port.csv", hours, level, name="Port", datum="chart datum")
+    entry["sources"][0]["credit"] = "synthetic"
+    write_catalog(folder, stations={"port": entry})
+    night(folder)
+    return folder / "store"
+
+
 @pytest.fixture
 def page():
     from playwright.sync_api import sync_playwright

@@ -100,7 +100,7 @@ def staged(folder, station="port", backfill=None, **request):
     request = Request(retrain=bool(backfill), **request)
 
     def job_for(files):
-        provenance = files.provenance.model_copy(update={"backfill": backfill})
+        provenance = files.provenance.model_copy(update={"backfill": backfill, "indent": catalog.indent})
         return open_job(Entry(store, "stations", station), provenance, request, run=uuid.uuid4().hex, keep_versions=5)
 
     def ingest(inputs):

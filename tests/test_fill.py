@@ -14,8 +14,9 @@ from tidemend.fill.gaussian.conditioning import Conditioner, gap_variance
 from tidemend.fill.gaussian.model import estimate
 from tidemend.fill.routing import route_lengths
 from tidemend.fill.skill.calibration import lstm_weight
+from tidemend.fill.skill.hiding import layouts
 from tidemend.fill.skill.trials import Tried
-from tidemend.fill.training import calibrate, hold_out, network_plans, train, train_networks, try_out
+from tidemend.fill.training import Holdout, calibrate, hold_out, network_plans, train, train_networks, try_out
 from tidemend.records.flags import Route
 from tidemend.records.hours import hour_of
 from tidemend.records.record import Guide, GuideKind, Record
@@ -187,6 +188,16 @@ def test_every_scenario_that_is_trained_is_tested_and_24_models_need_something_t
     assert calibrated.skill.by_length.loc[[720, 800, 2500], "route"].tolist() == [f"scenario_{n}" for n in (1, 2, 3)]
     one_year = hold_out(known(with_gaps(LEVEL[:12000], (1000, 48), (3000, 800), (8000, 2500))), QUICK)
     assert [plan.scenario for plan in network_plans(one_year)] == [1]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_four_gappy_years_have_room_to_test_every_scenario(seed):
+    rng, size = np.random.default_rng(seed), 4 * 8766
+    short = [(start, rng.choice([5, 24, 168], p=[0.6, 0.3, 0.1])) for start in rng.integers(1, size - 200, 150)]
+    level = with_gaps(np.ones(size), *short, (5000, rng.integers(730, 1900)), (20_000, rng.integers(2200, 5000)))
+    gappy = Record(START + np.arange(size), 4, level)
+    holdout = Holdout(gappy, QUICK, (1, 2, 3), layouts(gappy, QUICK, (1, 2, 3), rng), None)
+    assert [holdout.can_test(scenario) for scenario in (1, 2, 3)] == [True] * 3
 
 
 def test_the_hidden_lengths_follow_the_routing_settings():

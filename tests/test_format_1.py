@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 import yaml
-from support import TINY, command, night, table, write_catalog
+from support import TINY, command, night, refusal, table, write_catalog
 
 import tidemend
 from tidemend.fill.gaps import empty_gap_table
@@ -37,17 +37,27 @@ def test_every_group_opens_whole(released, entry):
 
 @pytest.mark.parametrize(
     ("expected", "arguments"),
-    [
-        ("hourly", "export port --start 2018-02-10 --end 2018-02-15"),
-        ("monthly", "export port --product monthly"),
-        ("constituents", "export port --product constituents"),
-        ("tide_table", "predict port --start 2030-01-01 --end 2030-01-08"),
-    ],
+    [("hourly", "export port --start 2018-02-10 --end 2018-02-15"), ("monthly", "export port --product monthly")],
 )
 def test_exports_are_those_of_the_release(released, expected, arguments):
     then = pd.read_csv(released / "expected" / f"{expected}.csv", comment="#")
     now = table(command(*arguments.split(), "--store", released / "store"))
     pd.testing.assert_frame_equal(now[then.columns], then, atol=1e-5)
+
+
+def test_its_tide_is_fitted_afresh_and_is_much_the_same(released):
+    def both(expected, arguments):
+        then = pd.read_csv(released / "expected" / f"{expected}.csv", comment="#")
+        return then, table(command(*arguments.split(), "--store", released / "store"))[then.columns]
+
+    then, now = both("tide_table", "predict port --start 2030-01-01 --end 2030-01-08")
+    pd.testing.assert_frame_equal(now[["level", "tide"]], then[["level", "tide"]], atol=0.06)
+    then, now = both("constituents", "export port --product constituents")
+    pd.testing.assert_frame_equal(
+        now[["constituent", "amplitude"]][:3], then[["constituent", "amplitude"]][:3], atol=0.006
+    )
+    assert "annual_mean_mm" in command("export", "port", "--product", "psmsl", "--store", released / "store")
+    assert "Run the station again" in refusal("export", "port", "--product", "trend", "--store", released / "store")
 
 
 @pytest.mark.parametrize(("run_id", "model"), [("sea", "gaussian"), ("sea_networks", "TiDE")])
@@ -60,7 +70,7 @@ def test_forecasts_are_those_of_the_release(released, run_id, model):
 
 def test_its_fills_can_be_kept_but_not_their_claim_to_be_validated(released):
     published = load_published(released / "store" / "stations" / "port.zarr")
-    assert list(published.gaps) == list(empty_gap_table(published.record))
+    assert set(published.gaps) == set(empty_gap_table(published.record))
     assert np.isfinite(published.filled.level).all()
     rows = table(command("export", "port", "--store", released / "store")).query("flag == 8")
     assert (rows["validated"].max(), rows["lstm_weight"].max() > 0) == (0, True)

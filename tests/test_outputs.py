@@ -3,33 +3,22 @@
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from support import NO_FILL, cli, command, night, record, station_entry, table, with_gaps, write_catalog
+from support import NO_FILL, START, cli, command, night, refusal, station_entry, table, write_catalog
 
 import tidemend
 from tidemend import synthetic
 from tidemend.exports.csv_files import as_text
+from tidemend.exports.products import Product
 from tidemend.records.hours import to_hours
-from tidemend.report.pages import write_index, write_report
-from tidemend.store.versions import Entry
-
-
-@pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    """The year 2018, with a spike, and gaps of 3 hours, 2 days in January, 10 days in March, and all of October."""
-    folder = tmp_path_factory.mktemp("outputs")
-    hours, level = record(365)
-    level = with_gaps(level + 2 * (hours == hours[50]), (7, 3), (218, 48), (1750, 240), (6500, 850))
-    entry = station_entry(folder / "port.csv", hours, level, name="Port", datum="chart datum")
-    entry["sources"][0]["credit"] = "synthetic"
-    write_catalog(folder, stations={"port": entry})
-    night(folder)
-    return folder / "store"
+from tidemend.tides.fit import Tide
 
 
 def export(store, *options):
@@ -48,16 +37,8 @@ def test_a_fill_never_passes_for_a_measurement(store):
 def test_hourly_exports_carry_their_marks_and_their_origin(store):
     text = export(store, "--start", "2018-01-01T06:00", "--end", "2018-01-01T11:00")
     rows = table(text)
-    assert rows.columns.tolist() == [
-        "time",
-        "level",
-        "flag",
-        "fill_method",
-        "lower",
-        "upper",
-        "lstm_weight",
-        "validated",
-    ]
+    assert " ".join(rows) == "time level flag fill_method lower upper lstm_weight validated tide residual"
+    np.testing.assert_allclose(rows["tide"] + rows["residual"], rows["level"], atol=2e-4)
     np.testing.assert_array_equal(rows[["lstm_weight", "validated"]][:2], [[np.nan, np.nan], [0, 1]])
     assert rows["fill_method"].tolist() == ["none", *["interpolation"] * 3, "none"]
     for line in ("version: 1", "datum: chart datum", "time_zone: UTC", "credit: synthetic"):
@@ -69,20 +50,97 @@ def test_hourly_exports_carry_their_marks_and_their_origin(store):
 
 def test_psmsl_means_count_missing_days(store):
     months = table(export(store, "--product", "psmsl")).set_index("month")
-    assert months.loc[10].tolist() == [2018, -99999, 31]
+    assert months.loc[10].tolist() == [2018, -99999, 31, months.loc[1, "annual_mean_mm"]]
     assert 10 <= months.loc[3, "missing_days"] <= 15
     assert abs(months.loc[3, "mean_mm"] - 1600) < 200
     assert table(export(store, "--product", "daily", "--observed-only"))["reconstructed_share"].max() == 0
 
 
 def test_netcdf_passes_the_cf_checker(store, tmp_path):
-    paths = [tmp_path / f"{product}.nc" for product in ("hourly", "daily", "monthly", "psmsl", "constituents")]
+    paths = [tmp_path / f"{product}.nc" for product in get_args(Product) if product != "gesla"]
     for path in paths:
         export(store, "--product", path.stem, "-o", path)
     checker = Path(sys.executable).with_name("compliance-checker")
     done = subprocess.run([checker, "--test=cf:1.8", *paths], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert xr.load_dataset(paths[-1])["amplitude"][0] == pytest.approx(0.72, abs=0.002)
+    assert xr.load_dataset(tmp_path / "constituents.nc")["amplitude"][0] == pytest.approx(0.72, abs=0.002)
+    monthly = xr.load_dataset(tmp_path / "monthly.nc")
+    assert monthly["mean"].attrs["cell_methods"] == "time: mean"
+    assert monthly["time_bounds"][1].dt.strftime("%m-%d").values.tolist() == ["02-01", "03-01"]
+
+
+def test_a_span_may_start_or_end_in_1970(store):
+    assert "holds nothing" in refusal("export", "port", "--store", store, "--end", "1970-01-01")
+
+
+def test_there_is_one_tide_whatever_fills_the_gaps(store):
+    station = tidemend.open_station(store, "port")
+    hourly = table(
+        command("predict", "port", "--store", store, "--start", "2018-01-01", "--end", "2019-01-01", "--hourly")
+    )
+    np.testing.assert_allclose(hourly["level"], station["tide"], atol=6e-4)
+    unfilled = tidemend.analyse(station["raw"], latitude=4)["hourly"]
+    np.testing.assert_array_equal(unfilled["tide"], station["tide"])
+
+    text = export(store, "--product", "constituents")
+    rows, mean = table(text), float(re.search(r"# mean_level: (.*)", text)[1])
+    coefficients = (rows["amplitude"] * np.exp(-1j * np.radians(rows["phase"]))).to_numpy()
+    rebuilt = Tide(4, mean, tuple(rows["constituent"]), coefficients).predict(to_hours(station["time"]))
+    np.testing.assert_allclose(rebuilt, station["tide"], atol=2e-4)
+    assert "Greenwich lags" in text
+
+
+def test_between_hourly_observations_a_level_is_reconstructed(store):
+    rows = table(export(store, "--step", "30min", "--start", "2018-01-01T05:00", "--end", "2018-01-01T08:00"))
+    assert rows["flag"].tolist() == [1, 8, 1, 8, 8, 8]
+    assert (rows["lower"].notna() == (rows["flag"] == 8)).all()
+    assert abs(rows["residual"][1] - rows["residual"][[0, 2]].mean()) < 2e-4
+    pd.testing.assert_frame_equal(table(export(store, "--step", "1h")), table(export(store)))
+    assert (
+        table(export(store, "--step", "20min", "--observed-only"))["level"].count()
+        == (table(export(store))["flag"] == 1).sum()
+    )
+    assert "is no step" in refusal("export", "port", "--store", store, "--step", "10")
+    assert "goes with the series" in refusal("export", "port", "--store", store, "--step", "5min", "--product", "daily")
+
+
+def test_dense_readings_come_back_as_observed_and_give_the_high_waters(tmp_path):
+    minutes = START + np.arange(40 * 144) / 6
+    level = (synthetic.tide().predict(minutes) + 0.02 * np.sin(4 * np.pi * minutes + 1)).round(3)
+    rejected = {"kind": "reject", "start": "2018-01-02T00:05", "end": "2018-01-02T03:00"}
+    corrections = [{"kind": "offset", "add": 1}, rejected]
+    entry = station_entry(tmp_path / "port.csv", minutes, level, fill=NO_FILL, corrections=corrections)
+    write_catalog(tmp_path, stations={"port": entry})
+    night(tmp_path)
+    rows = table(export(tmp_path / "store", "--step", "10min"))
+    is_observed = rows["flag"] == 1
+    np.testing.assert_allclose(rows["level"][is_observed], 1 + level[: len(rows)][is_observed], atol=1e-6)
+    assert not is_observed[145:162].any()
+    assert is_observed.mean() > 0.99
+    assert table(export(tmp_path / "store", "--product", "high-low"))["level"].max() == pytest.approx(1 + level.max())
+
+
+def test_no_fill_is_marked_for_use_in_gesla(store):
+    lines = export(store, "--product", "gesla").splitlines()
+    assert [line.startswith("#") for line in lines[40:42]] == [True, False]
+    marks = Counter(tuple(line.split()[3:]) for line in lines[41:])
+    assert marks == {("1", "1"): 8760 - 1142, ("2", "0"): 1142}
+
+
+def test_a_product_that_is_withheld_says_why(store):
+    for product in ("trend", "extremes"):
+        assert re.search("# withheld: .*too short", export(store, "--product", product))
+
+
+def test_a_tide_table_states_its_error_and_prints_a_month_to_a_page(store, tmp_path, page):
+    arguments = ("predict", "port", "--store", store, "--start", "2031-01-01", "--end", "2031-03-01")
+    assert re.search(r"# expected_error: 0\.\d\d m", command(*arguments))
+    assert len(table(command(*arguments, "--step", "10min"))) == 59 * 144
+    command(*arguments, "-o", tmp_path / "tides.html")
+    page.goto((tmp_path / "tides.html").as_uri())
+    assert page.locator("tbody tr").count() == 59
+    assert page.locator("td.high").count() == 2 * (table(command(*arguments))["tide"] == "high").sum()
+    assert page.pdf(format="A4").count(b"/Type /Page\n") == 2
 
 
 @pytest.mark.parametrize("text", ["=1+1", "Port,=cmd()", "a;@SUM(A1)", "a\n=1", 'x,"=1"'])
@@ -109,66 +167,11 @@ def test_inspect_prints_rows_or_an_entry_or_a_clear_error(released):
     assert "timezone: '+10:00'" in command("inspect", path, "--units", "m", "--timezone", "+10:00")
     pd.read_csv(released / "sea.csv").eval("time = time / 10").to_csv(released / "tank.csv", index=False)
     assert "wave_runs:" in command("inspect", released / "tank.csv", "--units", "m")
-    refusal = cli("inspect", path)
-    assert (refusal.returncode, refusal.stderr.count("\n")) == (1, 1)
+    refused = cli("inspect", path)
+    assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
 
 
 def test_forecast_writes_csv(released):
     rows = table(command("forecast", "sea", released / "sea.csv", "--store", released / "store"))
     assert rows.groupby("probe")["lead"].max().to_dict() == {"p3": 12, "p4": 12}
     assert rows["trusted"].iloc[0]
-
-
-def open_report(page, entry, name):
-    """Draw it, and reach it from the network's page with no request to anywhere and every image shown."""
-    write_report(entry)
-    write_index(entry.store)
-    problems = []
-    page.on("pageerror", problems.append)
-    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
-    page.goto((entry.store / "reports" / "index.html").as_uri())
-    page.get_by_role("link", name=name, exact=True).click()
-    page.wait_for_load_state()
-    assert page.evaluate("document.images.length > 3 && [...document.images].every(image => image.naturalWidth > 0)")
-    return problems
-
-
-def test_a_stations_report_works_offline_in_a_browser(store, page):
-    problems = open_report(page, Entry(store, "stations", "port"), "Port")
-    assert "gaps are filled" in page.inner_text("#verdict")
-    assert "The LSTMs add nothing here" in page.inner_text("#verdict")
-    assert "air pressure and wind, or a river's discharge would let it" in page.inner_text("body")
-    series = page.locator("#series")
-    assert series.get_attribute("data-span") == "2018-01-01 00:00 to 2018-12-31 23:00"
-    page.get_by_role("link", name="2018-01-10 02:00").first.click()
-    assert series.get_attribute("data-span") == "2018-01-09 02:00 to 2018-01-13 02:00"
-    series.hover()
-    assert "reconstructed, ±" in page.inner_text("#readout")
-    assert page.pdf().startswith(b"%PDF")
-    assert not problems
-
-
-def test_a_wave_report_gives_each_model_its_own_figures(released, page):
-    entry = Entry(released / "store", "waves", "sea")
-    assert not open_report(page, entry, "sea")
-    rows = [row.split("\t")[:2] for row in page.locator("table").first.locator("tr").all_inner_texts()[1:]]
-    errors = entry.open("study")["validation_mae"].to_series()
-    assert [[name, text.strip()] for name, text in rows] == [[name, f"{mae:.3f}"] for name, mae in errors.items()]
-    assert list(errors.index) == ["gaussian", "TiDE", "LSTM"]
-
-
-def test_names_from_files_stay_text_in_the_report(tmp_path, page):
-    hours, level = record(200)
-    markup = "</script><img src=x onerror=document.title='ran'>"
-    level = level + 0.4 * (hours >= hours[3000])
-    notes = [{"kind": "reject", "end": "2018-01-02", "note": markup}]
-    entry = station_entry(
-        tmp_path / "<b>.csv", hours, level, name=markup, datum=markup, corrections=notes, fill=NO_FILL
-    )
-    write_catalog(tmp_path, stations={"port": entry})
-    night(tmp_path)
-    assert not open_report(page, Entry(tmp_path / "store", "stations", "port"), markup)
-    assert page.inner_text("h1") == markup
-    assert page.locator("img[src=x]").count() == 0
-    assert "Step in the level" in page.inner_text("#verdict")
-    assert "kind: offset" in page.inner_text("#finding-1 pre")

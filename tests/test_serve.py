@@ -79,6 +79,17 @@ def test_its_own_pages_can_start_a_backfill_and_other_sites_nothing(tmp_path, pl
         assert process.stdout.readline().endswith(" completed\n")
         assert json.loads(tidemend.open_station(tmp_path / "store", "port").attrs["provenance"])["backfill"]
 
+        [run] = listed(api, "flow_runs", flow_runs={"state": {"type": {"any_": ["COMPLETED"]}}})
+        page.goto(f"{origin}/runs/flow-run/{run['id']}?tab=Artifacts")
+        page.get_by_text("What this run did").first.click()
+        page.get_by_role("link", name="port", exact=True).click()
+        page.wait_for_url("**/reports/stations/port.html")
+        page.set_default_timeout(10_000)
+        assert "observed" in page.inner_text("#verdict")
+        page.get_by_role("link", name="Network").click()
+        assert page.inner_text("h1") == "The network at a glance"
+        assert httpx.get(f"{origin}/reports/%2e%2e/stations/port.zarr/.zattrs").status_code == 404
+
         os.killpg(process.pid, signal.SIGINT)
         assert (process.communicate(timeout=60)[0], process.returncode) == ("", 0)
 
@@ -98,6 +109,9 @@ def test_with_a_password_through_a_failure_an_overlap_and_two_deaths(tmp_path, p
 
     with served(tmp_path, environment, PASSWORD) as (process, origin, deployments):
         assert httpx.post(f"{origin}/api/deployments/filter").status_code == 401
+        (tmp_path / "store" / "reports" / "index.html").write_text("the network")
+        answers = [httpx.get(f"{origin}/reports/", auth=auth).status_code for auth in (None, ("keeper", "?"), PASSWORD)]
+        assert answers == [401, 401, 200]
         old = launch("on-demand", stations=["old"], state={"type": "PENDING"})
         with closing(sqlite3.connect(tmp_path / "store.prefect" / "prefect.db", timeout=60)) as database, database:
             aged = "state_type = 'COMPLETED', end_time = '2020-01-01 00:00:00.000000'"  # no request can backdate a run

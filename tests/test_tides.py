@@ -8,12 +8,14 @@ from tidemend import synthetic
 from tidemend.products.character import character, m2_by_year
 from tidemend.products.datums import tidal_datums
 from tidemend.products.harmonic_check import compare, compare_in_gaps
-from tidemend.products.means import mean_levels, usable_level
+from tidemend.products.means import annual_means, mean_levels, usable_level
 from tidemend.records.censoring import Bias
 from tidemend.records.flags import Check
 from tidemend.records.hours import to_times
-from tidemend.tides.extremes import predicted_extremes
+from tidemend.records.statistics import rms
+from tidemend.tides.extremes import measured_extremes, predicted_extremes
 from tidemend.tides.fit import Tide, fit_tide
+from tidemend.tides.station import station_tide
 
 HOURS, LEVEL = record(730)
 TIDE = synthetic.tide()
@@ -58,14 +60,16 @@ def test_poor_sampling_gives_no_wild_constituent_even_on_the_equator(kept):
 )
 def test_the_harmonic_check_can_fail(fill, passes):
     observed = with_gaps(LEVEL, (4000, 9000))
-    whole = compare(HOURS, observed, np.where(np.isnan(observed), fill, observed), latitude=4)
+    whole = compare(
+        HOURS, observed, np.where(np.isnan(observed), fill, observed), fit_tide(HOURS, observed, latitude=4)
+    )
     in_gaps = compare_in_gaps(HOURS, pd.DataFrame({"truth": LEVEL, "fill": fill}, HOURS).iloc[4000:6000], whole.truth)
     assert (not whole.failures, not in_gaps.failures) == (passes, passes)
     assert ("M2" in whole.failures) != passes
 
 
 def test_the_complex_error_is_the_papers():
-    found = compare(HOURS, S2.predict(HOURS), S2.predict(HOURS - 3), latitude=4, names=("S2",))  # a quarter turn
+    found = compare(HOURS, S2.predict(HOURS), S2.predict(HOURS - 3), S2)  # a quarter turn
     assert found.complex_error == pytest.approx([1], abs=1e-3)
 
 
@@ -86,6 +90,54 @@ def test_high_and_low_waters():
     assert turns["level"].tolist() == pytest.approx([1, 3, 1, 3], abs=0.003)
 
 
+def of(**constituents):
+    return Tide(52, 0, tuple(constituents), np.array(list(constituents.values()), complex))
+
+
+@pytest.mark.parametrize(
+    ("tide", "least", "most"),
+    [
+        (of(M2=0.8, S2=0.2, M4=0.3), 705, 706),
+        (of(M2=0.8, S2=0.2, M4=-0.3, M6=0.1), 705, 706),
+        (of(K1=0.5, O1=0.2, M2=0.03), 365, 367),
+        (of(M2=0.15, K1=0.5, O1=0.3), 380, 650),
+    ],
+    ids=["double low", "double high", "diurnal", "mixed"],
+)
+def test_each_tide_has_one_high_and_one_low_water(tide, least, most):
+    turns = predicted_extremes(tide, START, START + 8760)
+    assert least <= turns["is_high"].sum() <= most
+    assert (np.diff(turns["is_high"])).all()
+    assert (np.diff(turns["level"]) * np.where(turns["is_high"], 1, -1)[1:] > 0.025).all()
+    minutes = START + np.arange(8760 * 12) / 12
+    measured = measured_extremes(minutes, tide.predict(minutes), turns)["level"][1:-1]
+    assert (measured - turns["level"][1:-1]).abs().quantile(0.99) < 0.002
+
+
+def test_a_turn_that_a_gap_may_hide_is_not_measured():
+    turns = predicted_extremes(S2, START + 1, START + 40)
+    measured = measured_extremes(HOURS, with_gaps(S2.predict(HOURS), (13, 1)), turns)
+    assert measured["hour"].sub(START).fillna(0).tolist() == [6, 0, 18, 24, 30, 36]
+
+
+def test_a_month_predicts_the_next_season_by_inference_and_says_how_well():
+    tide = of(M2=2.2, S2=0.7j, K2=0.19j, T2=0.04j, N2=0.4, NU2=0.08, K1=0.3, P1=0.1, O1=0.2, **{"2N2": 0.05})
+    level = tide.predict(HOURS) + synthetic.weather(len(HOURS), np.random.default_rng(0))
+    month, later = slice(1416, 2160), slice(3600, 4400)
+    its = station_tide(HOURS[month], level[month], latitude=52, is_censored=False)
+    assert set(its.tide.inferred) >= {"K2", "T2", "P1", "NU2"}
+    assert np.std(its.tide.predict(HOURS[later]) - tide.predict(HOURS[later])) < 0.06
+    assert 1 < its.expected_error / rms(its.tide.predict(HOURS[later]) - level[later]) < 3
+
+
+def test_a_tide_that_cannot_be_predicted_says_why():
+    def why(kept):
+        return station_tide(HOURS, np.where(kept, LEVEL, np.nan), latitude=4, is_censored=False).withheld
+
+    assert "too short" in why(HOURS < START + 100)
+    assert "usually 6 h apart" in why(HOURS % 6 == 0)
+
+
 def product_means(level, observed, failed=0, biases=Bias.NONE):
     usable = usable_level(level, np.where(observed, 1, 8), np.zeros(len(level), int) + failed, fills_up_to=24)
     means = mean_levels(HOURS, usable, observed, TIDE, fills_up_to=24, biases=biases)
@@ -102,10 +154,23 @@ def test_daily_means_are_centred_on_noon_and_free_of_the_tide():
 def test_readings_every_three_hours_give_means_and_doubtful_hours_do_not_enter_them():
     whole = product_means(LEVEL, np.ones(len(HOURS), bool))[1]["mean"]
     is_read = HOURS % 3 == 0
-    np.testing.assert_allclose(product_means(np.where(is_read, LEVEL, np.nan), is_read)[1]["mean"], whole, atol=0.001)
+    np.testing.assert_allclose(
+        product_means(np.where(is_read, LEVEL, np.nan), is_read)[1]["mean"][:-1], whole[:-1], atol=0.001
+    )
     wild = HOURS[1000] == HOURS
     usable = usable_level(LEVEL + 9 * wild, np.where(wild, 3, 1), wild * Check.EXTREME, fills_up_to=24)
     assert np.flatnonzero(np.isnan(usable)).tolist() == [1000]
+
+
+def test_a_day_may_lack_a_quarter_of_its_weight_and_a_year_one_month():
+    whole = product_means(LEVEL, np.ones(len(HOURS), bool))[1]
+    is_read = (HOURS % 24 > 1) & (HOURS % 120 > 9)
+    monthly = product_means(np.where(is_read, LEVEL, np.nan), is_read)[1]
+    assert monthly["missing_days"][1:-1].max() == 0
+    np.testing.assert_allclose(monthly["mean_psmsl"][1:-1], whole["mean_psmsl"][1:-1], atol=0.003)
+    whole.loc[whole.index[[3, 14, 15]], "mean_psmsl"] = np.nan
+    annual = annual_means(whole)
+    assert (annual["months"].tolist(), annual["mean"].notna().tolist()) == ([11, 10], [True, False])
 
 
 def test_long_fills_and_unresolved_steps_stay_out_of_the_means():
@@ -120,6 +185,9 @@ def test_long_fills_and_unresolved_steps_stay_out_of_the_means():
     assert product_means(LEVEL, observed, biases=Bias.MEANS)[1]["mean"].isna().all()
 
 
+PLAIN = ["HAT", "MHHW", "MHW", "MSL", "MLW", "MLLW", "LAT"]
+
+
 def datums(level, biases=Bias.NONE):
     tide = fit_tide(HOURS, level, latitude=4)
     return tidal_datums(HOURS, level, np.isfinite(level), tide, biases=biases).table
@@ -128,13 +196,19 @@ def datums(level, biases=Bias.NONE):
 def test_datums_of_a_tide_worked_out_on_paper():
     diurnal = 0.2 * np.cos(2 * np.pi * HOURS / 24)  # raises midnight's high water, and lowers noon's
     table = datums(S2.predict(HOURS) + diurnal)["mean"]
-    assert table.tolist() == pytest.approx([3.2, 3.2, 3, 2, 0.995, 0.995, 0.995], abs=0.03)
+    assert table[PLAIN].tolist() == pytest.approx([3.2, 3.2, 3, 2, 0.995, 0.995, 0.995], abs=0.03)
+    of_springs = datums(of(M2=1, S2=0.3).predict(HOURS))["mean"][["MHWS", "MHWN", "MLWN", "MLWS"]]
+    assert of_springs.tolist() == pytest.approx([1.3, 0.7, -0.7, -1.3], abs=0.02)
+    assert "mainly semidiurnal" in datums(of(K1=1, O1=0.5, M2=0.2).predict(HOURS))["withheld"]["MHWS"]
 
 
 def test_datums_are_withheld_with_a_reason():
     assert datums(with_gaps(LEVEL, (2000, 99999)))["withheld"].str.contains("needs 180").all()
-    assert datums(with_gaps(LEVEL, (6000, 99999)))["mean"].isna().tolist() == [True, *[False] * 5, True]
+    assert datums(with_gaps(LEVEL, (6000, 99999)))["mean"][PLAIN].isna().tolist() == [True, *[False] * 5, True]
     biased = {
         bias: datums(LEVEL, bias)["mean"].dropna().index.tolist() for bias in (Bias.LOW_WATERS, ~Bias.HIGH_WATERS)
     }
-    assert biased == {Bias.LOW_WATERS: ["HAT", "MHHW", "MHW", "MSL"], ~Bias.HIGH_WATERS: ["MHHW", "MHW"]}
+    assert biased == {
+        Bias.LOW_WATERS: ["HAT", "MHWS", "MHHW", "MHW", "MHWN", "MSL"],
+        ~Bias.HIGH_WATERS: ["MHHW", "MHW"],
+    }

@@ -1,7 +1,7 @@
 """Harmonize, validate and fill tide-gauge records; forecast wave-tank seas."""
 
-from tidemend.api import open_forecaster, open_station, reconstruct
+from tidemend.api import analyse, open_forecaster, open_station, predict, reconstruct
 from tidemend.errors import TidemendError
 from tidemend.version import __version__
 
-__all__ = ["TidemendError", "__version__", "open_forecaster", "open_station", "reconstruct"]
+__all__ = ["TidemendError", "__version__", "analyse", "open_forecaster", "open_station", "predict", "reconstruct"]

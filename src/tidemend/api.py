@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+    from tidemend.stages.station import Result
     from tidemend.waves.forecaster import Forecaster
 
 _ONE_CALL_AT_A_TIME = threading.Lock()  # torch's seed and Great Expectations' context belong to the whole process
@@ -49,29 +51,95 @@ def reconstruct(
     Raises:
         TidemendError: An argument is not what is expected, or the readings fail a gate.
     """
-    from threadpoolctl import threadpool_limits
-
-    from tidemend.stages.in_memory import reconstruct_series
     from tidemend.store.hourly import hourly_dataset
     from tidemend.store.station import gaps_group
 
-    if latitude is None:
-        raise TidemendError("give the gauge's `latitude` in degrees north, which the tide's nodal corrections need")
-    given = {
-        "latitude": latitude,
-        "corrections": corrections,
-        "valid_range": valid_range,
-        "checks": checks,
-        "fill": fill,
-    }
-    settings = {name: value for name, value in given.items() if value is not None}
-    with (
-        _ONE_CALL_AT_A_TIME,
-        threadpool_limits(1),
-    ):  # as on a run's workers: the order of sums depends on the number of threads
-        result = reconstruct_series(series, neighbours, drivers, settings)
+    settings = {"corrections": corrections, "valid_range": valid_range, "checks": checks, "fill": fill}
+    result = _run(series, latitude, neighbours, drivers, settings)
     gaps = gaps_group(result.fills.gaps).to_dataframe().to_json(orient="records", date_format="iso", date_unit="s")
     return hourly_dataset(result).assign_attrs(gaps=gaps)
+
+
+def analyse(
+    series: pd.Series | xr.DataArray,
+    *,
+    latitude: float | None = None,
+    datum_epoch: tuple[int, int] | None = None,
+    neighbours: Mapping[str, pd.Series | xr.DataArray] | None = None,
+    corrections: Sequence[Mapping[str, Any]] = (),
+    valid_range: tuple[float, float] | None = None,
+    checks: Mapping[str, float | bool] | None = None,
+) -> dict[str, xr.Dataset]:
+    """Check a gauge's readings, and derive the products from its observations. Nothing is filled.
+
+    Args:
+        datum_epoch: The first and the last year of the datums. By default the record's latest 19.
+
+    The other arguments, and the errors, are those of `reconstruct`.
+
+    Returns:
+        The `hourly` variables, and the store's groups `daily`, `monthly`, `annual`, `trend`, `datums`, `high_low`,
+        `extremes` and `harmonics`.
+    """
+    from tidemend.store.analysis import analysis_groups
+    from tidemend.store.hourly import hourly_dataset
+
+    settings = {"corrections": corrections, "valid_range": valid_range, "checks": checks, "datum_epoch": datum_epoch}
+    result = _run(series, latitude, neighbours, None, settings | {"fill": {"method": "none"}})
+    return {"hourly": hourly_dataset(result), **analysis_groups(result.analysis)}
+
+
+def _run(series: object, latitude: float | None, neighbours: object, drivers: object, given: dict[str, Any]) -> Result:
+    from threadpoolctl import threadpool_limits
+
+    from tidemend.stages.in_memory import reconstruct_series
+
+    if latitude is None:
+        raise TidemendError("give the gauge's `latitude` in degrees north, which the tide's nodal corrections need")
+    settings = {name: value for name, value in given.items() if value is not None} | {"latitude": latitude}
+    # As on a run's workers: the order of sums depends on the number of threads.
+    with _ONE_CALL_AT_A_TIME, threadpool_limits(1):
+        return reconstruct_series(series, neighbours, drivers, settings)
+
+
+def predict(
+    station: xr.Dataset | Mapping[str, xr.Dataset],
+    start: str | datetime | None = None,
+    end: str | datetime | None = None,
+    *,
+    timezone: str = "UTC",
+    step: str | None = None,
+) -> pd.DataFrame:
+    """A station's tide table. Not for navigation.
+
+    Args:
+        station: What `reconstruct`, `analyse` or `open_station` gave.
+        start: By default the start of today.
+        end: Not included. By default a week after the start.
+        timezone: That of the result, and of a start or an end that has none.
+        step: Such as "10min", for the level at that step in place of the high and low waters.
+
+    Returns:
+        `time`, `level` in metres, and without a step whether the `tide` is high or low. Its `attrs` give the mean
+        level that it stands on, and its expected error.
+    """
+    import xarray as xr
+
+    from tidemend.catalog.zones import moment, parse_zone
+    from tidemend.products.tide_table import tide_table
+    from tidemend.records.hours import hour_of, step_minutes
+    from tidemend.store.tide import tide_of
+
+    hourly = station.get("hourly") if isinstance(station, dict) else station
+    if not isinstance(hourly, xr.Dataset) or "findings" not in hourly.attrs:
+        raise TidemendError("expected a station as `reconstruct`, `analyse` or `open_station` gives it")
+    try:
+        zone = parse_zone(timezone)
+    except ValueError as error:
+        raise TidemendError(str(error)) from None
+    first = moment(str(start or datetime.now(zone).date()), zone)
+    span = hour_of(first), hour_of(moment(str(end), zone) if end else first + timedelta(weeks=1))
+    return tide_table(tide_of(hourly), hourly.attrs, span, zone=zone, step_minutes=step_minutes(step) if step else None)
 
 
 def open_station(

@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from tidemend.errors import TidemendError
 
+REPORTS_URL = "TIDEMEND_REPORTS_URL"  # the variable that says where a store's folder of reports is served
 _PROBE_BYTES = 2**20
 
 

@@ -12,6 +12,8 @@ from tidemend.records.drivers import Quantity, check_quantities
 
 UHSLC_URL = "https://uhslc.soest.hawaii.edu"
 MOST_DRIVERS = 8  # for a station: the cost of a fill grows with the square of their number
+USUAL_INDENT = 4
+Year = Annotated[int, Field(ge=1700, le=2200)]
 EntryKind = Literal["stations", "waves"]
 Dismissible = Literal["failure", "extreme", "spikes", "step", "drift", "clock", "censored", "scale", "harmonic"]
 
@@ -128,6 +130,7 @@ class StationSettings(Strict):
     fill: Fill = Fill()
     valid_range: tuple[float, float] | None = None
     means_use_fills_up_to: Duration = 24
+    datum_epoch: tuple[Year, Year] | None = None  # the first and the last; by default the record's latest 19
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -135,6 +138,8 @@ class StationSettings(Strict):
             raise ValueError(f"a correction names a source beyond the {len(self.placements)} that there are")
         if self.valid_range and self.valid_range[0] >= self.valid_range[1]:
             raise ValueError("`valid_range` is [lowest, highest]")
+        if self.datum_epoch and self.datum_epoch[0] > self.datum_epoch[1]:
+            raise ValueError("`datum_epoch` is [first year, last year]")
         return self
 
     @property
@@ -188,6 +193,12 @@ class Catalog(Strict):
         default_factory=lambda: os.environ.get("TIDEMEND_UHSLC_URL", UHSLC_URL), pattern="^https?://"
     )
     keep_versions: int = Field(5, ge=0)
+    _indent: int = USUAL_INDENT
+
+    @property
+    def indent(self) -> int:
+        """The spaces before a station's keys in its file, so that reports give lines that fit there."""
+        return self._indent
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from tidemend.catalog.entries import Catalog
+from tidemend.catalog.entries import USUAL_INDENT, Catalog
 from tidemend.catalog.fields import explain
 from tidemend.errors import TidemendError
 
@@ -21,6 +21,7 @@ class _Loader(yaml.SafeLoader):
         super().__init__(text)
         self._depth = 0
         self._sizes: dict[yaml.Node, int] = {}
+        self.key_column = USUAL_INDENT
 
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         """Refuse what would take for ever to build: a few aliases of aliases can stand for billions of values."""
@@ -44,12 +45,25 @@ class _Loader(yaml.SafeLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         """Refuse a repeated key. YAML would keep the last, and so lose a station that was pasted twice."""
+        if not node.flow_style and any(key.value == "sources" for key, _ in node.value):
+            self.key_column = node.value[0][0].start_mark.column
+        _join_corrections(node)
         seen = set()
         for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
             if key.value in seen:
                 raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
             seen.add(key.value)
         return super().construct_mapping(node, deep)
+
+
+def _join_corrections(node: yaml.MappingNode) -> None:
+    """Each block that is pasted from a report adds to the station's corrections. One pasted twice counts once."""
+    blocks = [pair for pair in node.value if pair[0].value == "corrections"]
+    is_list_or_empty = [isinstance(block, yaml.SequenceNode) or block.value == "" for _, block in blocks]
+    if len(blocks) > 1 and all(is_list_or_empty):
+        entries = {yaml.serialize(entry): entry for _, block in blocks for entry in block.value}
+        joined = yaml.SequenceNode(yaml.SafeLoader.DEFAULT_SEQUENCE_TAG, list(entries.values()))
+        node.value = [*(pair for pair in node.value if pair not in blocks), (blocks[0][0], joined)]
 
 
 def _children(node: yaml.Node) -> list[yaml.Node]:
@@ -72,7 +86,10 @@ def load_catalog(path: Path) -> Catalog:
             text = file.read(MOST_BYTES + 1)
         if len(text) > MOST_BYTES:
             raise TidemendError(f"{path} holds over {MOST_BYTES / 1e6:g} MB, the limit for a catalog")
-        return Catalog.model_validate(yaml.load(text, _Loader) or {})
+        loader = _Loader(text)
+        catalog = Catalog.model_validate(loader.get_single_data() or {})
+        catalog._indent = loader.key_column
+        return catalog
     except OSError as error:
         raise TidemendError(f"cannot read the catalog {path}: {error.strerror}") from error
     except yaml.YAMLError as error:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import numpy as np
 import pandas as pd
 
+from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_YEAR, to_times
 
@@ -23,6 +24,15 @@ def parse_zone(text: str) -> tzinfo:
         raise ValueError(
             f"{text!r} is no time zone: give UTC, an offset such as '+01:00', or a name such as Africa/Douala"
         ) from None
+
+
+def moment(text: str, zone: tzinfo = UTC) -> datetime:
+    """In UTC. A time without a zone is in `zone`."""
+    try:
+        time = datetime.fromisoformat(text)
+        return (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise TidemendError(f"{text!r} is not a date or time such as 2020-03-02 or 2020-03-02T09:00") from None
 
 
 def standard_offset(zone: str) -> float:

@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from tidemend.catalog.entries import Catalog, Source, TableSource, UhslcSource
 from tidemend.catalog.fields import Units
+from tidemend.catalog.loading import load_catalog
 from tidemend.cli import options
 from tidemend.cli.drivers import Drivers, driver_entry
 from tidemend.disk import write_atomically
@@ -190,7 +191,7 @@ def fill(
     accept_revision: options.AcceptRevision = False,
     workers: options.Workers = None,
 ) -> None:
-    """Run the pipeline on files. The catalog that it writes for them is yours to copy and extend."""
+    """Run the pipeline on files. The catalog that it writes for them is yours to extend."""
     from tidemend.cli.runs import run_pipeline
     from tidemend.sources.files import read_file
     from tidemend.sources.station import read_source
@@ -215,6 +216,10 @@ def fill(
     Catalog.model_validate(catalog)
     if station is None:
         _refuse_other_files(Entry(store, "stations", name), paths)
+    if (store / "catalogs" / f"{name}.yaml").exists():  # what was added to it, such as corrections, stays
+        before = load_catalog(store / "catalogs" / f"{name}.yaml").model_dump(mode="json", exclude_unset=True)
+        stations = before.get("stations", {})
+        catalog = before | {"stations": stations | {name: stations.get(name, {}) | catalog["stations"][name]}}
     write_atomically(store / "catalogs" / f"{name}.yaml", _yaml(catalog))
     print(f"Catalog: {store / 'catalogs' / f'{name}.yaml'}")
     run_pipeline(

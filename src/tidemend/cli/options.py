@@ -1,13 +1,13 @@
 """Options that several commands share."""
 
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from tidemend.catalog import zones
 from tidemend.disk import local_store
-from tidemend.errors import TidemendError
 
 DEFAULT_CATALOG, DEFAULT_STORE = Path("data_catalog.yaml"), Path("store")
 
@@ -30,12 +30,5 @@ Version = Annotated[int | None, Option("--version", help="A kept version. By def
 Output = Annotated[Path | None, Option("--output", "-o", help="File to write. By default CSV goes to the terminal.")]
 
 
-def moment(text: str | None, zone: tzinfo = UTC) -> datetime | None:
-    """In UTC. A time without a zone is in `zone`."""
-    if text is None:
-        return None
-    try:
-        time = datetime.fromisoformat(text)
-    except ValueError:
-        raise TidemendError(f"{text!r} is not a date or time such as 2020-03-02 or 2020-03-02T09:00") from None
-    return (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC)
+def moment(text: str | None) -> datetime | None:
+    return None if text is None else zones.moment(text)

@@ -1,28 +1,28 @@
 """Commands that take something out of the store."""
 
 import sys
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from typer import Argument, Option
 
 from tidemend.catalog.fields import Units
-from tidemend.catalog.zones import parse_zone
 from tidemend.cli import options
 from tidemend.cli.options import DEFAULT_STORE
 from tidemend.disk import replacing
 from tidemend.errors import TidemendError
-from tidemend.records.hours import HOURS_PER_YEAR, hour_of
+from tidemend.exports.products import Product
+from tidemend.records.hours import step_minutes
+from tidemend.records.text import printable
 from tidemend.store.versions import Entry
 
-_MOST_YEARS_PREDICTED = 100
+Step = Annotated[str | None, Option("--step", help="The level at this step, such as 10min.")]
 
 
 def _write(text: str, output: Path | None) -> None:
     if output and output.suffix == ".nc":
-        raise TidemendError("this command writes CSV, not NetCDF")
+        raise TidemendError("this is written as text, not as NetCDF")
     if output:
         with replacing(output) as scratch:
             scratch.write_text(text, encoding="utf-8")
@@ -32,11 +32,10 @@ def _write(text: str, output: Path | None) -> None:
 
 def export(
     station: options.StationId,
-    product: Annotated[
-        Literal["hourly", "daily", "monthly", "psmsl", "constituents"], Option(help="What to export.")
-    ] = "hourly",
+    product: Annotated[Product, Option(help="What to export.")] = "hourly",
     start: options.Start = None,
     end: options.End = None,
+    step: Step = None,
     observed_only: Annotated[bool, Option("--observed-only", help="Leave out every reconstructed hour.")] = False,
     output: options.Output = None,
     store: options.Store = DEFAULT_STORE,
@@ -44,15 +43,21 @@ def export(
 ) -> None:
     """Write a station's data as CSV, or as CF NetCDF if the output ends in .nc. Times are UTC."""
     from tidemend.exports.csv_files import to_csv
+    from tidemend.exports.gesla import to_gesla
     from tidemend.exports.netcdf import to_netcdf
     from tidemend.exports.selection import Selection, select
 
     first, last = (
         np.datetime64(time.replace(tzinfo=None)) if time else None for time in map(options.moment, (start, end))
     )
-    dataset = select(Entry(store, "stations", station).path(version), Selection(product, first, last, observed_only))
-    if output and output.suffix == ".nc":
-        to_netcdf(dataset, output)
+    wanted = Selection(product, first, last, observed_only, step_minutes(step) if step else None)
+    dataset = select(Entry(store, "stations", station).path(version), wanted)
+    if reason := dataset.attrs.get("withheld"):
+        print(printable(f"Withheld: {reason}"), file=sys.stderr)
+    if product == "gesla":
+        _write(to_gesla(dataset), output)
+    elif output and output.suffix == ".nc":
+        to_netcdf(dataset, product, output)
     else:
         _write(to_csv(dataset, product), output)
 
@@ -63,24 +68,28 @@ def predict(
     end: options.End = None,
     timezone: Annotated[str, Option(help="Zone of the span and of the times printed.")] = "UTC",
     hourly: Annotated[bool, Option("--hourly", help="The hourly tide, not high and low waters.")] = False,
+    step: Step = None,
     output: options.Output = None,
     store: options.Store = DEFAULT_STORE,
     version: options.Version = None,
 ) -> None:
-    """Write a station's tide table as CSV, by default for seven days from today. Not for navigation."""
-    from tidemend.exports.tide_table import tide_table
+    """Write a station's tide table, by default for seven days from today. Not for navigation.
 
-    try:
-        zone = parse_zone(timezone)
-    except ValueError as error:
-        raise TidemendError(str(error)) from None
-    today = datetime.now(zone).replace(hour=0, minute=0, second=0, microsecond=0).astimezone(UTC)
-    begin = options.moment(start, zone) or today
-    first, last = hour_of(begin), hour_of(options.moment(end, zone) or begin + timedelta(weeks=1))
-    if not 0 < last - first <= _MOST_YEARS_PREDICTED * HOURS_PER_YEAR:
-        raise TidemendError(f"--end must come after --start, by at most {_MOST_YEARS_PREDICTED} years")
-    path = Entry(store, "stations", station).path(version)
-    _write(tide_table(path, first, last, zone=zone, hourly=hourly), output)
+    It is CSV, or a page to print if the output ends in .html.
+    """
+    from tidemend import api
+    from tidemend.exports.csv_files import with_header
+    from tidemend.report.tide_table import tide_table_page
+
+    is_page = output is not None and output.suffix in (".html", ".htm")
+    if is_page and (hourly or step):
+        raise TidemendError("the page is of high and low waters: leave out --hourly and --step")
+    root = api.open_station(store, station, version=version)
+    table = api.predict(root, start, end, timezone=timezone, step=step or ("1h" if hourly else None))
+    if is_page:
+        return _write(tide_table_page(table), output)
+    times = [time.isoformat(timespec="minutes") for time in table["time"]]
+    _write(with_header(table.assign(time=times), table.attrs), output)
 
 
 def forecast(

@@ -51,8 +51,9 @@ def serve(
             raise TidemendError(f"cannot schedule {cron!r} in {timezone}: {error}") from error
         os.environ |= {OWNS_PROCESS: "1", SERVE_LOCK: str(lock)}
         threading.Thread(target=watch, args=[server, store], daemon=True).start()
+        origin = server.url.removesuffix("/api")
         where = (
-            f"The Prefect UI is at {server.url.removesuffix('/api')}"
+            f"The Prefect UI is at {origin}, and the reports are at {origin}/reports/"
             if server.process
             else f"Prefect is at {server.url}"
         )

@@ -2,33 +2,33 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from tidemend.errors import TidemendError
+from tidemend.exports.products import Product
+from tidemend.exports.series import hourly_series, stepped_series, with_residual, without_fills
 from tidemend.products.harmonic_check import compare
-from tidemend.products.means import MOST_MISSING_DAYS, mean_levels, usable_level
+from tidemend.products.means import MOST_MISSING_DAYS, annual_means, mean_levels, usable_level
 from tidemend.records.censoring import Bias
-from tidemend.records.flags import Flag, Route
-from tidemend.records.hours import to_hours
+from tidemend.records.flags import Route
+from tidemend.records.harmonized import LEVEL_DECIMALS
+from tidemend.records.hours import MINUTES_PER_HOUR, iso, stepped_hours, to_hours, to_times
 from tidemend.store.analysis import comparison_group, means_groups
-from tidemend.store.packing import load_tide
-from tidemend.store.reading import load_gaps, load_group
+from tidemend.store.long_term import annual_group
+from tidemend.store.reading import has_group, load_gaps, load_group
+from tidemend.store.station import load_fine
+from tidemend.store.tide import fitted_tide, tide_of, without_faults
 
-Product = Literal["hourly", "daily", "monthly", "psmsl", "constituents"]
 _ABOUT = (
     *("station", "title", "version", "datum", "time_zone", "credit", "fit_for_trends"),
     *("latitude", "longitude", "history"),
 )
 
 
-_OF_EACH_GAP = {
-    "lstm_weight": "weight of the LSTM in the reconstruction; at 0 it is the Gaussian estimate alone",
-    "validated": "1 if gaps as long, with the same guides, were tested and their intervals held",
-}
+_PHASES = "Greenwich lags in degrees, with UTide's arguments. Its SA and S1 include the Sun's perigee, unlike TICON's"
 
 
 @dataclass(frozen=True)
@@ -37,17 +37,29 @@ class Selection:
     start: np.datetime64 | None = None
     end: np.datetime64 | None = None  # not included
     observed_only: bool = False
+    step_minutes: int | None = None
+
+    @property
+    def has_span(self) -> bool:
+        return self.start is not None or self.end is not None
 
 
 def select(path: Path, wanted: Selection) -> xr.Dataset:
     """The product from one version, with the attributes that every export carries."""
+    if wanted.step_minutes and wanted.product not in ("hourly", "gesla"):
+        raise TidemendError("--step goes with the series itself: --product hourly or gesla")
     root, gaps = load_group(path), load_gaps(path)
-    if wanted.product == "constituents":
-        dataset = _constituents(_within(root, wanted), wanted)
-    else:
-        dataset = _within(
-            _hourly(root, gaps, wanted) if wanted.product == "hourly" else _means(path, root, wanted), wanted
-        )
+    match wanted.product:
+        case "hourly" | "gesla":
+            dataset = _series(path, root, gaps, wanted)
+        case "daily" | "monthly" | "psmsl":
+            dataset = _within(_means(path, root, wanted), wanted)
+        case "constituents":
+            dataset = _constituents(_within(root, wanted), wanted)
+        case "annual" | "maxima" | "high-low":
+            dataset = _within(_by_time(path, wanted), wanted)
+        case _:
+            dataset = _of_whole_record(path, wanted)
     about = {name: root.attrs[name] for name in _ABOUT if name in root.attrs}
     validated = bool((gaps["validated"] | (gaps["route"] == Route.NONE.label)).all())
     return dataset.assign_attrs(about, fills_validated=int(validated), credit=about["credit"] or "not stated")
@@ -60,27 +72,27 @@ def _within(dataset: xr.Dataset, wanted: Selection) -> xr.Dataset:
         keep &= time >= wanted.start
     if wanted.end is not None:
         keep &= time < wanted.end
-    if not keep.any():
+    if len(time) and not keep.any():
         first, last = np.datetime_as_string(time[[0, -1]], "D")
         raise TidemendError(f"the span holds nothing: the record runs from {first} to {last}")
     return dataset.isel(time=keep)
 
 
-def _hourly(root: xr.Dataset, gaps: pd.DataFrame, wanted: Selection) -> xr.Dataset:
-    dataset = root[["filled", "flag", "fill_method", "lower", "upper"]].rename(filled="level").drop_attrs(deep=False)
-    made = root["flag"].values == Flag.RECONSTRUCTED
-    for column, meaning in _OF_EACH_GAP.items():
-        values = np.full(len(made), np.nan)
-        values[root["observed"].isnull().values] = gaps[column].repeat(gaps["hours"])
-        dataset[column] = "time", np.where(made, values.round(2), np.nan), {"long_name": meaning, "units": "1"}
+def _series(path: Path, root: xr.Dataset, gaps: pd.DataFrame, wanted: Selection) -> xr.Dataset:
+    series, hours = hourly_series(root, gaps), to_hours(root["time"].values)
+    if minutes := wanted.step_minutes:
+        first = max(hours[0], -np.inf if wanted.start is None else float(to_hours(wanted.start)))
+        last = min(hours[-1], np.inf if wanted.end is None else float(to_hours(wanted.end)))
+        first = np.ceil(round(first * MINUTES_PER_HOUR / minutes, 6)) * minutes / MINUTES_PER_HOUR
+        if first > last:
+            raise TidemendError(f"the span holds nothing: the record runs from {iso(hours[0])} to {iso(hours[-1])}")
+        steps = to_hours(to_times(stepped_hours(first, last, minutes)))
+        series = stepped_series(series, load_fine(path), tide_of(root).tide, steps)
+    series = _within(series, wanted)
     if wanted.observed_only:
-        empty: dict[Any, Any] = {
-            "flag": np.where(np.isfinite(root["raw"].values), Flag.BAD, Flag.MISSING),
-            "fill_method": Route.NONE,
-        }
-        for name, variable in dataset.items():
-            dataset[name] = variable.copy(data=np.where(made, empty.get(name, np.nan), variable).astype(variable.dtype))
-    return dataset
+        was_rejected = root["raw"].notnull() & root["observed"].isnull()
+        series = without_fills(series, was_rejected.sel(time=series["time"], method="nearest").values)
+    return with_residual(series)
 
 
 def _means(path: Path, root: xr.Dataset, wanted: Selection) -> xr.Dataset:
@@ -90,23 +102,69 @@ def _means(path: Path, root: xr.Dataset, wanted: Selection) -> xr.Dataset:
     if (wanted.observed_only or wanted.product == "psmsl") and not dataset.attrs["withheld"]:
         hours, is_observed = to_hours(root["time"]).astype(int), root["observed"].notnull().values
         level = usable_level(root["filled"].values, root["flag"].values, root["failed_checks"].values, fills_up_to=0)
-        dataset = means_groups(
-            mean_levels(hours, level, is_observed, load_tide(path), fills_up_to=0, biases=Bias.NONE)
-        )[group]
+        means = mean_levels(hours, level, is_observed, tide_of(root).tide, fills_up_to=0, biases=Bias.NONE)
+        dataset = means_groups(means)[group]
     if wanted.product == "psmsl":
-        rule = f"PSMSL: at most {MOST_MISSING_DAYS['PSMSL']} days missing"
-        dataset = dataset[["mean_psmsl", "missing_days"]].rename(mean_psmsl="mean").assign_attrs(completeness_rule=rule)
+        dataset = _for_psmsl(dataset, load_group(path, "annual") if has_group(path, "annual") else None)
     return dataset.drop_vars("mean_psmsl", errors="ignore").rename({dimension: "time"})
 
 
+def _for_psmsl(monthly: xr.Dataset, annual: xr.Dataset | None) -> xr.Dataset:
+    annual = annual or annual_group(annual_means(monthly.to_dataframe()), "")
+    of_its_year = annual["mean"].sel(year=monthly["month"].dt.year, drop=True).drop_vars("year", errors="ignore")
+    rule = f"PSMSL: at most {MOST_MISSING_DAYS['PSMSL']} days missing in a month and 1 month in a year"
+    return (
+        monthly[["mean_psmsl", "missing_days"]]
+        .rename(mean_psmsl="mean")
+        .assign(annual_mean=of_its_year.assign_attrs(long_name="mean sea level of the month's year"))
+        .assign_attrs(completeness_rule=rule, annual_means_withheld=annual.attrs["withheld"])
+    )
+
+
+def _stored(path: Path, group: str) -> xr.Dataset:
+    if not has_group(path, group):
+        raise TidemendError(f"this version was made before tidemend gave `{group}`. Run the station again")
+    return load_group(path, group)
+
+
+def _by_time(path: Path, wanted: Selection) -> xr.Dataset:
+    if wanted.product == "high-low":
+        turns = _stored(path, "high_low").rename(turn_time="time").swap_dims(turn="time")
+        return turns.drop_duplicates("time").sortby("time")
+    years = _stored(path, "annual" if wanted.product == "annual" else "extremes")
+    if wanted.product == "maxima":
+        about = {"reference_year": years.attrs["reference_year"], "withheld": _stored(path, "annual").attrs["withheld"]}
+        about["withheld"] *= bool(years["annual_maximum"].isnull().all())
+        years = years.drop_dims("return_period").drop_attrs(deep=False).assign_attrs(about)
+    starts = (years["year"].values - 1970).astype("datetime64[Y]").astype("datetime64[s]")
+    return years.rename(year="time").assign_coords(time=starts)
+
+
+def _of_whole_record(path: Path, wanted: Selection) -> xr.Dataset:
+    if wanted.has_span:
+        advice = ". Set `datum_epoch` in the catalog" if wanted.product == "datums" else ""
+        raise TidemendError(f"--product {wanted.product} takes no span{advice}")
+    dataset = _stored(path, wanted.product).drop_dims("year", errors="ignore")
+    if wanted.observed_only and dataset.attrs.get("reconstructed_share"):
+        raise TidemendError("these datums rest on short fills too. To do without, publish with `fill: {method: none}`")
+    return dataset
+
+
 def _constituents(root: xr.Dataset, wanted: Selection) -> xr.Dataset:
-    observed, filled = ((root[name] - root["fault_offset"]).values for name in ("observed", "filled"))
-    comparison = compare(to_hours(root["time"]), observed, filled, latitude=root.attrs["latitude"])
-    harmonics = comparison_group(comparison, ["observed", "filled"])
+    """Without a span they are those of the tide table."""
+    its = fitted_tide(root) if wanted.has_span else tide_of(root)
+    observed, filled = (without_faults(root, name) for name in ("observed", "filled"))
+    harmonics = comparison_group(compare(to_hours(root["time"]), observed, filled, its.tide), ["observed", "filled"])
     names = ["frequency", "amplitude", "amplitude_ci", "phase", "phase_ci", "significant"]
     dataset = harmonics[names].sel(series="observed", drop=True)
     if not wanted.observed_only:
         of_filled = harmonics.sel(series="filled", drop=True)
         dataset = dataset.assign(filled_amplitude=of_filled["amplitude"], filled_phase=of_filled["phase"])
-    span = " to ".join(np.datetime_as_string(root["time"].values[[0, -1]], "m"))
-    return dataset.sortby(-dataset["amplitude"]).drop_attrs(deep=False).assign_attrs(analysed=span)
+    about = {
+        "analysed": " to ".join(np.datetime_as_string(root["time"].values[[0, -1]], "m")),
+        "mean_level": round(its.tide.mean, LEVEL_DECIMALS),
+        "mean_level_is": its.mean_level,
+        "phases": _PHASES,
+    }
+    dataset = dataset.assign(inferred=harmonics["inferred"]).sortby(-dataset["amplitude"])
+    return dataset.drop_attrs(deep=False).assign_attrs(about)

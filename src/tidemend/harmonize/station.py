@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from tidemend.catalog.entries import StationSettings
 from tidemend.errors import TidemendError
@@ -30,6 +31,7 @@ class _Series:
     marked: Array
     quality: Array
     level: Array  # the sound grid's, and in the excluded hours the whole one's
+    is_kept: Array  # for each reading: the sound grid rests on it
 
     @property
     def usable_level(self) -> Array:
@@ -73,6 +75,7 @@ def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> 
         datum=station.datum or _name_of_zero(series[0], joined.offsets[0]),
         fit_for_trends=not joined.estimated,
         findings=(*_left_out(parts), *joined.findings, *map(corrections.as_finding, station.corrections)),
+        fine=_fine(parts, joined.offsets, hours, source),
     )
 
 
@@ -123,6 +126,7 @@ def _on_hours(
         marked=by_mark,
         quality=rated.quality[nearest_index(rated.hours, hours)],
         level=np.where(rejected | lost, whole_level, sound_level),
+        is_kept=kept & ~np.isin(readings.hours, sound.spikes),
     )
 
 
@@ -147,6 +151,17 @@ def _winning_series(parts: Sequence[_Series]) -> Array:
         for number, level in enumerate(candidates, 1):
             source[(source == 0) & np.isfinite(level)] = number
     return source
+
+
+def _fine(parts: Sequence[_Series], offsets: Sequence[float], hours: Array, source: Array) -> pd.Series:
+    if not any((part.readings.hours % 1).any() for part in parts):
+        return pd.Series(dtype=float)
+    pieces = []
+    for number, (part, offset) in enumerate(zip(parts, offsets, strict=True), 1):
+        wins = realign(source, hours[0], np.round(part.readings.hours).astype(int)) == number
+        readings = part.readings.part(wins & part.is_kept)
+        pieces.append(pd.Series(np.round(readings.level + offset, LEVEL_DECIMALS), readings.hours))
+    return pd.concat(pieces).sort_index()
 
 
 def _untied(readings: Readings, hours: Array) -> Array:

@@ -9,6 +9,7 @@ from tidemend.records.arrays import Array
 from tidemend.records.statistics import Z95
 from tidemend.tides import basis
 from tidemend.tides.fit import Tide, fit_tide, noise_variance
+from tidemend.tides.station import refit
 
 LIMIT_METRES, LIMIT_SHARE = 0.005, 0.02  # about what a constituent varies by from year to year
 _CONSTITUENTS_JUDGED = 10
@@ -44,12 +45,9 @@ class Comparison:
         return [name for name, fails in zip(self.truth.names, failed, strict=True) if fails]
 
 
-def compare(
-    hours: Array, truth: Array, other: Array, *, latitude: float, names: tuple[str, ...] = basis.STANDARD
-) -> Comparison:
-    """Fit both series, which are in metres on consecutive `hours`. `other` exists wherever `truth` does."""
-    first = fit_tide(hours, truth, latitude=latitude, names=names)
-    second = fit_tide(hours, other, latitude=latitude, names=first.names, select=False)
+def compare(hours: Array, truth: Array, other: Array, first: Tide) -> Comparison:
+    """Of a `truth` with the tide `first`, and another series. Both are in metres on consecutive `hours`."""
+    second = first if np.array_equal(truth, other, equal_nan=True) else refit(first, hours, other)
     variances = [noise_variance(tide, level - tide.predict(hours)) for tide, level in ((first, truth), (second, other))]
     return Comparison(first, second, *variances)
 
@@ -62,5 +60,6 @@ def compare_in_gaps(hours: Array, hidden: pd.DataFrame, tide: Tide) -> Compariso
     if len(hidden) < _LEAST_HIDDEN_HOURS:
         return None
     on_grid = hidden.reindex(hours)
+    truth, fill = on_grid["truth"].to_numpy(), on_grid["fill"].to_numpy()
     tidal = tuple(name for name, species in zip(tide.names, basis.species(tide.names), strict=True) if species)
-    return compare(hours, on_grid["truth"].to_numpy(), on_grid["fill"].to_numpy(), latitude=tide.latitude, names=tidal)
+    return compare(hours, truth, fill, fit_tide(hours, truth, latitude=tide.latitude, names=tidal, infer=True))

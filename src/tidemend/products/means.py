@@ -1,4 +1,4 @@
-"""Daily and monthly mean sea level."""
+"""Daily, monthly and annual mean sea level, under UHSLC's and PSMSL's rules of completeness."""
 
 from dataclasses import dataclass
 
@@ -14,14 +14,14 @@ from tidemend.tides.fit import Tide
 
 SHORT_FILL_HOURS = 24  # UHSLC fills no longer gap, and PSMSL takes no predicted values
 MOST_MISSING_DAYS = {"UHSLC": 7, "PSMSL": 15}  # in a month
-_LEAST_COVERED_HOURS = 12  # by observations, for a day to count towards a month's completeness
+LEAST_MONTHS = 11  # in a year, for PSMSL
 _NOON = 12
 # Like UHSLC's, a filter of 119 points that passes half at a period of 60.2 h; here with Lanczos's window.
 _REACH_HOURS, _HALF_POWER_HOURS = 60, 60.2
 _LAGS = np.arange(1 - _REACH_HOURS, _REACH_HOURS)
 _WEIGHTS = np.sinc(2 * _LAGS / _HALF_POWER_HOURS) * np.sinc(_LAGS / _REACH_HOURS)
 _WEIGHTS /= _WEIGHTS.sum()
-_MOST_MISSING_WEIGHT = 0.05
+_MOST_MISSING_WEIGHT = 0.25  # as in UHSLC's code
 _LONGEST_SPANNED_HOURS = 5  # the readings beside so short a gap stand for it, as those of a six-hourly record do
 
 
@@ -45,13 +45,31 @@ def usable_level(filled: Array, flag: Array, failed_checks: Array, *, fills_up_t
 
 def mean_levels(hours: Array, level: Array, is_observed: Array, tide: Tide, *, fills_up_to: int, biases: Bias) -> Means:
     """The means of a `usable_level` on consecutive `hours`. Where gaps bias them, there are only counts."""
-    censored = Bias.MEANS in biases
-    daily = _daily_means(hours, level - tide.daily_and_faster(hours), is_observed)
-    if censored:
-        daily[["mean", "reconstructed_share"]] = np.nan
-    monthly = _monthly_means(daily, fills_complete=fills_up_to > SHORT_FILL_HOURS)
-    reason = "the gaps depend on the tide or the hour" if censored else ""
-    return Means(daily.drop(columns="covered_hours"), monthly, fills_up_to, reason)
+    slow_level = level - tide.daily_and_faster(hours)
+    daily = _daily_means(hours, slow_level, is_observed)
+    measured = _daily_means(hours, np.where(is_observed, slow_level, np.nan), is_observed)["mean"]
+    monthly = _monthly_means(daily, measured)
+    if Bias.MEANS not in biases:
+        return Means(daily, monthly, fills_up_to, "")
+    nothing = {"mean": np.nan, "reconstructed_share": np.nan}
+    monthly = monthly.assign(mean_psmsl=np.nan, **nothing)
+    return Means(daily.assign(**nothing), monthly, fills_up_to, "the gaps depend on the tide or the hour")
+
+
+def annual_means(monthly: pd.DataFrame) -> pd.DataFrame:
+    """By year: the `mean` of PSMSL's monthly means, each weighted by its days; `months`, and the other counts."""
+    days = (monthly.index.days_in_month - monthly["missing_days"]).where(monthly["mean_psmsl"].notna(), 0)
+    parts = {"total": monthly["mean_psmsl"] * days, "days": days, "months": monthly["mean_psmsl"].notna()}
+    years = monthly.assign(**parts).groupby(monthly.index.year.astype(int).rename("year")).sum()
+    days_in_year = pd.to_datetime(years.index.astype(str)).is_leap_year + 365
+    return pd.DataFrame(
+        {
+            "mean": (years["total"] / years["days"]).where(years["months"] >= LEAST_MONTHS),
+            "months": years["months"],
+            "missing_days": days_in_year - years["days"],
+            "observed_hours": years["observed_hours"],
+        }
+    )
 
 
 def _in_short_gap(present: Array) -> Array:
@@ -61,12 +79,10 @@ def _in_short_gap(present: Array) -> Array:
 
 
 def _daily_means(hours: Array, slow_level: Array, is_observed: Array) -> pd.DataFrame:
-    """Low-passed levels at noon UTC. A day needs nearly all of the filter's weight."""
+    """Low-passed levels at noon UTC. A day needs most of the filter's weight."""
     noons = np.arange(hours[0] // HOURS_PER_DAY, hours[-1] // HOURS_PER_DAY + 1) * HOURS_PER_DAY + _NOON
     window = np.clip(noons[:, None] + _LAGS - hours[0], -1, len(hours))
     is_spanned = _in_short_gap(np.isfinite(slow_level))
-    is_covered = is_observed & np.isfinite(slow_level)
-    is_covered |= _in_short_gap(is_covered)
     if is_spanned.any():
         slow_level = np.where(is_spanned, straight_line(slow_level), slow_level)
     values = np.append(slow_level, np.nan)[window]
@@ -74,30 +90,24 @@ def _daily_means(hours: Array, slow_level: Array, is_observed: Array) -> pd.Data
     measured = np.append(is_observed & ~is_spanned, False)[window] & present
     made = present & ~measured & ~np.append(is_spanned, False)[window]
     in_day = (_LAGS >= -_NOON) & (_LAGS < _NOON)
-    enough = ~present @ np.abs(_WEIGHTS) <= _MOST_MISSING_WEIGHT
+    enough = ~present @ np.abs(_WEIGHTS) <= _MOST_MISSING_WEIGHT * np.abs(_WEIGHTS).sum()
     share = made @ np.abs(_WEIGHTS) / np.abs(_WEIGHTS).sum()
     columns = {
         "mean": np.nan_to_num(values) @ _WEIGHTS / np.where(enough, present @ _WEIGHTS, np.nan),
         "observed_hours": measured[:, in_day].sum(axis=1),
-        "covered_hours": np.append(is_covered, False)[window][:, in_day].sum(axis=1),
         "reconstructed_share": np.where(enough, share, np.nan),
     }
     return pd.DataFrame(columns, pd.Index(to_times(noons), name="day"))
 
 
-def _monthly_means(daily: pd.DataFrame, *, fills_complete: bool) -> pd.DataFrame:
-    """Means of the daily means: `mean` under UHSLC's rule and `mean_psmsl` under PSMSL's.
-
-    `missing_days` counts observations only. With `fills_complete`, the rules also accept days that were filled.
-    """
-    months = daily.resample("MS")
-    days = months["mean"].count().index.days_in_month
-    missing = days - (daily["mean"].notna() & (daily["covered_hours"] >= _LEAST_COVERED_HOURS)).resample("MS").sum()
-    lacking = days - months["mean"].count() if fills_complete else missing
-    mean = months["mean"].mean()
+def _monthly_means(daily: pd.DataFrame, measured: pd.Series) -> pd.DataFrame:
+    """UHSLC's `mean` is of the `daily` means. PSMSL's, and `missing_days`, are of those `measured` without any fill."""
+    months, measured_months = daily.resample("MS"), measured.resample("MS")
+    days = measured_months.count().index.days_in_month
+    missing = days - measured_months.count()
     columns = {
-        "mean": mean.where(lacking <= MOST_MISSING_DAYS["UHSLC"]),
-        "mean_psmsl": mean.where(lacking <= MOST_MISSING_DAYS["PSMSL"]),
+        "mean": months["mean"].mean().where(days - months["mean"].count() <= MOST_MISSING_DAYS["UHSLC"]),
+        "mean_psmsl": measured_months.mean().where(missing <= MOST_MISSING_DAYS["PSMSL"]),
         "missing_days": missing,
         "observed_hours": months["observed_hours"].sum(),
         "reconstructed_share": months["reconstructed_share"].mean(),

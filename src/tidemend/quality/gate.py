@@ -94,7 +94,10 @@ def judge_result(filled: Filled, record: Record, *, tide: Array, flag: Array, du
         "flags are Copernicus values": expect.ExpectColumnValuesToBeInSet(
             column="flag", value_set=[known.value for known in Flag]
         ),
-        **{meaning: _always(f"fault_{n}", 0) for n, meaning in enumerate(faults)},
+        **{
+            meaning: expect.ExpectColumnSumToBeBetween(column=f"fault_{n}", max_value=0)
+            for n, meaning in enumerate(faults)
+        },
         "no fill lies far outside anything observed": expect.ExpectColumnValuesToBeBetween(
             column="fill", min_value=low, max_value=high
         ),

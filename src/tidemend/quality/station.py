@@ -51,12 +51,17 @@ class Checked:
         return self.record.observed
 
     @property
+    def doubt_of_zero(self) -> str:
+        """Why levels of different years cannot be compared, or nothing."""
+        kinds = sorted({f.kind.value for f in self.findings if f.is_open and f.kind in _UNFIT_FOR_TRENDS})
+        return f"a finding of kind {' and '.join(kinds)} is open" if kinds else ""
+
+    @property
     def fit_for_trends(self) -> bool:
         waiting = [finding for finding in self.findings if finding.is_open]
         failed_hours = sum(finding.size or 0 for finding in waiting if finding.kind == FindingKind.FAILURE)
-        has_doubtful_zero = any(finding.kind in _UNFIT_FOR_TRENDS for finding in waiting)
         return (
-            self.harmonized.fit_for_trends and not has_doubtful_zero and failed_hours <= _MOST_FAILED_HOURS_FOR_TRENDS
+            self.harmonized.fit_for_trends and not self.doubt_of_zero and failed_hours <= _MOST_FAILED_HOURS_FOR_TRENDS
         )
 
 

@@ -50,7 +50,6 @@ def dismissal(kind: FindingKind, start: str | None = None, end: str | None = Non
     return {"kind": "accept", "finding": kind.value, **span}
 
 
-def catalog_lines(*corrections: dict[str, Any]) -> str:
-    """A station's `corrections` in YAML, one to a line."""
-    lines = (yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, width=math.inf) for entry in corrections)
-    return "corrections:\n" + "".join(f"  - {line}" for line in lines)
+def catalog_line(correction: dict[str, Any]) -> str:
+    """One of a station's `corrections` in YAML."""
+    return yaml.safe_dump(correction, default_flow_style=True, sort_keys=False, width=math.inf).strip()

@@ -2,10 +2,21 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+import pandas as pd
+
 from tidemend.records.arrays import Array
 from tidemend.records.findings import Finding, FindingKind
 
 LEVEL_DECIMALS = 4  # levels are kept to a tenth of a millimetre
+
+
+def readings_in(hours: Array, level: Array, fine: pd.Series) -> pd.Series:
+    """Levels by their hours, at the readings' own resolution, in the consecutive `hours` whose `level` is not NaN."""
+    if fine.empty:
+        return pd.Series(level, hours.astype(float)).dropna()
+    nearest = np.round(fine.index.to_numpy() - hours[0]).astype(int).clip(0, len(hours) - 1)
+    return fine[np.isfinite(level)[nearest]]
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,8 @@ class Harmonized:
     datum: str
     fit_for_trends: bool
     findings: tuple[Finding, ...]
+    # The readings behind `raw`, in time order and without those that were excluded. Empty if all are on the hour.
+    fine: pd.Series
 
     def accepts(self, kind: FindingKind | None) -> Array:
         """The hours in which the catalog overrules that kind of finding."""

@@ -1,12 +1,10 @@
-"""Plots of the record itself: its gaps and its means."""
+"""Close-ups of a record's gaps."""
 
-import numpy as np
 import pandas as pd
-import xarray as xr
 
 from tidemend.records.flags import Flag
 from tidemend.records.hours import HOURS_PER_DAY
-from tidemend.report.figures import FILLED, MUTED, OBSERVED, embedded, figure
+from tidemend.report.figures import FILLED, OBSERVED, embedded, figure
 
 _CLOSE_UPS = 4
 _LEAST_MARGIN_HOURS = 18  # shown on each side of a gap
@@ -49,15 +47,4 @@ def close_ups(hourly: pd.DataFrame, gaps: pd.DataFrame) -> str | None:
             ylabel="level less tide (m)" if detided else "level (m)",
         )
     canvas.legend(*axes[0, 0].get_legend_handles_labels(), loc="upper right", ncols=3)
-    return embedded(canvas)
-
-
-def mean_levels(daily: xr.Dataset, monthly: xr.Dataset) -> str | None:
-    if not np.isfinite(daily["mean"]).any():
-        return None
-    canvas, ax = figure(2.5)
-    ax.plot(daily["day"], daily["mean"], color=MUTED, linewidth=0.5, label="daily")
-    ax.plot(monthly["month"] + np.timedelta64(15, "D"), monthly["mean"], ".-", color=OBSERVED, label="monthly")
-    ax.set(ylabel="mean sea level (m)")
-    canvas.legend(loc="upper right", ncols=2)
     return embedded(canvas)

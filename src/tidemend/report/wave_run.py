@@ -36,6 +36,7 @@ def _model(study: xr.Dataset, name: str) -> dict[str, Any]:
         "coverage": whole["coverage"].values,
         "flat_sea": float(whole["flat_sea"][0]),
         "trimmed_s": own["trimmed_s"].values,
+        "tau_s": own["tau_s"].median("forecast").to_series().to_dict(),
         "threshold": float(own["threshold"]),
         "table": [[figures(target, rho) for rho in study["rho"].values] for target in ends],
         "layouts": list(zip(own["layout_mae"].mean("origin_s").values, own["layout_coverage"].values, strict=True)),

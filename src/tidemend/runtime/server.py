@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
-from tidemend.disk import require_room
+from tidemend.disk import REPORTS_URL, require_room
 from tidemend.errors import TidemendError
 from tidemend.runtime import telemetry
 from tidemend.runtime.environment import adopt_profile, check_proxies, state_folder
@@ -53,7 +53,7 @@ def prefect_server(
     home = state_folder(store)
     require_room(home)
     with FileLock(home / "start.lock"):  # one process at a time migrates the database
-        server = _start(home, ui_port)
+        server = _start(home, ui_port, store / "reports")
         meanwhile()
         _wait_until_up(server)
     try:
@@ -90,7 +90,7 @@ def _obstacle(url: str) -> str | None:
     return None
 
 
-def _start(home: Path, ui_port: int | None) -> Server:
+def _start(home: Path, ui_port: int | None, reports: Path) -> Server:
     try:
         listener = socket.create_server(("127.0.0.1", ui_port or 0))
     except OSError as error:
@@ -98,13 +98,14 @@ def _start(home: Path, ui_port: int | None) -> Server:
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
     bypass = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
     os.environ.update(PREFECT_HOME=str(home), PREFECT_API_URL=url, NO_PROXY=bypass, no_proxy=bypass)
+    os.environ.setdefault(REPORTS_URL, "/reports")  # without a host, since a tunnel may give the UI any
     settings = {
         "PREFECT_UI_API_URL": "/api",
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "PREFECT_API_BLOCKS_REGISTER_ON_START": str(ui_port is not None),
     }
-    script = ["-m", "tidemend.runtime.server_process", str(listener.fileno()), str(int(ui_port is not None))]
+    script = ["-m", "tidemend.runtime.server_process", str(listener.fileno()), *([str(reports)] if ui_port else [])]
     with listener, (home / "server.log").open("ab") as log:
         process = subprocess.Popen(
             [sys.executable, "-P", *script],

@@ -1,19 +1,26 @@
 """The process of tidemend's own Prefect server, which is this module run as a script. It ends with its parent."""
 
+import base64
+import hmac
 import os
 import socket
 import sys
 import threading
 import time
+from pathlib import Path
 
 import uvicorn
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 _SHUTDOWN_SECONDS = 3
+# A report changes every night, and needs to ask nothing of anyone, least of all of the API beside it.
+_REPORT_HEADERS = {"Cache-Control": "no-cache", "Content-Security-Policy": "connect-src 'none'; form-action 'none'"}
 
 
 class SameOriginOnly:
@@ -34,10 +41,35 @@ class SameOriginOnly:
         await answer(scope, receive, send)
 
 
-def _serve(descriptor: int, with_ui: bool) -> None:
+def _reports(folder: Path) -> ASGIApp:
+    """The folder's pages, behind the password that Prefect's own API has."""
+    folder.mkdir(parents=True, exist_ok=True)
+    files, password = StaticFiles(directory=folder, html=True), os.environ.get("PREFECT_API_AUTH_STRING")
+    expected = b"Basic " + base64.b64encode((password or "").encode())
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_REPORT_HEADERS)
+            await send(message)
+
+        given = Headers(scope=scope).get("authorization", "").encode("latin-1")
+        answer: ASGIApp = files
+        if password and not hmac.compare_digest(given, expected):
+            answer = PlainTextResponse("Give Prefect's password", 401, {"WWW-Authenticate": 'Basic realm="tidemend"'})
+        await answer(scope, receive, send_guarded)
+
+    return serve
+
+
+def _serve(descriptor: int, reports: str | None = None) -> None:
+    """With a folder of `reports`, those and the UI are served too."""
     from prefect.server.api.server import create_app
 
-    app = SameOriginOnly(create_app(ephemeral=not with_ui, final=True))
+    api = create_app(ephemeral=not reports, final=True)
+    if reports:
+        api.router.routes.insert(0, Mount("/reports", _reports(Path(reports))))
+    app = SameOriginOnly(api)
     guarded = TrustedHostMiddleware(app, ["127.0.0.1", "localhost"])  # against a site whose name is pointed here
     server = uvicorn.Server(uvicorn.Config(guarded, log_level="error", lifespan="on", timeout_graceful_shutdown=1))
 
@@ -53,4 +85,4 @@ def _serve(descriptor: int, with_ui: bool) -> None:
 
 
 if __name__ == "__main__":
-    _serve(int(sys.argv[1]), sys.argv[2] == "1")
+    _serve(int(sys.argv[1]), *sys.argv[2:])

@@ -19,7 +19,7 @@ from tidemend.updates.provenance import Provenance
 T = TypeVar("T")
 Fetch = Callable[[str, Station, Path, Archive], StationInputs]
 _NO_PART_IN_A_VERSION = {"max_age"}
-_NO_PART_IN_OBSERVATIONS = {"fill", "neighbours", "max_age", "name", "drivers"}
+_NO_PART_IN_OBSERVATIONS = {"fill", "neighbours", "max_age", "name", "drivers", "datum_epoch"}
 _MOST_CANDIDATES = 8  # so that a station costs the same in a network of any size
 _FARTHEST_KM = 600  # about the width of a storm
 _EARTH_RADIUS_KM = 6371

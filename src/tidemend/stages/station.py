@@ -113,7 +113,7 @@ class Result:
 
     @property
     def tide(self) -> Tide:
-        return self.fills.trained.model.gaussian.tide if self.fills.trained else self.analysis.whole.truth
+        return self.analysis.tide.tide
 
 
 def run_stages(validated: Validated, witnesses: Sequence[Witness], occasion: Occasion) -> Result:
@@ -207,7 +207,7 @@ def check(routed: Routed, fills: Fills) -> Result:
     verdicts = judge_result(fills.filled, routed.record, tide=tide, flag=flag, due=due)
     enforce(verdicts)
     hidden = fills.trained.skill.hidden if fills.trained else None
-    analysis = analyse(checked, fills.filled, hidden=hidden, fills_up_to=ingested.station.means_use_fills_up_to)
+    analysis = analyse(checked, fills.filled, ingested.station, hidden=hidden)
     findings = (
         *checked.findings,
         *map(Finding.on_input, (*routed.occasion.warnings, *routed.validated.warnings)),

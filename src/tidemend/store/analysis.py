@@ -6,20 +6,22 @@ import xarray as xr
 
 from tidemend.products.analysis import Analysis
 from tidemend.products.character import character
+from tidemend.products.datums import Datums
 from tidemend.products.harmonic_check import Comparison
 from tidemend.products.means import MOST_MISSING_DAYS, Means
 from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.hours import iso
 from tidemend.records.statistics import Z95
+from tidemend.store.long_term import long_term_groups
 from tidemend.tides import basis
 
 _METRES = {"units": "m"}
 _SIGNIFICANT_POWER_RATIO = 3  # −ln 0.05: the squared amplitude of noise is exponentially distributed
 _MEANS = {
     "mean": {"long_name": "mean sea level", **_METRES},
-    "mean_psmsl": {"long_name": "mean sea level under PSMSL's completeness rule", **_METRES},
+    "mean_psmsl": {"long_name": "mean sea level from observations alone, under PSMSL's rule", **_METRES},
     "observed_hours": {"long_name": "count of observed hours", "units": "1"},
-    "missing_days": {"long_name": "count of days without a daily mean on 12 observed hours", "units": "1"},
+    "missing_days": {"long_name": "count of days without a daily mean from observations alone", "units": "1"},
     "reconstructed_share": {"long_name": "share of the mean that rests on reconstructed hours", "units": "1"},
 }
 
@@ -58,6 +60,7 @@ def comparison_group(found: Comparison, series: list[str]) -> xr.Dataset:
             amplitude**2 > _SIGNIFICANT_POWER_RATIO * variance,
             {"long_name": "larger than noise gives 95% of the time"},
         ),
+        "inferred": ("constituent", np.isin(names, found.truth.inferred), {"long_name": "follows a larger one"}),
         "frequency": (
             "constituent",
             basis.FREQUENCY_CPH[basis.indices(names)],
@@ -77,28 +80,35 @@ def comparison_group(found: Comparison, series: list[str]) -> xr.Dataset:
     )
 
 
-def analysis_groups(analysis: Analysis) -> dict[str, xr.Dataset]:
-    by_year, datums = analysis.m2_by_year, analysis.datums
-    harmonics = comparison_group(analysis.whole, ["observed", "filled"]).assign(
-        m2_amplitude=("year", by_year["m2_amplitude"].to_numpy(float), _METRES),
-        m2_phase=("year", by_year["m2_phase"].to_numpy(float), {"units": "degree"}),
-        year=by_year.index.to_numpy(int),
-    )
-    epoch = {
+def datums_group(datums: Datums) -> xr.Dataset:
+    about = {
         "epoch_start": iso(datums.epoch[0]),
         "epoch_end": iso(datums.epoch[1]),
         "observed_hours": datums.observed_hours,
         "completeness": datums.completeness,
         "reconstructed_share": datums.reconstructed_share,
+        "hat_and_lat_stand_on": "the epoch's mean level" if datums.is_chosen else "the tide table's mean level",
     }
-    levels = {
-        "mean": ("datum", datums.table["mean"].to_numpy(float).round(LEVEL_DECIMALS), _METRES),
-        "withheld": ("datum", datums.table["withheld"].to_numpy(str)),
+    levels = datums.table["mean"].to_numpy(float).round(LEVEL_DECIMALS)
+    variables = {
+        "mean": ("datum", levels, {"long_name": "level of the tidal datum", **_METRES}),
+        "withheld": ("datum", datums.table["withheld"].to_numpy(str), {"long_name": "why there is no level"}),
     }
+    return xr.Dataset(variables, {"datum": datums.table.index.to_numpy(str)}, about)
+
+
+def analysis_groups(analysis: Analysis) -> dict[str, xr.Dataset]:
+    by_year = analysis.m2_by_year
+    harmonics = comparison_group(analysis.whole, ["observed", "filled"]).assign(
+        m2_amplitude=("year", by_year["m2_amplitude"].to_numpy(float), _METRES),
+        m2_phase=("year", by_year["m2_phase"].to_numpy(float), {"units": "degree"}),
+        year=by_year.index.to_numpy(int),
+    )
     groups = {
         "harmonics": harmonics.assign_attrs(character(analysis.whole.truth)),
         **means_groups(analysis.means),
-        "datums": xr.Dataset(levels, {"datum": datums.table.index.to_numpy(str)}, epoch),
+        "datums": datums_group(analysis.datums),
+        **long_term_groups(analysis.long_term, analysis.means.withheld),
     }
     if analysis.in_gaps:
         groups["harmonics_in_gaps"] = comparison_group(analysis.in_gaps, ["truth", "fill"])

@@ -12,6 +12,7 @@ from tidemend.records.flags import Check, Flag, Route, meanings
 from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.hours import iso, to_times
 from tidemend.stages.station import Result
+from tidemend.store.tide import tide_attribute
 
 
 def hourly_dataset(result: Result) -> xr.Dataset:
@@ -49,7 +50,10 @@ def _variables(result: Result) -> dict[str, xr.Variable]:
         ),
         "lower": _metres(filled.lower, "lower end of the reconstruction's 95% interval"),
         "upper": _metres(filled.upper, "upper end of the reconstruction's 95% interval"),
-        "tide": _metres(result.tide.predict(harmonized.hours).round(LEVEL_DECIMALS), "harmonic prediction"),
+        "tide": _metres(
+            result.tide.predict(harmonized.hours).round(LEVEL_DECIMALS),
+            "harmonic prediction, on the present mean level",
+        ),
         "fault_offset": _metres(
             checked.diagnosis.fault_offset.round(LEVEL_DECIMALS),
             "what unresolved steps, drifts and clock errors seem to add to the level",
@@ -78,6 +82,7 @@ def _attributes(result: Result) -> dict[str, Any]:
         "neighbours": json.dumps([asdict(neighbour) for neighbour in result.checked.neighbours]),
         "findings": json.dumps([finding.model_dump() for finding in result.findings]),
         "expectations": json.dumps([asdict(verdict) for verdict in result.verdicts]),
+        "prediction": tide_attribute(result.analysis.tide),
         "summary": json.dumps(_summary(result)),
         **{name: degrees for name, degrees in position.items() if degrees is not None},
     }

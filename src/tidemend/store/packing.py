@@ -2,14 +2,12 @@
 
 import json
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from tidemend.records.arrays import Array
-from tidemend.store.reading import load_group
 from tidemend.tides.fit import Tide
 
 
@@ -55,8 +53,3 @@ def pack_tide(tide: Tide, packer: Packer) -> dict[str, Any]:
 
 def unpack_tide(saved: dict[str, Any]) -> Tide:
     return Tide(saved["latitude"], saved["mean"], tuple(saved["names"]), saved["coefficients"])
-
-
-def load_tide(path: Path) -> Tide:
-    """That of a station's version."""
-    return unpack_tide(unpack(load_group(path, "models"))["tide"])

@@ -1,16 +1,19 @@
 """Write a version's Zarr directory, all the way to the disk."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 import zarr
+from zarr.storage import MemoryStore
 
 from tidemend.disk import sync
 from tidemend.store.checksums import write_manifest
 
 _CHUNK = 262_144
+_SYNCS_AT_ONCE = 16  # a disk commits those that wait together in one go
 
 
 def _encoding(variable: xr.Variable) -> dict[str, Any]:
@@ -22,12 +25,17 @@ def _encoding(variable: xr.Variable) -> dict[str, Any]:
 
 def write_groups(path: Path, groups: Mapping[str, xr.Dataset]) -> None:
     """Zarr format 2, whose consolidated metadata and strings every reader understands."""
+    files: dict[str, Any] = {}
+    in_memory = MemoryStore(files)  # xarray asks a store much of each array, which on a disk takes longer than writing
     for name, dataset in groups.items():
         encoding = {key: _encoding(variable) for key, variable in dataset.variables.items()}
         dataset.drop_encoding().to_zarr(
-            path, group=name or None, mode="a", zarr_format=2, consolidated=False, encoding=encoding
+            in_memory, group=name or None, mode="a", zarr_format=2, consolidated=False, encoding=encoding
         )
-    zarr.consolidate_metadata(path, zarr_format=2)
+    zarr.consolidate_metadata(in_memory, zarr_format=2)
+    for name, content in files.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_bytes(content.to_bytes())
     write_manifest(path)
-    for written in [*path.rglob("*"), path]:
-        sync(written)
+    with ThreadPoolExecutor(_SYNCS_AT_ONCE) as threads:
+        list(threads.map(sync, [*path.rglob("*"), path]))

@@ -22,6 +22,7 @@ _LEAST_LATITUDE = 5.0  # UTide moves latitudes nearer the equator out to this, b
 _FULL_NODAL_CORRECTIONS = [0, 0, 0, 0]  # UTide's switches for leaving out or linearizing them
 
 NAMES: tuple[str, ...] = tuple(str(name) for name in ut_constants.const.name)
+_PLACES = {name: place for place, name in enumerate(NAMES)}
 FREQUENCY_CPH: Array = linearized_freqs(_DAY_OF_2000)
 
 # Of two constituents that a record cannot separate, the earlier is fitted. The leaders are the large lines of the
@@ -47,7 +48,7 @@ class Species(IntEnum):
 
 def indices(names: tuple[str, ...]) -> Array:
     """Each named constituent's place in NAMES and FREQUENCY_CPH."""
-    return np.array([NAMES.index(name) for name in names], int)
+    return np.array([_PLACES[name] for name in names], int)
 
 
 def species(names: tuple[str, ...]) -> Array:

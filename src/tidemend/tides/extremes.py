@@ -1,4 +1,4 @@
-"""High and low waters."""
+"""High and low waters: one of each to a tide."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,15 @@ import pandas as pd
 from scipy.signal import find_peaks
 
 from tidemend.records.arrays import Array
+from tidemend.records.hours import HOURS_PER_DAY
+from tidemend.tides.basis import Species
 from tidemend.tides.fit import Tide
 
 _STEPS_PER_HOUR = 4
 _LEAST_RISE_M = 0.03  # a smaller turn is a stand of the tide, as in NOAA's tables
-_HALF_TIDAL_DAY_HOURS = 13  # a turn's rise is measured within this on each side
-_SEARCH_HOURS = 2  # how far the weather moves a turn
+_MARGIN_HOURS = 3 * HOURS_PER_DAY  # so that the turns at a span's ends have whole tides beside them
+_SEARCH_HOURS = 2  # how far the weather usually moves a turn
+_WIDEST_SPACING_HOURS = 1.1  # between readings that show a turn
 
 
 class _Vertex(NamedTuple):
@@ -27,25 +30,73 @@ def _vertex(before: Array, at: Array, after: Array) -> _Vertex:
     return _Vertex(offset, at + offset * (after - before) / 4)
 
 
+def _highest_between(values: Array, edges: Array) -> Array:
+    """The index of the first greatest value from each of the rising `edges` up to the next."""
+    inside = values[edges[0] : edges[-1]]
+    greatest = np.maximum.reduceat(inside, edges[:-1] - edges[0])
+    candidates = edges[0] + np.flatnonzero(inside == np.repeat(greatest, np.diff(edges)))
+    return candidates[np.searchsorted(candidates, edges[:-1])]
+
+
 def predicted_extremes(tide: Tide, first_hour: float, last_hour: float) -> pd.DataFrame:
-    """The turns of the tide within a span, in time order: `hour`, `level` in metres, and `is_high`."""
-    margin = _HALF_TIDAL_DAY_HOURS
-    hours = np.arange(np.floor(first_hour) - margin, last_hour + margin, 1 / _STEPS_PER_HOUR)
-    level, parts = tide.predict(hours), []
+    """The turns of the tide within a span, in time order: `hour`, `level` in metres, and `is_high`.
+
+    The diurnal and semidiurnal tides say how many tides there are. The overtides only shape them, so the hump in a
+    double low water, or the dip in a double high water, is no turn.
+    """
+    hours = np.arange(np.floor(first_hour) - _MARGIN_HOURS, last_hour + _MARGIN_HOURS, 1 / _STEPS_PER_HOUR)
+    level = tide.predict(hours)
+    troughs = find_peaks(-tide.of_species(Species.DIURNAL, Species.SEMIDIURNAL).predict(hours))[0]
+    turns = np.zeros(0, int)
+    if len(troughs) > 2:
+        highs = _highest_between(level, troughs)
+        turns = np.c_[highs[:-1], _highest_between(-level, highs)].ravel()
+    sign = np.resize([1, -1], len(turns))
+    kept = _without_stands(level[turns])
+    turns, sign = turns[kept], sign[kept]
+    top = _vertex(*(sign * level[turns + shift] for shift in (-1, 0, 1)))
+    columns = {"hour": hours[turns] + top.offset / _STEPS_PER_HOUR, "level": sign * top.height, "is_high": sign > 0}
+    table = pd.DataFrame(columns)
+    return table[(table["hour"] >= first_hour) & (table["hour"] < last_hour)].reset_index(drop=True)
+
+
+def _without_stands(levels: Array) -> Array:
+    """The indices of alternating turns that are left when pairs with too small a rise go, the smallest first."""
+    kept = np.arange(len(levels))
+    while len(kept) > 1:
+        rises = np.r_[np.inf, np.abs(np.diff(levels[kept])), np.inf]
+        smallest = np.flatnonzero((rises[1:-1] < np.minimum(rises[:-2], _LEAST_RISE_M)) & (rises[1:-1] <= rises[2:]))
+        if not len(smallest):
+            break
+        kept = np.delete(kept, np.r_[smallest, smallest + 1])
+    return kept
+
+
+def measured_extremes(hours: Array, level: Array, turns: pd.DataFrame) -> pd.DataFrame:
+    """For each predicted turn, the extreme of the readings between the turns beside it; NaN if a gap may hide it.
+
+    The readings lie on any sorted `hours`, and NaN is none. The result has the reading's `hour` and `level`, and the
+    `top` of the curve through hourly ones.
+    """
+    hours, level = hours[np.isfinite(level)], level[np.isfinite(level)]
+    result = pd.DataFrame(np.nan, turns.index, ["hour", "level", "top"])
+    if len(hours) < 3 or turns.empty:
+        return result
+    times = turns["hour"].to_numpy()
+    gaps_before = np.r_[0, np.cumsum(np.diff(hours, prepend=-np.inf, append=np.inf) > _WIDEST_SPACING_HOURS)]
+
+    def is_unbroken(start: Array, end: Array) -> Array:
+        return gaps_before[np.searchsorted(hours, end) + 1] == gaps_before[np.searchsorted(hours, start, "right")]
+
+    bounds: Array = np.searchsorted(hours, np.r_[times[0] - 2 * _SEARCH_HOURS, times, times[-1] + 2 * _SEARCH_HOURS])
+    is_seen = is_unbroken(times - _SEARCH_HOURS, times + _SEARCH_HOURS) & (bounds[2:] > bounds[:-2])
     for sign in (1, -1):
-        peaks = find_peaks(sign * level, prominence=_LEAST_RISE_M, wlen=2 * margin * _STEPS_PER_HOUR)[0]
-        top = _vertex(*(sign * level[peaks + shift] for shift in (-1, 0, 1)))
-        times = hours[peaks] + top.offset / _STEPS_PER_HOUR
-        parts.append(pd.DataFrame({"hour": times, "level": sign * top.height, "is_high": sign > 0}))
-    turns = pd.concat(parts).sort_values("hour")
-    return turns[(turns["hour"] >= first_hour) & (turns["hour"] < last_hour)].reset_index(drop=True)
-
-
-def measured_extremes(hours: Array, level: Array, turns: pd.DataFrame) -> Array:
-    """For each predicted turn, the hourly `level`'s own extreme near it, in metres; NaN if there is a gap there."""
-    sign = np.where(turns["is_high"], 1, -1)
-    lags = np.arange(-_SEARCH_HOURS - 1, _SEARCH_HOURS + 2)
-    window = np.clip(turns["hour"].round().to_numpy(int)[:, None] + lags - hours[0], -1, len(hours))
-    values = np.append(level, np.nan)[window] * sign[:, None]
-    peak, rows = 1 + np.argmax(values[:, 1:-1], axis=1), np.arange(len(values))
-    return sign * _vertex(*(values[rows, peak + shift] for shift in (-1, 0, 1))).height
+        own = np.flatnonzero(is_seen & (turns["is_high"].to_numpy() == (sign > 0)))
+        if not len(own):
+            continue
+        edges = np.unique([bounds[own], bounds[own + 2]])
+        at = _highest_between(sign * level, edges)[np.searchsorted(edges, bounds[own])]
+        top = sign * _vertex(*(sign * level.take(at + shift, mode="clip") for shift in (-1, 0, 1))).height
+        has_both_sides = is_unbroken(hours[at] - 1e-6, hours[at] + 1e-6)
+        result.iloc[own[has_both_sides]] = np.c_[hours[at], level[at], top][has_both_sides]
+    return result

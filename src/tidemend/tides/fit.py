@@ -10,10 +10,9 @@ from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_YEAR, MINUTES_PER_HOUR
 from tidemend.records.statistics import robust_deviation
-from tidemend.tides import basis
+from tidemend.tides import basis, normal_equations
 from tidemend.tides.basis import Species
 
-_BLOCK_READINGS = 4096  # bounds the memory
 _SPLINE_STEP_HOURS = 0.25  # between whole hours the tide is interpolated from a table this fine
 _SAMPLES_PER_CONSTITUENT = 8
 # A constituent is fitted if this share of it is independent of those before it, at the actual sample times.
@@ -25,6 +24,16 @@ _WILD_LEVEL_DEVIATIONS, _WILD_LEVEL_M = 10, 2
 _WILD_RESIDUAL_DEVIATIONS, _WILD_RESIDUAL_M = 6, 0.05
 # The noise at a constituent is taken from this band on each side of it, or from at least so many Fourier frequencies.
 _NOISE_BAND_CPH, _LEAST_NOISE_FREQUENCIES = 0.0005, 6
+# A constituent that cannot be separated has its neighbour's phase lag, and their ratio in the equilibrium tide.
+_INFERENCES = {
+    "N2": ("M2", 0.191),
+    "K2": ("S2", 0.272),
+    "T2": ("S2", 0.058),
+    "NU2": ("N2", 0.190),
+    "2N2": ("N2", 0.132),
+    "P1": ("K1", 0.331),
+    "Q1": ("O1", 0.191),
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,7 @@ class Tide:
     mean: float  # metres
     names: tuple[str, ...]
     coefficients: Array  # A·exp(−ig) for each name, in metres
+    inferred: tuple[str, ...] = ()  # those of the names that were not fitted, but follow another
 
     @property
     def amplitude(self) -> Array:
@@ -77,34 +87,41 @@ class Tide:
 
 
 def fit_tide(
-    hours: Array, level: Array, *, latitude: float, names: tuple[str, ...] = basis.STANDARD, select: bool = True
+    hours: Array,
+    level: Array,
+    *,
+    latitude: float,
+    names: tuple[str, ...] = basis.STANDARD,
+    select: bool = True,
+    infer: bool = False,
 ) -> Tide:
     """Fit a tide with no trend, by least squares, to a `level` in metres at `hours`. NaN is left out.
 
-    Of `names`, only those that the sample times can separate are fitted; without `select`, all are.
+    Of `names`, only those that the sample times can separate are fitted; without `select`, all are. With `infer`,
+    the large ones that are not fitted follow a neighbour that is.
     """
+    kept = np.arange(len(names))
+    names += tuple(name for name in _INFERENCES if infer and name not in names)
     valid = np.isfinite(level)
     if not valid.any():
         raise TidemendError("there are no levels to fit a tide to")
     hours, level = np.asarray(hours[valid], float), level[valid]
-    gram, moment, sums = np.zeros((2 * len(names),) * 2), np.zeros(2 * len(names)), np.zeros(2 * len(names))
     mean = float(level.mean())
-    for start in range(0, len(hours), _BLOCK_READINGS):
-        block = slice(start, start + _BLOCK_READINGS)
-        columns = basis.design(hours[block], names, latitude)
-        gram += columns.T @ columns
-        moment += (level[block] - mean) @ columns
-        sums += columns.sum(axis=0)
+    gram, moment, sums = normal_equations.sums(hours, level - mean, names, latitude)
     gram -= np.outer(sums, sums) / len(hours)
-    kept = np.arange(len(names))
     if select:
         most = len(hours) // _SAMPLES_PER_CONSTITUENT
         kept = _separable(gram / (len(hours) / 2), _needed_shares(hours, names), most=most)
-    pairs = (2 * kept[:, None] + np.arange(2)).ravel()
-    solution = np.linalg.solve(gram[np.ix_(pairs, pairs)], moment[pairs])
+    shares = {names[index]: row for index, row in zip(kept, np.eye(len(kept)), strict=True)}  # of the fitted ones
+    for name, (neighbour, ratio) in _INFERENCES.items() if infer else ():
+        if name not in shares and neighbour in shares:
+            shares[name] = ratio * shares[neighbour]
+    pairs = (2 * np.array([names.index(name) for name in shares], int)[:, None] + np.arange(2)).ravel()
+    ties = np.kron(np.reshape(list(shares.values()), (len(shares), len(kept))), np.eye(2))
+    solution = ties @ np.linalg.solve(ties.T @ gram[np.ix_(pairs, pairs)] @ ties, ties.T @ moment[pairs])
     mean -= float(sums[pairs] @ solution) / len(hours)
     cosines, sines = solution.reshape(-1, 2).T
-    return Tide(latitude, mean, tuple(names[i] for i in kept), cosines - 1j * sines)
+    return Tide(latitude, mean, tuple(shares), cosines - 1j * sines, tuple(shares)[len(kept) :])
 
 
 def fit_tide_robustly(hours: Array, level: Array, *, latitude: float, names: tuple[str, ...] = basis.STANDARD) -> Tide:

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from tidemend.catalog.entries import USUAL_INDENT
 from tidemend.version import __version__
 
 # Raise one when a change to the code should reprocess and retrain the stations, or the wave runs, that are published.
@@ -26,6 +27,7 @@ class Provenance(BaseModel, frozen=True):
     method_version: int = METHOD_VERSION
     changes: tuple[str, ...] = ()  # from the version before
     backfill: str | None = None  # the token of the backfill that made it
+    indent: int = USUAL_INDENT  # of a station's keys in the catalog
     kept_readings: int = 0  # that the inputs no longer hold, and that came from the version before
 
     @staticmethod
@@ -42,7 +44,7 @@ class Provenance(BaseModel, frozen=True):
     def differences(self, old: "Provenance | None") -> list[str]:
         """A phrase for each thing that has changed."""
         if old is None:
-            return ["first version"]
+            return ["first version", *["a backfill"] * bool(self.backfill)]
         found = []
         for entry in sorted(self.inputs.keys() | old.inputs.keys()):
             if files := sorted({name for name, _ in {*self.inputs.get(entry, ())} ^ {*old.inputs.get(entry, ())}}):

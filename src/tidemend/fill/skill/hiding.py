@@ -32,6 +32,7 @@ _HOLDOUT = {
     720: _Allowance(8, 0.06),
 }
 _LONGEST = _Allowance(8, 0.2)  # and at least a pair
+_LONG, _MOST_LONG_SHARE = _Allowance(4, 0.15), 0.33  # for the next length if over a month; and for both together
 _OBSERVED_PER_LONGEST_HOUR = 7
 _MOST_NESTED_LENGTHS = 3
 _NESTED_SPACING_SHARE = 0.15  # of a gap's length stays observed between two gaps within a longer one
@@ -96,6 +97,8 @@ def layouts(
     allowances = {n: _HOLDOUT[min(known for known in _HOLDOUT if known >= n)] for n in shorter if n <= max(_HOLDOUT)}
     counts = {length: _count(allowance, length, room) for length, allowance in allowances.items()}
     counts[longest] = max(2, _count(_LONGEST, longest, room))
+    spare = _Allowance(_LONG.most_gaps, min(_LONG.most_share, _MOST_LONG_SHARE - counts[longest] * longest / room))
+    counts |= {length: max(0, _count(spare, length, room)) for length in shorter[-1:] if length not in counts}
     gaps = place_gaps(is_observed, counts, rng, earliest=earliest)
     lengths = gaps[:, 1] - gaps[:, 0]
     first = Layout(gaps, (np.arange(len(gaps)) - np.searchsorted(-lengths, -lengths)) % 2 == 1)
@@ -130,9 +133,10 @@ def _nested(outer: Layout, length: int, is_observed: Array) -> Layout:
     stride = length + max(2 * _MARGIN_HOURS, int(_NESTED_SPACING_SHARE * length))
     gaps, is_test = [], []
     for (first, last), tests in zip(outer.gaps, outer.is_test, strict=True):
-        for start in range(first, last - length + 1, stride) if last - first > length else ():
-            joins_a_real_gap = not (is_observed[start - 1] and is_observed[start + length])
-            if not joins_a_real_gap and is_observed[start : start + length].any():
-                gaps.append((start, start + length))
-                is_test.append(tests)
+        starts = np.arange(first, last - length + 1 if last - first > length else first)
+        starts = starts[is_observed[starts - 1] & is_observed[starts + length]]  # so that none joins a real gap
+        while len(starts):
+            gaps.append((starts[0], starts[0] + length))
+            is_test.append(tests)
+            starts = starts[starts >= starts[0] + stride]
     return Layout(np.array(gaps, int).reshape(-1, 2), np.array(is_test, bool))

@@ -1,94 +1,117 @@
-// The zoomable series. Zoomed out, each pixel column shows the range of its hours, with fills drawn over observations.
+// The zoomable record: its residual, its difference from the neighbours and its level, over one span of hours.
+// Zoomed out, each pixel column shows the range of its hours, with fills drawn over observations.
 (() => {
   const data = JSON.parse(document.getElementById("data").textContent);
   const bytes = (text) => Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
-  const level = new Uint16Array(bytes(data.level).buffer);
-  const half = new Uint16Array(bytes(data.half).buffer);
-  const flag = bytes(data.flag);
-  const canvas = document.getElementById("series");
-  const pen = canvas.getContext("2d");
-  const FILL = 8, SUSPECT = 3, LEFT = 52, BOTTOM = 24;
-  const metres = (code) => data.low + code * data.step;
+  const metres = (text, low) => Float32Array.from(new Uint16Array(bytes(text).buffer), (code) => (code ? low + code * data.step : NaN));
+  const level = metres(data.level, data.low), tide = metres(data.tide, data.low), half = metres(data.half, 0), flag = bytes(data.flag);
+  const rejected = new Map(data.rejected);
+  const FILL = 8, SUSPECT = 3, LEFT = 52, BOTTOM = 22, DAY = 24;
+  const COLOURS = { observed: "#1f5f99", suspect: "#8e44ad", fill: "#d9730d", interval: "#f5d5b5", rejected: "#c0392b" };
+  const kindOf = (i) => (flag[i] === FILL ? "fill" : flag[i] === SUSPECT ? "suspect" : "observed");
   const stamp = (i) => new Date((data.firstHour + i) * 3.6e6).toISOString().slice(0, 16).replace("T", " ");
-  const colour = (i) => (flag[i] === FILL ? "#d9730d" : flag[i] === SUSPECT ? "#8e44ad" : "#1f5f99");
-  let first = 0, last = level.length - 1, dragFrom = null;
-  const hourAt = (pixel) => Math.round(first + ((pixel - LEFT) / (canvas.clientWidth - LEFT)) * (last - first));
+  const difference = (i) => data.difference[Math.floor((data.firstHour + i) / DAY) - Math.floor(data.firstHour / DAY)] ?? NaN;
+  const panels = [
+    { id: "residual", value: (i) => level[i] - tide[i], zero: (i) => tide[i] },
+    { id: "difference", value: difference },
+    { id: "series", value: (i) => level[i], zero: () => 0 },
+  ].map((panel) => ({ ...panel, canvas: document.getElementById(panel.id) })).filter((panel) => panel.canvas);
+  const cursorLine = document.getElementById("cursor"), viewer = document.getElementById("viewer");
+  let first = 0, last = level.length - 1, cursor = null, dragFrom = null;
+  const x = (i) => LEFT + ((i - first) / (last - first)) * (viewer.clientWidth - LEFT);
+  const within = (i) => Math.min(last, Math.max(first, Math.round(i)));
+  const hourAt = ({ clientX }) => within(first + ((clientX - viewer.getBoundingClientRect().left - LEFT) / (viewer.clientWidth - LEFT)) * (last - first));
 
-  function drawAxes(x, y, low, high, width, height) {
+  function drawAxes(pen, y, low, high, width, height) {
     pen.font = "11px system-ui, sans-serif";
-    const rough = (high - low) / 6, unit = 10 ** Math.floor(Math.log10(rough));
+    const rough = ((high - low) * 45) / height, unit = 10 ** Math.floor(Math.log10(rough));
     const tick = unit * [1, 2, 5, 10].find((k) => k * unit >= rough);
-    for (let value = Math.ceil(low / tick) * tick; value < high; value += tick) {
+    for (let n = Math.ceil(low / tick); n * tick < high; n++) {
       pen.fillStyle = "#e6e9ec";
-      pen.fillRect(LEFT, y(value), width, 1);
+      pen.fillRect(LEFT, y(n * tick), width, 1);
       pen.fillStyle = "#56626d";
-      pen.fillText(`${value.toFixed(tick < 0.1 ? 2 : 1)} m`, 2, y(value) + 4);
+      pen.fillText(`${(n * tick).toFixed(tick < 0.1 ? 2 : 1)} m`, 2, Math.max(9, y(n * tick) + 4));
     }
     const count = Math.max(2, Math.floor(width / 160));
     for (let k = 0; k < count; k++) {
       const i = Math.round(first + (k / count) * (last - first));
       pen.fillRect(x(i), height - BOTTOM, 1, 5);
-      pen.fillText(stamp(i).slice(0, last - first > 480 ? 10 : 16), x(i), height - 6);
+      pen.fillText(stamp(i).slice(0, last - first > 20 * DAY ? 10 : 16), x(i), height - 5);
     }
   }
 
-  function drawRanges(x, y) {
-    const layers = [["#1f5f99", 0, (f) => f < SUSPECT], ["#8e44ad", 0, (f) => f === SUSPECT],
-                    ["#f5d5b5", 1, (f) => f === FILL], ["#d9730d", 0, (f) => f === FILL]];
-    for (const [style, widen, belongs] of layers) {
-      const columns = new Map();
-      for (let i = first; i <= last; i++) {
-        if (!level[i] || !belongs(flag[i])) continue;
-        const column = Math.floor(x(i)), range = columns.get(column) ?? [Infinity, -Infinity];
-        columns.set(column, [Math.min(range[0], level[i] - widen * half[i]), Math.max(range[1], level[i] + widen * half[i])]);
-      }
-      pen.fillStyle = style;
-      for (const [column, [a, b]] of columns) pen.fillRect(column, y(metres(b)), 1, Math.max(1.5, y(metres(a)) - y(metres(b))));
+  function drawFindings(pen, height) {
+    for (const [from, to, isOpen] of data.findings) {
+      if (to < first || from > last) continue;
+      const left = x(within(from)), width = Math.max(2, x(within(to)) - left);
+      pen.fillStyle = isOpen ? "#f1c40f40" : "#8a949e30";
+      pen.fillRect(left, 0, width, height - BOTTOM);
+      pen.fillStyle = isOpen ? "#b7950b" : "#8a949e";
+      pen.fillRect(left - 1, 0, width + 2, 5);
     }
   }
 
-  function drawLines(x, y) {
-    pen.fillStyle = "#f5d5b5";
-    const step = x(first + 1) - x(first);
+  function drawRanges(pen, y, { value, zero }) {
+    const layers = { observed: [], suspect: [], interval: [], fill: [] };
+    const widen = (layer, column, low, high) => {
+      const range = (layer[column] ??= [low, high]);
+      range[0] = Math.min(range[0], low);
+      range[1] = Math.max(range[1], high);
+    };
+    const perHour = x(first + 1) - x(first);
+    for (let i = first; i <= last; i++) {
+      const at = value(i), kind = zero ? kindOf(i) : "observed", column = Math.floor(LEFT + (i - first) * perHour);
+      if (Number.isNaN(at)) continue;
+      widen(layers[kind], column, at, at);
+      if (kind === "fill") widen(layers.interval, column, at - (half[i] || 0), at + (half[i] || 0));
+    }
+    for (const [kind, columns] of Object.entries(layers)) {
+      pen.fillStyle = COLOURS[kind];
+      columns.forEach(([low, high], column) => pen.fillRect(column, y(high), Math.max(1, perHour), Math.max(1.5, y(low) - y(high))));
+    }
+  }
+
+  function drawLines(pen, y, { value }) {
+    const perHour = x(first + 1) - x(first);
+    pen.fillStyle = COLOURS.interval;
     for (let i = first; i <= last; i++) {
       if (flag[i] !== FILL) continue;
-      const next = i < last && flag[i + 1] === FILL ? i + 1 : i, reach = next === i ? Math.min(step, 3) : step + 0.5;
+      const next = i < last && flag[i + 1] === FILL ? i + 1 : i, reach = next === i ? Math.min(perHour, 3) : perHour + 0.5;
       pen.beginPath();
-      for (const [at, dx, sign] of [[i, 0, 1], [next, reach, 1], [next, reach, -1], [i, 0, -1]])
-        pen.lineTo(x(i) + dx, y(metres(level[at] + sign * half[at])));
+      for (const [at, dx, sign] of [[i, 0, 1], [next, reach, 1], [next, reach, -1], [i, 0, -1]]) pen.lineTo(x(i) + dx, y(value(at) + sign * half[at]));
       pen.fill();
     }
     for (let i = first; i <= last; i++) {
-      if (!level[i]) continue;
-      pen.fillStyle = colour(i);
-      if (step > 4) pen.fillRect(x(i) - 1.5, y(metres(level[i])) - 1.5, 3, 3);
-      if (i === last || !level[i + 1]) continue;
-      pen.strokeStyle = colour(flag[i + 1] === FILL ? i + 1 : i);
+      pen.fillStyle = COLOURS[kindOf(i)];
+      if (perHour > 4) pen.fillRect(x(i) - 1.5, y(value(i)) - 1.5, 3, 3);
+      if (i === last) continue;
+      pen.strokeStyle = COLOURS[kindOf(flag[i + 1] === FILL ? i + 1 : i)];
       pen.beginPath();
-      pen.moveTo(x(i), y(metres(level[i])));
-      pen.lineTo(x(i + 1), y(metres(level[i + 1])));
+      pen.moveTo(x(i), y(value(i)));
+      pen.lineTo(x(i + 1), y(value(i + 1)));
       pen.stroke();
     }
   }
 
-  function draw() {
-    const width = canvas.clientWidth, height = 300, ratio = Math.max(2, devicePixelRatio);
+  function draw(panel) {
+    const { canvas, value, zero } = panel, pen = canvas.getContext("2d");
+    const width = viewer.clientWidth, height = canvas.clientHeight, ratio = Math.max(2, devicePixelRatio);
     [canvas.width, canvas.height] = [width * ratio, height * ratio];
     pen.scale(ratio, ratio);
     let low = Infinity, high = -Infinity;
     for (let i = first; i <= last; i++) {
-      if (!level[i]) continue;
-      low = Math.min(low, metres(level[i] - half[i]));
-      high = Math.max(high, metres(level[i] + half[i]));
+      const at = value(i), spread = (zero && half[i]) || 0;
+      if (at - spread < low) low = at - spread;
+      if (at + spread > high) high = at + spread;
     }
-    [low, high] = low <= high ? [low - 0.05 * (high - low) - 0.01, high + 0.05 * (high - low) + 0.01] : [0, 1];
-    const x = (i) => LEFT + ((i - first) / (last - first)) * (width - LEFT);
-    const y = (value) => ((high - value) / (high - low)) * (height - BOTTOM);
-    drawAxes(x, y, low, high, width, height);
-    (last - first > 5 * width ? drawRanges : drawLines)(x, y);
-    pen.fillStyle = "#c0392b";
-    for (const [i, value] of data.rejected)
-      if (i >= first && i <= last) pen.fillText("×", x(i) - 3, Math.min(height - BOTTOM, Math.max(8, y(value) + 3)));
+    [low, high] = low <= high ? [low - 0.08 * (high - low) - 0.01, high + 0.08 * (high - low) + 0.01] : [0, 1];
+    const y = (at) => ((high - at) / (high - low)) * (height - BOTTOM);
+    drawFindings(pen, height);
+    drawAxes(pen, y, low, high, width, height);
+    (!zero || last - first > 5 * width ? drawRanges : drawLines)(pen, y, panel);
+    pen.fillStyle = COLOURS.rejected;
+    for (const [i, reading] of zero ? rejected : [])
+      if (i >= first && i <= last) pen.fillText("×", x(i) - 3, Math.min(height - BOTTOM, Math.max(12, y(reading - zero(i)) + 3)));
     canvas.dataset.span = `${stamp(first)} to ${stamp(last)}`;
   }
 
@@ -96,30 +119,65 @@
     const span = Math.min(level.length - 1, Math.max(12, Math.round(to - from)));
     first = Math.min(level.length - 1 - span, Math.max(0, Math.round(from)));
     last = first + span;
-    draw();
+    panels.forEach(draw);
+    cursorLine.hidden = true;
   }
 
-  const moves = { in: [0.3, -0.3], out: [-1, 1], earlier: [-0.5, -0.5], later: [0.5, 0.5], all: [-1e9, 1e9] };
+  function describe(i) {
+    const kind = { fill: `reconstructed, ± ${(half[i] || 0).toFixed(3)} m`, suspect: "observed, suspect", observed: "observed" }[kindOf(i)];
+    const text = Number.isNaN(level[i]) ? "no value" : `${level[i].toFixed(3)} m, ${kind}; residual ${(level[i] - tide[i]).toFixed(3)} m`;
+    return `${stamp(i)} UTC: ${text}${rejected.has(i) ? `; a reading of ${rejected.get(i).toFixed(3)} m was rejected` : ""}`;
+  }
+
+  // While dragging, the cursor widens into the selection.
+  function point(i) {
+    cursor = i;
+    const [from, to] = [Math.min(i, dragFrom ?? i), Math.max(i, dragFrom ?? i)];
+    Object.assign(cursorLine.style, { left: `${x(from)}px`, width: `${x(to) - x(from)}px` });
+    cursorLine.hidden = false;
+    document.getElementById("readout").textContent = from === to ? describe(i) : `${stamp(from)} to ${stamp(to)}`;
+  }
+
+  function move(name) {
+    const span = last - first, middle = cursor !== null && cursor === within(cursor) ? cursor : first + span / 2;
+    const spans = {
+      in: [middle - 0.2 * span, middle + 0.2 * span], out: [first - span, last + span], all: [0, level.length],
+      earlier: [first - span / 2, last - span / 2], later: [first + span / 2, last + span / 2],
+    };
+    show(...spans[name]);
+  }
+
   document.addEventListener("click", ({ target }) => {
-    const { move, gap } = target.dataset, span = last - first;
-    if (move) show(first + moves[move][0] * span, last + moves[move][1] * span);
-    if (gap) {
-      const [start, hours] = gap.split(" ").map(Number), margin = Math.max(18, hours / 2);
+    if (target.dataset.move) move(target.dataset.move);
+    if (target.dataset.gap) {
+      const [start, hours] = target.dataset.gap.split(" ").map(Number), margin = Math.max(18, hours / 2);
       show(start - margin, start + hours + margin);
     }
   });
-  canvas.onpointerdown = (event) => { dragFrom = event.offsetX; canvas.setPointerCapture(event.pointerId); };
-  canvas.onpointerup = ({ offsetX }) => {
-    if (dragFrom !== null && Math.abs(offsetX - dragFrom) > 4) show(hourAt(Math.min(dragFrom, offsetX)), hourAt(Math.max(dragFrom, offsetX)));
+  document.getElementById("date").onchange = ({ target }) => {
+    const i = target.valueAsNumber / 3.6e6 - data.firstHour;
+    if (!target.validity.valid || Number.isNaN(i)) return;
+    show(i - 3 * DAY, i + 4 * DAY);
+    point(within(i));
+  };
+  viewer.onpointerdown = (event) => { dragFrom = hourAt(event); viewer.setPointerCapture(event.pointerId); point(dragFrom); };
+  viewer.onpointermove = (event) => point(hourAt(event));
+  viewer.onpointercancel = () => { dragFrom = null; cursorLine.hidden = true; };
+  viewer.onpointerup = (event) => {
+    const [from, to] = [dragFrom ?? hourAt(event), hourAt(event)];
     dragFrom = null;
+    if (Math.abs(x(to) - x(from)) > 6) show(Math.min(from, to), Math.max(from, to));
+    else point(to);
   };
-  canvas.onpointermove = ({ offsetX }) => {
-    const i = Math.min(last, Math.max(first, hourAt(offsetX)));
-    const kind = flag[i] === FILL ? `reconstructed, ± ${(half[i] * data.step).toFixed(3)} m` : flag[i] === SUSPECT ? "observed, suspect" : "observed";
-    const text = level[i] ? `${metres(level[i]).toFixed(3)} m, ${kind}` : "no value";
-    document.getElementById("readout").textContent = dragFrom === null ? `${stamp(i)} UTC: ${text}` : `${stamp(hourAt(dragFrom))} to ${stamp(i)}`;
+  viewer.onkeydown = (event) => {
+    const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key], zoom = { "+": "in", "=": "in", "-": "out" }[event.key];
+    if (event.ctrlKey || event.metaKey || event.altKey || !(direction || zoom)) return;
+    event.preventDefault();
+    if (zoom) move(zoom);
+    const i = within(cursor ?? first) + (direction ?? 0) * Math.ceil((last - first) / 200);
+    if (i !== within(i)) move(direction < 0 ? "earlier" : "later");
+    point(within(i));
   };
-  addEventListener("resize", draw);
-  addEventListener("beforeprint", () => document.querySelectorAll("details:not(.screen)").forEach((part) => (part.open = true)));
-  draw();
+  addEventListener("resize", () => show(first, last));
+  show(first, last);
 })();

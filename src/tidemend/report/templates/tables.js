@@ -1,0 +1,15 @@
+// A table that is wider than the screen becomes a list of its rows, with each value beside its heading.
+(() => {
+  function fit() {
+    for (const table of document.querySelectorAll("table:not(.map)")) {
+      if (!table.tHead || !table.offsetParent) continue;
+      table.classList.remove("stacked");
+      [...table.tHead.rows[0].cells].forEach((cell, n) => table.style.setProperty(`--heading-${n + 1}`, JSON.stringify(cell.textContent.trim())));
+      table.classList.toggle("stacked", table.offsetWidth > table.parentElement.clientWidth);
+    }
+  }
+  addEventListener("resize", fit);
+  addEventListener("toggle", fit, true);
+  addEventListener("beforeprint", () => document.querySelectorAll("details:not(.screen)").forEach((part) => (part.open = true)));
+  fit();
+})();
