@@ -28,6 +28,11 @@ _ABOUT = (
 )
 
 
+# Zarr keeps no order among a group's arrays.
+_FIRST_COLUMNS = (
+    *("mean", "rate", "level", "lower", "upper", "predicted_time", "predicted_level", "annual_maximum", "maximum_time"),
+    *("may_lie_in_gap", "observed_share", "months", "missing_days", "observed_hours"),
+)
 _PHASES = "Greenwich lags in degrees, with UTide's arguments. Its SA and S1 include the Sun's perigee, unlike TICON's"
 
 
@@ -62,6 +67,8 @@ def select(path: Path, wanted: Selection) -> xr.Dataset:
             dataset = _of_whole_record(path, wanted)
     about = {name: root.attrs[name] for name in _ABOUT if name in root.attrs}
     validated = bool((gaps["validated"] | (gaps["route"] == Route.NONE.label)).all())
+    first = [name for name in _FIRST_COLUMNS if name in dataset.data_vars and wanted.product != "hourly"]
+    dataset = dataset[first + [name for name in dataset if name not in first]]
     return dataset.assign_attrs(about, fills_validated=int(validated), credit=about["credit"] or "not stated")
 
 

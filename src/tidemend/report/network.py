@@ -1,6 +1,7 @@
 """Gather what the network's page shows."""
 
 import math
+import statistics
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from tidemend.report.findings import findings_of, headline
 from tidemend.store.outcomes import Status, status
 from tidemend.store.versions import entries
 
-_MAP_WIDTH, _MAP_HEIGHT, _MAP_MARGIN = 400, 260, 45
+_MAP_WIDTH, _MAP_HEIGHT, _MAP_MARGIN = 400, 260, 90
 _LEAST_MAP_DEGREES = 0.2
 _GRID_DEGREES = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60)
 _MOST_GRID_LINES = 6
@@ -49,7 +50,7 @@ def _map(placed: list[tuple[_Row, tuple[float, float]]]) -> dict[str, Any] | Non
     squeeze = max(math.cos(math.radians((south + north) / 2)), _LEAST_MAP_DEGREES)
     scale = min(
         (_MAP_WIDTH - 2 * _MAP_MARGIN) / max((east - west) * squeeze, _LEAST_MAP_DEGREES),
-        (_MAP_HEIGHT - _MAP_MARGIN) / max(north - south, _LEAST_MAP_DEGREES),
+        (_MAP_HEIGHT - _MAP_MARGIN / 2) / max(north - south, _LEAST_MAP_DEGREES),
     )
 
     def x(longitude: float) -> float:
@@ -69,6 +70,7 @@ def _map(placed: list[tuple[_Row, tuple[float, float]]]) -> dict[str, Any] | Non
     return {
         "width": _MAP_WIDTH,
         "height": _MAP_HEIGHT,
+        "middle": statistics.median(x(longitude) for *_, longitude in points),  # labels point away from it
         "stations": [(row, x(longitude), y(latitude)) for row, latitude, longitude in reversed(points)],
         "meridians": [(x(degrees), _label((degrees + 180) % 360 - 180, "WE")) for degrees in meridians],
         "parallels": [(y(degrees), _label(degrees, "SN")) for degrees in parallels],
