@@ -6,6 +6,7 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -33,10 +34,15 @@ class FakeUhslc:
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=root))
         self.url = f"http://127.0.0.1:{self.server.server_port}"
         about = {"name": "Testport", "uhslc_id": 57, "country": "Congo (the)", "rq_basin": "atlantic", "unforeseen": 1}
-        about |= {"rq_versions": {"a": {}, "b": {}}, "fd_span": {"oldest": "2018-01-01"}}
+        versions = {"a": {"end": "1990-01-01"}, "b": {"end": "2018-01-01"}, "c": {"end": "2001-01-01"}}
+        about |= {"rq_versions": versions, "fd_span": {"oldest": "2018-01-01"}}
         features = [
             {"geometry": {"coordinates": [350.5, 4.0]}, "properties": about | other}
             for other in [{}, *({"uhslc_id": n, "country": "Eightland", "fd_span": {}} for n in range(101, 109))]
+        ]
+        features += [
+            {"geometry": geometry, "properties": about | {"uhslc_id": number, "country": "Nowhere"}}
+            for number, geometry in {998: None, 999: {"coordinates": [None, None]}}.items()
         ]
         self.file("data/meta.geojson").write_text(json.dumps({"features": features}))
 
@@ -49,7 +55,7 @@ class FakeUhslc:
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)
         return self.root / path
 
-    def put(self, name, hours, level, last_research_hour=None, file_format="NETCDF4"):
+    def put(self, name, hours, level, last_research_hour=None, file_format="NETCDF4", **fields):
         tier = "fast" if name[-1].isdigit() else "rqds/atlantic"
         days = ((hours - hour_of("1800-01-01")) / 24).round(6)
         dataset = xr.Dataset(
@@ -58,6 +64,8 @@ class FakeUhslc:
         )
         if last_research_hour:
             dataset["last_rq_date"] = ("record_id", [(last_research_hour - hour_of("1800-01-01")) / 24])
+        for key, value in fields.items():
+            dataset[key] = (("record_id", "time")[: 1 + np.ndim(value)], [value])
         path = self.file(f"data/netcdf/{tier}/hourly/{name}.nc")
         later = path.stat().st_mtime + 10 if path.exists() else None
         dataset.to_netcdf(path, format=file_format, encoding={"sea_level": {"dtype": "int16", "_FillValue": -32767}})

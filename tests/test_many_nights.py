@@ -116,12 +116,12 @@ class History:
         if self.happens("the neighbour's own turn", 0.15) and near == "whole":
             job, result = staged(self.folder, "near")
             result and job.publish_station(result)
-        self.run(own)
+        self.run(own, air)
         self.check()
         self.meddle()
         self.check()
 
-    def run(self, own):
+    def run(self, own, air):
         consents = own in ("whole", "rolled") and self.happens("--accept-fewer", 0.06)
         self.has_cause |= consents
         try:
@@ -131,6 +131,8 @@ class History:
             if "--restore N" in str(error):
                 assert self.is_damaged
                 self.restore_or_rebuild()
+            elif consents and "air.csv" in str(error):  # with that consent, nothing stored stands in
+                assert air in ("missing", "garbage")
             else:
                 assert own not in GOOD_FILES, error
             return

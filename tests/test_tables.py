@@ -149,9 +149,111 @@ def test_a_clock_without_summer_time_is_not_read_as_if_it_had_it(tmp_path):
 def test_sentinels_and_marks_are_no_readings_but_a_level_like_one_is(tmp_path):
     centimetres = np.round(LEVELS * 100).astype(int).astype(object)
     centimetres[centimetres < -70] = -99  # a real low water
-    centimetres[[3, 15, 27, 40, 52]] = [-99, -9999, "123M", "NaN", ""]
+    absent = {3: -99, 15: -9999, 40: "NaN", 52: "", 60: 999999999, 70: -999999, 80: 9999.99}
+    centimetres[[27, *absent]] = ["123M", *absent.values()]
     result = read(tmp_path, table(lines(levels=centimetres)), units="cm")
-    np.testing.assert_array_equal(np.setdiff1d(to_hours(TIMES), result.hours), to_hours(TIMES[[3, 15, 27, 40, 52]]))
+    np.testing.assert_array_equal(np.setdiff1d(to_hours(TIMES), result.hours), to_hours(TIMES[list(absent)]))
+    assert result.hours[~result.is_sound].tolist() == [to_hours(TIMES)[27]]
+
+
+def test_repeats_a_centimetre_apart_merge_and_a_setting_settles_larger_differences(tmp_path):
+    assert_whole(read(tmp_path, table([*lines(), *lines(levels=(LEVELS + 0.01).round(2))])))
+    text = table([*lines(levels=(LEVELS - 0.1).round(2)), *lines(levels=(LEVELS + 0.1).round(2))])
+    with pytest.raises(TidemendError, match="set `repeats`"):
+        read(tmp_path, text)
+    for repeats, shift in {"first": -0.1, "last": 0.1, "mean": 0}.items():
+        np.testing.assert_allclose(read(tmp_path, text, repeats=repeats).level, LEVELS + shift, atol=1e-9)
+
+
+def test_the_first_day_back_after_a_long_outage_stays(tmp_path):
+    back = lines(times=TIMES[:20] + pd.Timedelta(days=100))
+    assert len(read(tmp_path, table([*lines(), *back])).hours) == len(TIMES) + 20
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        table([f"{'x,' * 20}{row}" for row in lines()], "".join(f"c{n}," for n in range(20)) + "time,level"),
+        table([f"{row},0" for row in lines()], "time,value,mark"),
+        table([f"{row},{n % 7 // 5},12.5" for n, row in enumerate(lines())], ""),
+        table([f"{row},{n % 9}.5" for n, row in enumerate(lines())], "time,level,volts\nTS,m,V\nSmp,Smp,Smp"),
+        table(lines("%Y-%m-%d %H:%M +0000,")),
+        table(lines("%Y-%m-%d;%H.000;"), "date;hour;level"),
+        pd.DataFrame({"Time (UTC)": TIMES, "rad(m)": LEVELS}).to_html(index=False),
+    ],
+    ids=["late dates", "zeros", "flags and a constant", "header lines", "offset", "decimal hours", "html"],
+)
+def test_the_level_and_the_time_are_found_among_other_columns(tmp_path, content):
+    assert_whole(read(tmp_path, content, "gauge.xls"))
+
+
+@pytest.mark.parametrize("header", ["data\tora\taltezza", ""])
+def test_decimal_hours(tmp_path, header):
+    times = pd.date_range(TIMES[0], periods=600, freq="10min")
+    rows = [f"{t:%Y-%m-%d}\t{t.hour + t.minute // 10 * 0.166:06.3f}\t{v}" for t, v in zip(times, LEVELS, strict=True)]
+    np.testing.assert_allclose(read(tmp_path, table(rows, header)).hours, to_hours(times), rtol=0, atol=1e-6)
+
+
+def numbered(first, per_hour):
+    return [f"{first + per_hour * n:.6f},{level}" for n, level in enumerate(LEVELS)]
+
+
+@pytest.mark.parametrize(
+    ("content", "settings", "refusal"),
+    [
+        (table(lines("%Y-%m-%d %H:%M!"), "time!level"), {"separator": "!"}, "separator"),
+        (table(lines("%j/%Y %H,")), {"time_format": "%j/%Y %H"}, "time_format"),
+        (table(numbered(43871, 1 / 24)), {"time_format": "excel"}, "to excel"),
+        (table(numbered(737831, 1 / 24)), {"time_format": "matlab"}, "to matlab"),
+        (table(numbered(1581292800, 3600)), {"time_format": "unix"}, "to unix"),
+        (table(lines(), "time (UTC+2),level (cm)"), {"ignore_header": True}, "ignore_header"),
+        (
+            table([f"{row},{row[17:]}1" for row in lines()], "время,уровень,прогноз").encode("cp1251"),
+            {"encoding": "cp1251", "level": "уровень"},
+            "Set `level`",
+        ),
+        (
+            table([f"{row},{row[17:]}1" for row in lines()], "t,a,b\ntime,level,level"),
+            {"header_row": 1, "level": "a"},
+            "Set `level`",
+        ),
+    ],
+    ids=lambda value: str(value) if isinstance(value, dict) else "",
+)
+def test_a_refusal_names_a_setting_that_works(tmp_path, content, settings, refusal):
+    with pytest.raises(TidemendError, match=refusal):
+        read(tmp_path, content)
+    assert_whole(read(tmp_path, content, **settings))
+
+
+def test_an_inverted_sensor_with_a_column_of_flags(tmp_path):
+    rows = [f"{row},{'x' if n == 7 else n % 2}" for n, row in enumerate(lines(levels=-LEVELS))]
+    result = read(tmp_path, table(rows, "time,range,state"), inverted=True, flag="state", good_flags=[0, 1])
+    assert_whole(result)
+    assert np.flatnonzero(~result.is_sound).tolist() == [7]
+
+
+@pytest.mark.parametrize(
+    ("title", "stamp", "hours_east"),
+    [
+        ("Periode: 10-02-2020 00:00 - 06-03-2020 00:00 ( UTC +01:00:00 )\nUnit: m", "", 1),
+        ("# unité : m ; temps : UTC", "", 0),
+        ("Unit: m", " +0000", 0),
+        ("Unit: m", "-0330", -3.5),
+    ],
+)
+def test_what_a_file_states_is_found_and_held_against_a_wrong_setting(tmp_path, title, stamp, hours_east):
+    text = table(lines(f"%Y-%m-%d %H:%M{stamp};"), f"{title}\nDate;Valeur")
+    assert read(tmp_path, text, units=None, timezone=None).hours[0] == to_hours(TIMES)[0] - hours_east
+    with pytest.raises(TidemendError, match="level in m, but"):
+        read(tmp_path, text, units="cm", timezone=None)
+
+
+def test_a_header_with_two_zones_decides_nothing(tmp_path):
+    text = table(lines(), "Time zone: UT(GMT)/BST\ntime,level")
+    assert_whole(read(tmp_path, text, timezone="Europe/London"))
+    with pytest.raises(TidemendError, match="Set `timezone`"):
+        read(tmp_path, text, timezone=None)
 
 
 def test_repeats_merge_and_conflicts_and_strays_are_reported(tmp_path):
@@ -160,7 +262,7 @@ def test_repeats_merge_and_conflicts_and_strays_are_reported(tmp_path):
     np.testing.assert_array_equal(result.hours, np.delete(to_hours(TIMES), 7))
     warnings = " ".join(result.warnings)
     assert all(f"line {number}" in warnings for number in (9, 603, 604, 605))
-    assert "merged 1 identical repeat(s)" in result.notes
+    assert "merged 1 repeat(s)" in result.notes
 
 
 def test_a_header_supplies_units_and_zone(tmp_path):
@@ -184,6 +286,7 @@ def test_a_header_supplies_units_and_zone(tmp_path):
             "Set `decimal`",
         ),
         (table(lines("%Y-%m-%d,", pd.date_range("2020-01-01", periods=99))), {}, "daily values"),
+        (table(lines("%Y-%m-%d,")), {}, "no time of day"),
         (table(lines("%Y-%m-%d %I:%M,")), {}, "conflicting levels"),
         (table(lines()), {"level": "Hauteur"}, "not exactly one of its columns"),
         ("<html><body>Service unavailable</body></html>", {}, "no rows"),

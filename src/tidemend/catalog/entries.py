@@ -6,7 +6,18 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from tidemend.catalog.checks import Checks
-from tidemend.catalog.fields import ONE_OR_SEVERAL, Duration, Id, Moment, Paths, Strict, Units, Zone
+from tidemend.catalog.fields import (
+    ONE_OR_SEVERAL,
+    Duration,
+    Encoding,
+    Id,
+    Moment,
+    Paths,
+    Separator,
+    Strict,
+    Units,
+    Zone,
+)
 from tidemend.catalog.settings import Fill, Forecast
 from tidemend.records.drivers import Quantity, check_quantities
 
@@ -27,6 +38,11 @@ class TableLayout(Strict):
     decimal: Literal[".", ","] | None = None
     missing: Annotated[tuple[float, ...], ONE_OR_SEVERAL] | None = None
     sheet: str | None = None
+    separator: Separator | None = None
+    encoding: Encoding | None = None
+    header_row: int | None = Field(None, ge=1)  # its line's number
+    time_format: str | None = Field(None, pattern="^(excel|matlab|unix)$|%")
+    ignore_header: bool = False  # the given units and zone overrule the file's
 
 
 class TableFormat(TableLayout):
@@ -35,6 +51,16 @@ class TableFormat(TableLayout):
     units: Units | None = None
     level: str | None = None
     first_hour: Literal[0, 1] | None = None
+    flag: str | None = None
+    good_flags: Annotated[tuple[str, ...], ONE_OR_SEVERAL] = ()
+    inverted: bool = False  # the sensor measures down to the water
+    repeats: Literal["first", "last", "mean"] | None = None  # settles different levels at one time
+
+    @model_validator(mode="after")
+    def _flags_come_together(self) -> Self:
+        if bool(self.flag) != bool(self.good_flags):
+            raise ValueError("`flag` (--flag) and `good_flags` (--good-flags) go together")
+        return self
 
 
 class Placement(Strict):
@@ -55,14 +81,17 @@ class UhslcSource(Placement):
     kind: Literal["uhslc"]
     id: int | None = Field(None, ge=1, le=999)
     version: str | None = Field(None, pattern="^[a-z]$")
+    tier: Literal["research", "fast"] | None = None  # by default both
     path: Paths | None = None
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
         if (self.id is None) == (self.path is None):
             raise ValueError("give either `id`, to download, or `path`")
-        if self.version and self.path:
-            raise ValueError("`version` goes with `id`")
+        if (self.version or self.tier) and self.path:
+            raise ValueError("`version` and `tier` go with `id`")
+        if self.version and self.tier == "fast":
+            raise ValueError("fast delivery has no `version`")
         return self
 
 

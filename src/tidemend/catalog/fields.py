@@ -52,12 +52,29 @@ def _checked_zone(text: Any) -> str:
     return text
 
 
+def _checked_separator(text: str) -> str:
+    character = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    if len(character) != 1 or character in '"\r\n' or character.isalnum():
+        raise ValueError("give one character that is no letter, digit or quote; or `tab` or `space`")
+    return character
+
+
+def _checked_encoding(name: str) -> str:
+    try:
+        b"    ".decode(name, errors="replace")
+    except (LookupError, ValueError):
+        raise ValueError(f"{name!r} is no encoding: give one such as utf-8, cp1251 or shift_jis") from None
+    return name
+
+
 ONE_OR_SEVERAL = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value,))
 
 Id = Annotated[str, AfterValidator(checked_id)]
 Paths = Annotated[tuple[str, ...], ONE_OR_SEVERAL, Field(min_length=1)]
 Moment = Annotated[datetime, AfterValidator(lambda t: t.astimezone(UTC) if t.tzinfo else t.replace(tzinfo=UTC))]
 Duration = Annotated[int, BeforeValidator(_duration_in_hours), PlainSerializer(lambda h: f"{h} h"), Field(gt=0)]
+Separator = Annotated[str, AfterValidator(_checked_separator)]
+Encoding = Annotated[str, AfterValidator(_checked_encoding)]
 Units = Literal["m", "cm", "mm", "ft"]
 Zone = Annotated[str, BeforeValidator(_checked_zone)]
 

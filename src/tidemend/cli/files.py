@@ -3,61 +3,27 @@
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import yaml
 from typer import Argument, Option
 
-from tidemend.catalog.entries import Catalog, Source, TableSource, UhslcSource
-from tidemend.catalog.fields import Units
+from tidemend.catalog.entries import Catalog, Source
 from tidemend.catalog.loading import load_catalog
 from tidemend.cli import options
 from tidemend.cli.drivers import Drivers, driver_entry
+from tidemend.cli.reading import Reading, source_of, with_reading_options
 from tidemend.disk import write_atomically
 from tidemend.errors import TidemendError
 from tidemend.records.hours import iso, to_times
+from tidemend.records.readings import STOOD_BY
 from tidemend.records.text import printable
 from tidemend.store.versions import Entry
 from tidemend.updates.provenance import Provenance
 
 if TYPE_CHECKING:
     from tidemend.records.readings import Readings
-
-UnitsOption = Annotated[Units | None, Option("--units", help="Units of the level.")]
-Timezone = Annotated[
-    str | None, Option("--timezone", help="UTC, an offset such as +01:00, or a name such as Africa/Douala.")
-]
-Level = Annotated[str | None, Option("--level", help="The level's column, by name or by number from 1.")]
-Time = Annotated[str | None, Option("--time", help="The time's columns, with commas between.")]
-DateOrder = Annotated[
-    Literal["dmy", "mdy", "ymd"] | None, Option("--date-order", help="Where the dates do not show it.")
-]
-Decimal = Annotated[
-    Literal[".", ","] | None, Option("--decimal", help="The decimal mark, where the levels do not show it.")
-]
-Missing = Annotated[
-    list[float] | None, Option("--missing", help="A value that means missing, in place of the usual ones.")
-]
-Sheet = Annotated[str | None, Option("--sheet", help="The sheet of a workbook.")]
-FirstHour = Annotated[
-    int | None, Option("--first-hour", min=0, max=1, help="With 24 values a row: the hour of the first.")
-]
-
-
-def _source(paths: list[Path], time: str | None, **reading: Any) -> Source:
-    from tidemend.sources.files import read_file
-    from tidemend.sources.uhslc.formats import is_self_describing
-
-    given = {key: value for key, value in (reading | {"time": time and time.split(",")}).items() if value is not None}
-    names = tuple(str(path) for path in paths)
-    if not all(is_self_describing(read_file(path)) for path in paths):
-        return TableSource(kind="table", path=names, **given)
-    if given.get("units", "mm") != "mm" or given.get("timezone", "UTC") != "UTC":
-        raise TidemendError(
-            f"{paths[0].name} is a UHSLC file, which is in mm and UTC. Leave out --units and --timezone"
-        )
-    return UhslcSource(kind="uhslc", path=names)
 
 
 def _entry(path: Path, source: Source, **station: Any) -> tuple[str, dict[str, Any]]:
@@ -73,40 +39,24 @@ def _yaml(catalog: dict[str, Any]) -> str:
     return yaml.safe_dump(catalog, sort_keys=False, default_flow_style=None, allow_unicode=True, width=200)
 
 
+@with_reading_options
 def inspect(
-    file: Annotated[Path, Argument(help="A table, a UHSLC file, or HOS-NWT's probes.dat.")],
-    units: UnitsOption = None,
-    timezone: Timezone = None,
-    level: Level = None,
-    time: Time = None,
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
-    missing: Missing = None,
-    sheet: Sheet = None,
-    first_hour: FirstHour = None,
-    rows: Annotated[bool, Option("--rows", help="Print only the readings, as CSV in UTC and metres.")] = False,
+    files: Annotated[list[Path], Argument(help="Files of one gauge, or one file of a wave tank's.")],
+    reading: Reading,
+    rows: Annotated[
+        bool, Option("--rows", help="Print the readings that the provider stands by, as CSV in UTC and metres.")
+    ] = False,
 ) -> None:
-    """Show how a file is read, and a catalog entry for it."""
+    """Show how files are read, and a catalog entry for them."""
     from tidemend.cli.terminal import say
     from tidemend.cli.wave_files import inspect_waves, is_wave_file
     from tidemend.sources.files import read_file
     from tidemend.sources.station import read_source
 
-    if not timezone and is_wave_file(file):
-        return inspect_waves(file, units, rows)
-    source = _source(
-        [file],
-        time,
-        units=units,
-        timezone=timezone,
-        level=level,
-        date_order=date_order,
-        decimal=decimal,
-        missing=missing,
-        sheet=sheet,
-        first_hour=first_hour,
-    )
-    series = read_source(source, [read_file(file)])
+    if len(files) == 1 and reading.keys() <= {"units"} and is_wave_file(files[0]):
+        return inspect_waves(files[0], reading.get("units"), rows)
+    source = source_of(files, reading)
+    series = read_source(source, map(read_file, files))
     if rows:
         return _print_rows(series)
     for readings in series:
@@ -117,11 +67,9 @@ def inspect(
             f"{readings.name}: {len(readings.hours):,} readings from {iso(readings.hours[0])} to "
             f"{iso(readings.hours[-1])}{spacing}"
         )
-        print(
-            f"  levels from {readings.level.min():.3f} to {readings.level.max():.3f} m, "
-            f"with a mean of {readings.level.mean():.3f} m"
-        )
-        for line in (*readings.notes, *readings.warnings):
+        if len(level := readings.level[np.isin(readings.quality, STOOD_BY)]):
+            print(f"  levels from {level.min():.3f} to {level.max():.3f} m, with a mean of {level.mean():.3f} m")
+        for line in (*[f"on the datum {readings.datum}"] * bool(readings.datum), *readings.notes, *readings.warnings):
             say(f"  {line}")
     position = (
         dict(zip(("latitude", "longitude"), np.round(series[0].position, 4).tolist(), strict=True))
@@ -130,7 +78,7 @@ def inspect(
     )
     print(
         "\n"
-        + _yaml(_entry(file, source, **position)[1]).replace(
+        + _yaml(_entry(files[0], source, **position)[1]).replace(
             "latitude: null", "latitude:  # degrees north: please fill in"
         ),
         end="",
@@ -140,6 +88,9 @@ def inspect(
 def _print_rows(series: list["Readings"]) -> None:
     for warning in (warning for readings in series for warning in readings.warnings):
         print(printable(warning), file=sys.stderr)
+    if len(datums := dict.fromkeys(readings.datum for readings in series)) > 1:
+        print(f"the levels are on different datums: {printable(', '.join(map(str, datums)))}", file=sys.stderr)
+    series = [readings.part(np.isin(readings.quality, STOOD_BY)) for readings in series]
     hours, first = np.unique(np.concatenate([readings.hours for readings in series]), return_index=True)
     levels = np.concatenate([readings.level for readings in series])[first].round(7) + 0.0
     print("time,level")
@@ -167,22 +118,15 @@ def _refuse_other_files(entry: Entry, paths: list[Path]) -> None:
         )
 
 
+@with_reading_options
 def fill(
     files: Annotated[list[Path], Argument(help="Files of one gauge, on one zero.")],
+    reading: Reading,
     latitude: Annotated[
         float | None, Option("--latitude", help="Degrees north. Needed unless the files give it.")
     ] = None,
     longitude: Annotated[float | None, Option("--longitude", help="Degrees east. Needed for ERA5.")] = None,
     drivers: Drivers = None,
-    units: UnitsOption = None,
-    timezone: Timezone = None,
-    level: Level = None,
-    time: Time = None,
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
-    missing: Missing = None,
-    sheet: Sheet = None,
-    first_hour: FirstHour = None,
     station: Annotated[
         str | None, Option("--station", help="The id to publish under. By default from the first file's name.")
     ] = None,
@@ -197,18 +141,7 @@ def fill(
     from tidemend.sources.station import read_source
 
     paths = [file.absolute() for file in files]
-    source = _source(
-        paths,
-        time,
-        units=units,
-        timezone=timezone,
-        level=level,
-        date_order=date_order,
-        decimal=decimal,
-        missing=missing,
-        sheet=sheet,
-        first_hour=first_hour,
-    )
+    source = source_of(paths, reading)
     if not read_source(source, map(read_file, paths))[0].position and latitude is None:
         raise TidemendError("the files give no position: add --latitude, which the tide's nodal corrections need")
     given = {"latitude": latitude, "longitude": longitude, "drivers": [*map(driver_entry, drivers or ())] or None}

@@ -1,7 +1,7 @@
 """Correct a station's readings, put each series on the hourly grid, and join them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -28,14 +28,13 @@ class _Series:
     sound: Hourly  # without those that are excluded, which the filter would smear into the hours beside them
     rejected: Array
     out_of_range: Array
-    marked: Array
     quality: Array
     level: Array  # the sound grid's, and in the excluded hours the whole one's
     is_kept: Array  # for each reading: the sound grid rests on it
 
     @property
     def usable_level(self) -> Array:
-        return np.where(self.rejected | self.out_of_range | self.marked, np.nan, self.level)
+        return np.where(self.rejected | self.out_of_range | (self.quality > Quality.PROVISIONAL), np.nan, self.level)
 
 
 def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> Harmonized:
@@ -70,7 +69,6 @@ def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> 
         untied=of_winner([_untied(readings, hours) for readings in series], never),
         rejected=of_winner([p.rejected for p in parts], corrections.rejected(station.corrections, hours, 0)),
         out_of_range=of_winner([part.out_of_range for part in parts], never),
-        marked=of_winner([part.marked for part in parts], never),
         accepted=corrections.accepted(station.corrections, hours, place_in_catalog),
         datum=station.datum or _name_of_zero(series[0], joined.offsets[0]),
         fit_for_trends=not joined.estimated,
@@ -104,7 +102,9 @@ def _on_hours(
     """The `valid_range` is applied only once the series' `offset` to the station's datum is known."""
     is_rejected = corrections.rejected(station.corrections, readings.hours, readings.source)
     is_accepted = corrections.accepted(station.corrections, readings.hours, readings.source)[None]
-    is_marked = (readings.quality == Quality.BAD) & ~is_accepted
+    is_overruled = is_accepted & np.isin(readings.quality, [Quality.DOUBTFUL, Quality.BAD])
+    readings = replace(readings, quality=np.where(is_overruled, Quality.PROVISIONAL, readings.quality).astype(np.uint8))
+    is_marked = ~readings.is_sound
     is_outside = np.zeros(len(is_rejected), bool)
     if station.valid_range and offset is not None:
         level = np.round(readings.level + offset, LEVEL_DECIMALS)
@@ -116,17 +116,23 @@ def _on_hours(
     lost = np.isfinite(whole_level) & np.isnan(sound_level)
     by_range, by_mark = (lost & (np.interp(hours, readings.hours, mask) > 0) for mask in (is_outside, is_marked))
     rejected = corrections.rejected(station.corrections, hours, readings.source) | (lost & ~by_range & ~by_mark)
-    rated = readings.part(kept) if kept.any() else readings
+    quality = _nearest_quality(readings.part(kept), hours)
+    quality = np.where(by_mark, _nearest_quality(readings.part(is_marked), hours), quality)
     return _Series(
         readings,
         whole,
         sound,
         rejected=rejected,
         out_of_range=by_range,
-        marked=by_mark,
-        quality=rated.quality[nearest_index(rated.hours, hours)],
+        quality=quality,
         level=np.where(rejected | lost, whole_level, sound_level),
         is_kept=kept & ~np.isin(readings.hours, sound.spikes),
+    )
+
+
+def _nearest_quality(readings: Readings, hours: Array) -> Array:
+    return (
+        readings.quality[nearest_index(readings.hours, hours)] if len(readings.hours) else uniform_quality(len(hours))
     )
 
 

@@ -63,7 +63,7 @@ class Diagnosis:
     def level(self) -> Array:
         """The readings that the catalog and the provider let through, in metres."""
         harmonized = self.harmonized
-        excluded = harmonized.rejected | harmonized.out_of_range | harmonized.marked
+        excluded = harmonized.rejected | harmonized.out_of_range | harmonized.is_marked
         return np.where(excluded, np.nan, first_valid([harmonized.raw, harmonized.off_hour_level]))
 
     @cached_property

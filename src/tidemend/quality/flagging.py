@@ -5,6 +5,8 @@
 | REJECTED_IN_CATALOG | a `reject` correction        | bad                                               |
 | RANGE               | the catalog's `valid_range`  | bad                                               |
 | MARKED_BY_PROVIDER  | the provider's mark          | bad                                               |
+| NOT_MEASURED        | the provider's mark          | bad, whatever the catalog accepts                 |
+| DOUBTED_BY_PROVIDER | the provider's mark          | suspect, and doubtful                             |
 | SPIKE               | spikes.py                    | bad                                               |
 | FLAT_LINE           | failures/plateaus.py         | bad                                               |
 | FAILURE             | failures/, network/          | bad                                               |
@@ -29,10 +31,10 @@ from tidemend.records.flags import Check, Flag, fails
 from tidemend.records.harmonized import Harmonized
 from tidemend.records.readings import Quality
 
-_REJECTING = Check.REJECTED_IN_CATALOG | Check.RANGE | Check.MARKED_BY_PROVIDER
+_REJECTING = Check.REJECTED_IN_CATALOG | Check.RANGE | Check.MARKED_BY_PROVIDER | Check.NOT_MEASURED
 _REJECTING |= Check.SPIKE | Check.FLAT_LINE | Check.FAILURE
 _OVERRULED_BY = {
-    None: ~Check.REJECTED_IN_CATALOG,
+    None: ~(Check.REJECTED_IN_CATALOG | Check.NOT_MEASURED),
     FindingKind.SPIKES: Check.SPIKE | Check.RATE_OF_CHANGE,
     FindingKind.FAILURE: Check.FAILURE | Check.FLAT_LINE | Check.RATE_OF_CHANGE,
     FindingKind.EXTREME: Check.EXTREME | Check.RATE_OF_CHANGE,
@@ -47,7 +49,9 @@ def failed_checks(found: Diagnosis) -> Array:
         **found.spikes,
         Check.REJECTED_IN_CATALOG: harmonized.rejected,
         Check.RANGE: harmonized.out_of_range,
-        Check.MARKED_BY_PROVIDER: harmonized.marked,
+        Check.MARKED_BY_PROVIDER: harmonized.quality == Quality.BAD,
+        Check.DOUBTED_BY_PROVIDER: harmonized.quality == Quality.DOUBTFUL,
+        Check.NOT_MEASURED: np.isin(harmonized.quality, [Quality.INTERPOLATED, Quality.ESTIMATED]),
         Check.FLAT_LINE: mask_of([event for event in failures if event.symptom is Symptom.STUCK], found.size),
         Check.FAILURE: mask_of(failures, found.size),
         Check.EXTREME: mask_of([event for event in found.events if not event.is_failure], found.size),

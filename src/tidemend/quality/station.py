@@ -20,7 +20,7 @@ from tidemend.quality.wording import censored_finding, describe
 from tidemend.records.arrays import Array
 from tidemend.records.censoring import Bias
 from tidemend.records.findings import Finding, FindingKind
-from tidemend.records.flags import Check, Flag, fails, is_doubtful
+from tidemend.records.flags import DOUBTING, Flag, fails, is_doubtful
 from tidemend.records.harmonized import Harmonized
 from tidemend.records.hours import HOURS_PER_MONTH, iso, realign
 from tidemend.records.record import Guide, GuideKind, Record
@@ -101,9 +101,7 @@ def _conclude(found: Diagnosis, checks: Checks, neighbours: Sequence[Neighbour],
         *([censored_finding(censoring, hours)] if is_censored else ()),
         *(_doubt_scale(found, neighbours) if checks.scale and not harmonized.dismisses(FindingKind.SCALE) else ()),
     )
-    is_unsafe = is_rejected(failed, harmonized) | fails(
-        upheld(failed, harmonized), Check.EXTREME | Check.RATE_OF_CHANGE
-    )
+    is_unsafe = is_rejected(failed, harmonized) | fails(upheld(failed, harmonized), DOUBTING)
     record = Record(
         hours=hours,
         latitude=found.tide.latitude,

@@ -31,6 +31,11 @@ class Check(IntFlag):
     EXTREME = 512
     DRIFT = 1024
     MARKED_BY_PROVIDER = 2048
+    DOUBTED_BY_PROVIDER = 4096
+    NOT_MEASURED = 8192
+
+
+DOUBTING = Check.EXTREME | Check.RATE_OF_CHANGE | Check.DOUBTED_BY_PROVIDER
 
 
 class Route(IntEnum):
@@ -59,7 +64,7 @@ def fails(failed_checks: Array, checks: Check) -> Array:
 
 def is_doubtful(flag: Array, failed_checks: Array) -> Array:
     """Which observations may be wrong by any amount, and so anchor no fill, train no model and enter no mean."""
-    return (flag == Flag.SUSPECT) & fails(failed_checks, Check.EXTREME | Check.RATE_OF_CHANGE)
+    return (flag == Flag.SUSPECT) & fails(failed_checks, DOUBTING)
 
 
 def meanings(codes: type[IntEnum] | type[IntFlag]) -> dict[str, int]:

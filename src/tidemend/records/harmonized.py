@@ -7,6 +7,7 @@ import pandas as pd
 
 from tidemend.records.arrays import Array
 from tidemend.records.findings import Finding, FindingKind
+from tidemend.records.readings import Quality
 
 LEVEL_DECIMALS = 4  # levels are kept to a tenth of a millimetre
 
@@ -27,18 +28,22 @@ class Harmonized:
     raw: Array  # NaN where there is no reading
     source: Array  # the series that gave the hour, from 1; 0 for none
     regridded: Array  # computed from readings at other times
-    quality: Array  # the provider's
+    quality: Array  # the provider's, of the readings that the hour rests on
     off_hour_level: Array  # for hours without `raw`: the level that a reading within half an hour implies
     untied: Array  # tied to no benchmark, says the provider
     rejected: Array  # by the catalog
     out_of_range: Array  # of the catalog's `valid_range`
-    marked: Array  # as bad, by the provider
     accepted: dict[FindingKind | None, Array]  # by the catalog: against one kind of finding, or against every check
     datum: str
     fit_for_trends: bool
     findings: tuple[Finding, ...]
     # The readings behind `raw`, in time order and without those that were excluded. Empty if all are on the hour.
     fine: pd.Series
+
+    @property
+    def is_marked(self) -> Array:
+        """Which hours rest on readings that the provider doubts, rejects or did not measure."""
+        return self.quality > Quality.PROVISIONAL
 
     def accepts(self, kind: FindingKind | None) -> Array:
         """The hours in which the catalog overrules that kind of finding."""

@@ -12,11 +12,18 @@ _LOSS_ALWAYS_ORDINARY, _ORDINARY_LOSS_SHARE, _LOSS_NEVER_ORDINARY = 24, 0.02, 50
 
 
 class Quality(IntEnum):
-    """What the provider says of a reading."""
+    """What the provider says of a reading. The values are part of the store's format."""
 
     FINAL = 0  # or nothing is said
     PROVISIONAL = 1  # it has not had the provider's full quality control, and may be revised
+    DOUBTFUL = 2
+    INTERPOLATED = 3  # it is no measurement, and the provider sets it apart
     BAD = 4  # it has marked it so, or withdrawn it
+    ESTIMATED = 5  # it is no measurement, but the provider publishes it as its value for that time
+
+
+NO_OBSERVATIONS = (Quality.INTERPOLATED, Quality.BAD, Quality.ESTIMATED)
+STOOD_BY = (Quality.FINAL, Quality.PROVISIONAL, Quality.ESTIMATED)
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,11 @@ class Readings:
     notes: tuple[str, ...] = ()  # how it was read
     warnings: tuple[str, ...] = ()  # what was left out, and why
     kept_hours: Array = field(default_factory=lambda: np.zeros(0))  # of those that the files no longer hold
+
+    @property
+    def is_sound(self) -> Array:
+        """Which were measured, and are not doubted by the provider."""
+        return self.quality <= Quality.PROVISIONAL
 
     def part(self, chosen: Array) -> "Readings":
         """Some of them, by a mask or by indices."""

@@ -4,16 +4,19 @@ import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 from typing import Any
 
 import httpx
 from filelock import FileLock
-from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
+from tenacity import RetryCallState, retry, retry_if_exception, stop_after_attempt, wait_exponential
 
 from tidemend.disk import replacing, sync
 from tidemend.errors import TidemendError
@@ -22,6 +25,8 @@ from tidemend.sources.files import check_size, digest
 
 _SCRATCH = "partial-"
 _TIMEOUT = httpx.Timeout(60, connect=10)
+DEADLINE_SECONDS = 600  # for a whole reply, however steadily it drips
+_LONGEST_PAUSE_SECONDS = 120  # a server that asks for more is not asked again in this run
 
 
 class NotFound(TidemendError):
@@ -101,16 +106,29 @@ def _known(path: Path, ledger: Path, count: Callable[[Path], int]) -> dict[str, 
         return {}
 
 
+def _pause_asked(error: BaseException | None) -> float:
+    """The seconds of a reply's Retry-After, which is a number or a date."""
+    asked = error.response.headers.get("Retry-After", "") if isinstance(error, httpx.HTTPStatusError) else ""
+    date = parsedate_tz(asked)
+    return float(asked) if asked.isdecimal() else mktime_tz(date) - time.time() if date else 0.0
+
+
 def _may_pass(error: BaseException) -> bool:
     if isinstance(error, httpx.HTTPStatusError):
-        return error.response.is_server_error or error.response.status_code == httpx.codes.TOO_MANY_REQUESTS
+        is_busy = error.response.is_server_error or error.response.status_code == httpx.codes.TOO_MANY_REQUESTS
+        return is_busy and _pause_asked(error) <= _LONGEST_PAUSE_SECONDS
     return isinstance(error, httpx.TransportError)
 
 
-@retry(retry=retry_if_exception(_may_pass), stop=stop_after_attempt(3), wait=wait_exponential(0.5), reraise=True)
+def _pause(state: RetryCallState) -> float:
+    return max(wait_exponential(0.5)(state), _pause_asked(state.outcome.exception() if state.outcome else None))
+
+
+@retry(retry=retry_if_exception(_may_pass), stop=stop_after_attempt(3), wait=_pause, reraise=True)
 def _get(url: str, headers: dict[str, str], target: Path) -> httpx.Response:
     with (
-        httpx.stream("GET", url, headers=headers, timeout=_TIMEOUT, follow_redirects=True) as response,
+        _client_until_deadline() as client,
+        client.stream("GET", url, headers=headers) as response,
         target.open("wb") as file,
     ):
         if response.status_code != httpx.codes.NOT_MODIFIED or not headers:
@@ -119,3 +137,21 @@ def _get(url: str, headers: dict[str, str], target: Path) -> httpx.Response:
                 file.write(chunk)
                 check_size(target.name, file.tell())
     return response
+
+
+@contextmanager
+def _client_until_deadline() -> Iterator[httpx.Client]:
+    """The timeouts of httpx start anew with each byte, so a timer closes its connections."""
+    with httpx.Client(timeout=_TIMEOUT, follow_redirects=True) as client:
+        timer = threading.Timer(DEADLINE_SECONDS, client.close)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield client
+        except httpx.TransportError:
+            if not client.is_closed:
+                raise
+        finally:
+            timer.cancel()
+        if client.is_closed:
+            raise TidemendError(f"the reply took over {DEADLINE_SECONDS:g} seconds")

@@ -5,8 +5,10 @@ import gzip
 import hashlib
 import io
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from bs4 import UnicodeDammit
@@ -17,7 +19,7 @@ Hashes = tuple[tuple[str, str], ...]  # each file's name and SHA-256
 MOST_BYTES = 10**9  # unpacked; 20 years of one-minute readings take about a quarter of it
 MOST_LINES = 15_000_000
 MOST_LINE_BYTES = 20_000
-_BLOCK_BYTES = 2**24
+_BLOCK_BYTES, _HEAD_BYTES = 2**24, 2**14
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,18 @@ class InputFile:
     data: bytes  # unpacked
     digest: str  # the SHA-256 of the file itself
 
-    def lines(self) -> list[str]:
+    @cached_property
+    def head(self) -> str:
+        """Enough of its text to tell its format."""
+        return _decoded(self.data[:_HEAD_BYTES]).replace("\r\n", "\n").replace("\r", "\n")
+
+    def text(self, encoding: str | None = None) -> str:
+        try:
+            return self.data.decode(encoding).removeprefix("\ufeff") if encoding else _decoded(self.data)
+        except UnicodeError as error:
+            raise TidemendError(f"{self.name} is not in the `encoding` (--encoding) {encoding}: {error}") from error
+
+    def lines(self, encoding: str | None = None) -> list[str]:
         if max(self.data.count(b"\n"), self.data.count(b"\r")) > MOST_LINES:
             raise TidemendError(f"{self.name} has over {MOST_LINES:,} lines, the limit for one file: split it by years")
         start = 0
@@ -36,12 +49,28 @@ class InputFile:
             start = max(self.data.rfind(end, start, start + MOST_LINE_BYTES + 1) for end in (b"\n", b"\r")) + 1
             if not start:
                 raise TidemendError(f"{self.name} has a line of over {MOST_LINE_BYTES:,} bytes, the limit for one line")
-        text = UnicodeDammit(self.data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup
-        return (text or "").splitlines()
+        return self.text(encoding).splitlines()
 
     @property
     def ends_mid_line(self) -> bool:
         return not self.data.rstrip(b"\x00").endswith((b"\n", b"\r"))
+
+
+def _decoded(data: bytes) -> str:
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+
+
+@contextmanager
+def reading(file: InputFile) -> Iterator[None]:
+    """Name the file in each refusal."""
+    try:
+        yield
+    except MemoryError:
+        raise TidemendError(f"{file.name} does not fit in memory: split it by years") from None
+    except TidemendError as error:
+        if str(error).startswith(file.name):
+            raise
+        raise TidemendError(f"{file.name}: {error}") from error
 
 
 def find_files(patterns: Iterable[str], base: Path) -> list[Path]:

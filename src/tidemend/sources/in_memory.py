@@ -14,7 +14,7 @@ from tidemend.records.hours import to_hours
 from tidemend.records.readings import Readings, uniform_quality
 from tidemend.sources.drivers.files import merged
 from tidemend.sources.merging import FileRows, merge, refuse_daily_values, skipped
-from tidemend.sources.table.levels import sentinels
+from tidemend.sources.sentinels import sentinels
 
 _METRES = ("m", "metre", "metres", "meter", "meters")
 

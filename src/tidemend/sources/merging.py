@@ -1,17 +1,19 @@
 """Sort readings, merge repeats, and account for every line that gives none."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
-from tidemend.records.hours import HOURS_PER_DAY, iso
+from tidemend.records.hours import HOURS_PER_DAY, SECONDS_PER_HOUR, iso
 from tidemend.records.readings import Readings
 
 _EXAMPLES = 5  # in a message
-_SAME_LEVEL_M = 1e-9
+_SAME_LEVEL_M = 0.0105  # two sampling rates, or stamps that have lost their seconds, give repeats this far apart
 _MOST_CONFLICTING_SHARE = 0.02  # more means that the times were misread, or that two gauges are mixed
 _STRAY_GAP_HOURS = 60 * HOURS_PER_DAY
 _MOST_STRAY_SHARE = 0.25  # more is the record itself, however short
@@ -36,22 +38,31 @@ def skipped(lines: Array, reason: str, *, word: str = "line") -> list[str]:
 def refuse_daily_values(hours: Array) -> None:
     spacing = np.diff(np.unique(hours))
     if len(spacing) and np.median(spacing) >= _DAILY_SPACING_HOURS:
+        if len(hours) > 2 * (len(spacing) + 1):
+            raise TidemendError("found its dates, but no time of day. Name the columns of both with `time` (--time)")
         raise TidemendError(
             "it holds daily values or coarser, which cannot show the tide. Give hourly or finer readings"
         )
 
 
-def merge(files: Sequence[FileRows], *, word: str = "line") -> Readings:
-    """The files of one source as one series. Where two values claim one time, neither is trusted."""
+def merge(files: Sequence[FileRows], *, word: str = "line", repeats: str | None = None) -> Readings:
+    """The files of one source as one series.
+
+    Of the values at one time, those count that the provider rates best. If they conflict, none is trusted, unless
+    `repeats` says to take the first, the last or their mean.
+    """
     parts = [file.readings for file in files]
     name = parts[0].name if len(parts) == 1 else f"{parts[0].name} to {parts[-1].name}"
     hours = np.concatenate([part.hours for part in parts])
     if not len(hours):
         raise TidemendError(f"{name} holds no readings: every level is missing")
-    order = np.argsort(hours, kind="stable")
-    hours = hours[order]
-    level = np.concatenate([part.level for part in parts])[order]
-    quality = np.concatenate([part.quality for part in parts])[order]
+    if len(datums := {part.datum for part in parts if part.datum}) > 1:
+        raise TidemendError(f"{name} are on the datums {' and '.join(sorted(datums))}. List them as different sources")
+    quality = np.concatenate([part.quality for part in parts])
+    order = np.lexsort((quality, hours))
+    is_first = np.diff(hours[order], prepend=-np.inf) > 0
+    order = order[quality[order] == quality[order][is_first][np.cumsum(is_first) - 1]]
+    hours, quality, level = hours[order], quality[order], np.concatenate([part.level for part in parts])[order]
     lines = np.concatenate([file.lines for file in files])
     file_ends = np.cumsum([len(part.hours) for part in parts])
 
@@ -61,7 +72,7 @@ def merge(files: Sequence[FileRows], *, word: str = "line") -> Readings:
     warnings = [f"{part.name}: {warning}" for part in parts for warning in part.warnings]
     notes = list(dict.fromkeys(note for part in parts for note in part.notes))
     repeat = np.r_[False, np.diff(hours) == 0]
-    clashes = np.flatnonzero(repeat & (np.abs(np.diff(level, prepend=0)) > _SAME_LEVEL_M))
+    clashes = np.flatnonzero(repeat & (np.abs(np.diff(level, prepend=0)) > _SAME_LEVEL_M) & (repeats is None))
     if len(clashes):
         examples = "; ".join(
             f"{iso(hours[row])} is {level[row - 1]:g} m on {where(row - 1)} and {level[row]:g} m on {where(row)}"
@@ -70,13 +81,16 @@ def merge(files: Sequence[FileRows], *, word: str = "line") -> Readings:
         if len(clashes) > max(_EXAMPLES, _MOST_CONFLICTING_SHARE * len(hours)):
             raise TidemendError(
                 f"{name}: {len(clashes):,} times have conflicting levels: {examples}. "
-                "Check `time` and `timezone`, and list different gauges as different sources"
+                "Check `time` and `timezone`, and list different gauges as different sources; "
+                "or set `repeats` (--repeats) to first, last or mean"
             )
         warnings.append(f"left out {len(np.unique(hours[clashes]))} time(s) with conflicting levels: {examples}")
     if repeat.sum() > len(clashes):
-        notes.append(f"merged {repeat.sum() - len(clashes):,} identical repeat(s)")
+        notes.append(f"merged {repeat.sum() - len(clashes):,} repeat(s)")
+    if repeats and repeat.any():
+        level = pd.Series(level).groupby(hours).transform(repeats).to_numpy()
     keep = ~repeat & ~np.isin(hours, hours[clashes])
-    strays = np.flatnonzero(_strays(hours))
+    strays = np.flatnonzero(_strays(hours, order))
     if len(strays):
         examples = "; ".join(f"{iso(hours[row])} on {where(row)}" for row in strays[:_EXAMPLES])
         warnings.append(f"left out {len(strays)} reading(s) dated far from all others, as if mistyped: {examples}")
@@ -89,14 +103,19 @@ def merge(files: Sequence[FileRows], *, word: str = "line") -> Readings:
         hours=hours[keep],
         level=level[keep],
         quality=quality[keep],
+        datum=next(iter(datums), None),
+        position=next((part.position for part in parts if part.position), None),
         untied=tuple(span for part in parts for span in part.untied),
         notes=tuple(notes),
         warnings=tuple(warnings),
     )
 
 
-def _strays(hours: Array) -> Array:
-    """Readings of a single day, months before or after the record proper."""
+def _strays(hours: Array, places: Array) -> Array:
+    """Readings of a single day, months before or after the record proper. `places` give the files' own order.
+
+    A gauge's first day back after an outage is none: it is where the files end, and its time has come.
+    """
     starts = np.flatnonzero(np.diff(hours, prepend=-np.inf) > _STRAY_GAP_HOURS)
     sizes = np.diff(starts, append=len(hours))
     lasts_over_a_day = hours[starts + sizes - 1] - hours[starts] > HOURS_PER_DAY
@@ -104,4 +123,8 @@ def _strays(hours: Array) -> Array:
     if not len(proper):
         return np.zeros(len(hours), bool)
     clusters = np.arange(len(starts))
-    return np.repeat((clusters < proper[0]) | (clusters > proper[-1]), sizes)
+    is_stray = (clusters < proper[0]) | (clusters > proper[-1])
+    latest, earlier = places[starts[-1] :], places[: starts[-1]]
+    if is_stray[-1] and hours[-1] < time.time() / SECONDS_PER_HOUR + HOURS_PER_DAY:
+        is_stray[-1] = not (latest.min() > earlier.max() or latest.max() < earlier.min())
+    return np.repeat(is_stray, sizes)

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from tidemend.catalog.entries import Source, Station, StationSettings, TableSource, UhslcSource
 from tidemend.catalog.zones import standard_offset
 from tidemend.errors import TidemendError
-from tidemend.records.readings import Readings
+from tidemend.records.readings import NO_OBSERVATIONS, Readings
 from tidemend.sources.files import Hashes, InputFile, digest, find_files, read_file
+from tidemend.sources.formats import read_levels
 from tidemend.sources.merging import merge
-from tidemend.sources.table.reader import read_table
 from tidemend.sources.uhslc.archive import Archive, merge_tiers
 from tidemend.sources.uhslc.formats import read_uhslc
 
@@ -71,11 +73,11 @@ def gather(station_id: str, station: Station, base: Path, archive: Archive) -> S
         if isinstance(source, TableSource) or source.id is None:
             files.append(tuple(find_files(source.path or (), base)))
             continue
-        downloads, absent = archive.fetch(source.id, source.version)
+        downloads, absent = archive.fetch(source.id, source.version, source.tier)
         files.append(tuple(download.path for download in downloads))
         warnings += absent + [download.stale for download in (archive.station_list, *downloads) if download.stale]
         listed = archive.station(source.id)
-        known = {"name": listed.name, "latitude": listed.position[0], "longitude": listed.position[1]}
+        known = {"name": listed.name, **dict(zip(("latitude", "longitude"), listed.position or (), strict=False))}
         station = station.model_copy(
             update={key: value for key, value in known.items() if getattr(station, key) is None}
         )
@@ -85,7 +87,7 @@ def gather(station_id: str, station: Station, base: Path, archive: Archive) -> S
 
 def read_source(source: Source, files: Iterable[InputFile]) -> list[Readings]:
     if isinstance(source, TableSource):
-        series = [merge([read_table(file, source) for file in files])]
+        series = [merge([read_levels(file, source) for file in files], repeats=source.repeats)]
     else:
         series = merge_tiers(read_uhslc(files))
     if (source.datum or source.offset is not None) and len({readings.datum for readings in series}) > 1:
@@ -94,6 +96,11 @@ def read_source(source: Source, files: Iterable[InputFile]) -> list[Readings]:
             "so one `datum` or `offset` cannot fit them. List each as a source"
         )
     return [replace(r, datum=source.datum or r.datum, credit=source.credit or r.credit) for r in series]
+
+
+def _datum(readings: Readings, source: Source, station: Station) -> str | None:
+    """Where the catalog names the station's datum, a file's own name for its zero need not be the same words."""
+    return source.datum if station.datum and isinstance(source, TableSource) else readings.datum
 
 
 def read_station(inputs: StationInputs) -> Ingested:
@@ -106,10 +113,15 @@ def read_station(inputs: StationInputs) -> Ingested:
             yield file
 
     series = [
-        replace(readings, source=number)
+        replace(readings, source=number, datum=_datum(readings, source, station))
         for number, (source, paths) in enumerate(zip(station.sources, inputs.files, strict=True), 1)
         for readings in read_source(source, opened(paths))
     ]
+    if all(np.isin(readings.quality, NO_OBSERVATIONS).all() for readings in series):
+        raise TidemendError(
+            f"every reading of {series[0].name} is marked as bad or interpolated, so there is no observation. "
+            "If `flag` is set, check `good_flags`"
+        )
     stated = next((readings.position for readings in series if readings.position), None)
     if station.latitude is None and stated is None:
         raise TidemendError(

@@ -136,7 +136,9 @@ def validate(ingested: Ingested, harmonized: Harmonized) -> Validated:
     checks = ingested.station.checks
     found = diagnose(harmonized, checks, latitude=ingested.latitude, offset_hours=ingested.offset_hours)
     checked = check_station(found, checks)
-    verdicts = judge_harmonized(harmonized.hours, harmonized.raw, checked.flag, now_hour=time.time() / SECONDS_PER_HOUR)
+    # What the provider has taken out itself says nothing against the settings that read the rest.
+    offered = np.where(harmonized.is_marked & (checked.flag == Flag.BAD), np.nan, harmonized.raw)
+    verdicts = judge_harmonized(harmonized.hours, offered, checked.flag, now_hour=time.time() / SECONDS_PER_HOUR)
     enforce(verdicts)
     return Validated(ingested, checked, tuple(verdicts))
 

@@ -13,7 +13,7 @@ from tidemend.records.flags import meanings
 from tidemend.records.hours import iso, to_hours, to_times
 from tidemend.records.readings import Quality, Readings, uniform_quality
 from tidemend.sources.station import Ingested, StationInputs, read_station
-from tidemend.sources.uhslc.formats import FAST_DELIVERY
+from tidemend.sources.uhslc.parts import FAST_DELIVERY
 from tidemend.store.checksums import Damaged
 from tidemend.store.reading import load_group, read_attributes
 from tidemend.updates.decision import Request

@@ -88,7 +88,8 @@ def measured_extremes(hours: Array, level: Array, turns: pd.DataFrame) -> pd.Dat
     def is_unbroken(start: Array, end: Array) -> Array:
         return gaps_before[np.searchsorted(hours, end) + 1] == gaps_before[np.searchsorted(hours, start, "right")]
 
-    bounds: Array = np.searchsorted(hours, np.r_[times[0] - 2 * _SEARCH_HOURS, times, times[-1] + 2 * _SEARCH_HOURS])
+    with_margins: Array = np.r_[times[0] - 2 * _SEARCH_HOURS, times, times[-1] + 2 * _SEARCH_HOURS]
+    bounds = np.searchsorted(hours, with_margins)
     is_seen = is_unbroken(times - _SEARCH_HOURS, times + _SEARCH_HOURS) & (bounds[2:] > bounds[:-2])
     for sign in (1, -1):
         own = np.flatnonzero(is_seen & (turns["is_high"].to_numpy() == (sign > 0)))

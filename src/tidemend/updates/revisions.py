@@ -23,7 +23,7 @@ _LEAST_HOURS_FOR_TIDE, _MISFIT_SHARE, _MISFIT_RATIO = 2 * HOURS_PER_WEEK, 0.6, 3
 
 def contradiction(stored: Readings, fresh: Readings, *, latitude: float) -> str | None:
     """What has changed in a series, if it is more than a provider's ordinary revision."""
-    stored, fresh = (readings.part(readings.quality != Quality.BAD) for readings in (stored, fresh))
+    stored, fresh = (readings.part(readings.is_sound) for readings in (stored, fresh))
     if not len(stored.hours) or not len(fresh.hours):
         return None
     stored = _hourly(stored)

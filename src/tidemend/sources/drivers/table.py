@@ -10,48 +10,40 @@ from tidemend.catalog.entries import TableDriver, TableFormat, TableLayout
 from tidemend.errors import TidemendError
 from tidemend.records.drivers import QUANTITIES, DriverReadings, Quantity
 from tidemend.records.hours import SECONDS_PER_HOUR
-from tidemend.sources.files import InputFile
+from tidemend.sources.files import InputFile, reading
+from tidemend.sources.parsed import utc_hours
+from tidemend.sources.sheets import sheets
 from tidemend.sources.table import levels
-from tidemend.sources.table.cells import sheets
-from tidemend.sources.table.layout import column_of
-from tidemend.sources.table.rows import cut, find_table
-from tidemend.sources.table.stamps import ABSENT, HOUR
+from tidemend.sources.table.reader import read_table
 
 _HEADER_LINES = 100
 _NOON = 12  # a value for a whole day stands for its middle
 
 
 def read_driver_table(file: InputFile, source: TableDriver) -> DriverReadings:
-    contents = sheets(file, source.sheet)
-    try:
-        return _read(file, contents, source)
-    except TidemendError as error:
-        raise TidemendError(f"{file.name}: {error}") from error
+    with reading(file):
+        wanted = source.columns or _named_as_quantities(file, source)
+        given = TableFormat(
+            level=next(iter(wanted.values())), **source.model_dump(include=set(TableLayout.model_fields))
+        )
+        table = read_table(file, given, also=lambda _: list(wanted.values()), setting="columns")
+        parsed = table.parsed
+        if not table.has_clock:
+            stated = replace(parsed.stated, zone=source.timezone or "UTC")
+            parsed = replace(parsed, seconds=parsed.seconds + _NOON * SECONDS_PER_HOUR, stated=stated)
+        hours, numbers = utc_hours(parsed, given), levels.to_numbers(table.cells, units=None, decimal=source.decimal)
+        numbers[np.isin(numbers, source.missing or ())] = np.nan
+        series = {}
+        for quantity, name in wanted.items():
+            values = numbers[table.others[name]]
+            series[quantity] = pd.Series(values, hours)[np.isfinite(values + hours)]
+            if series[quantity].empty:
+                raise TidemendError(f"its column {name!r} holds no numbers")
+    return DriverReadings(file.name, series, parsed.warnings)
 
 
-def _named_as_quantities(contents: dict[str, list[str]]) -> dict[Quantity, str]:
-    words = {word for lines in contents.values() for word in re.findall(r"\w+", " ".join(lines[:_HEADER_LINES]))}
-    if named := {quantity: str(quantity) for quantity in QUANTITIES if quantity in words}:
+def _named_as_quantities(file: InputFile, source: TableDriver) -> dict[Quantity, str]:
+    header = " ".join(line for lines in sheets(file, source).values() for line in lines[:_HEADER_LINES])
+    if named := {quantity: str(quantity) for quantity in QUANTITIES if re.search(rf"\b{quantity}\b", header)}:
         return named
     raise TidemendError(f"say with `columns` which of its columns hold any of {', '.join(QUANTITIES)}")
-
-
-def _read(file: InputFile, contents: dict[str, list[str]], source: TableDriver) -> DriverReadings:
-    layout_settings = source.model_dump(include=set(TableLayout.model_fields))
-    wanted = source.columns or _named_as_quantities(contents)
-    given = TableFormat(level=next(iter(wanted.values())), **layout_settings)
-    grid, layout = find_table(contents, given, setting="columns")
-    columns = [column_of(layout.names, name, "columns") for name in wanted.values()]
-    rows = cut(grid, replace(layout, levels=columns))
-    is_daily = (rows.fields[rows.is_dated, HOUR] == ABSENT).all()
-    if is_daily and not source.timezone:
-        given = given.model_copy(update={"timezone": "UTC"})
-    stamped = rows.in_utc(given, layout.stated_zone, np.array([_NOON if is_daily else 0]))
-    values = levels.to_numbers(rows.cells, units=None, decimal=source.decimal)[rows.codes]
-    values[np.isin(values, source.missing or ())] = np.nan
-    hours, series = stamped.seconds[:, 0] / SECONDS_PER_HOUR, {}
-    for (quantity, name), column in zip(wanted.items(), values.T, strict=True):
-        series[quantity] = pd.Series(column, hours)[np.isfinite(column + hours)]
-        if series[quantity].empty:
-            raise TidemendError(f"its column {name!r} holds no numbers")
-    return DriverReadings(file.name, series, tuple(stamped.problems))

@@ -1,15 +1,12 @@
-"""Cut a text file or a workbook into cells of text."""
+"""Cut lines into cells of text."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from tidemend.errors import TidemendError
-from tidemend.sources.files import InputFile
-from tidemend.sources.table.workbook import Unreadable, read_workbook
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 MOST_COLUMNS = 1000
@@ -34,10 +31,10 @@ class Grid:
             cells.pop()
         return cells
 
-    def sample(self) -> dict[int, list[str]]:
-        """By line index: the rows with digits at the top and throughout."""
-        count = len(self.lines)
-        chosen = sorted({*range(min(count, _SAMPLE_LINES)), *range(0, count, count // _SAMPLE_LINES + 1)})
+    def sample(self, start: int) -> dict[int, list[str]]:
+        """By line index, from `start` on: the rows with digits at the top and throughout."""
+        lines = range(start, len(self.lines))
+        chosen = sorted({*lines[:_SAMPLE_LINES], *lines[:: len(lines) // _SAMPLE_LINES + 1]})
         rows = {}
         for index in (index for index in chosen if _is_numeric(self.lines[index])):
             rows[index] = self.split(self.lines[index])
@@ -47,32 +44,18 @@ class Grid:
 
 
 def _is_numeric(line: str) -> bool:
-    return not line.startswith("#") and len(re.findall(r"\d", line[:200])) >= 4
+    return not line.startswith("#") and len(re.findall(r"\d", line[:2000])) >= 4
 
 
 def usual_width(rows: list[list[str]]) -> int:
-    return Counter(map(len, rows)).most_common(1)[0][0]
+    return Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
 
 
 def grids(lines: list[str]) -> Iterator[Grid]:
     """The ways to cut the lines, likeliest first. A comma comes late, since it may be a decimal one."""
     numeric = [line for line in lines[:: len(lines) // 500 + 1] if _is_numeric(line)]
     # In "10/02/2020 13 1,25" the comma would leave the 1 to the time, and make 25 the level.
-    ends_in_decimal_comma = (
-        sum(bool(re.search(r"\d\s+[+-]?\d{1,3},\d+\s*$", line)) for line in numeric) > len(numeric) / 2
-    )
-    for separator in "\t;| ," if ends_in_decimal_comma else SEPARATORS:
+    with_decimal_comma = sum(bool(re.search(r"\d\s+[+-]?\d{1,3},\d+\s*$", line)) for line in numeric)
+    for separator in "\t;| ," if with_decimal_comma > len(numeric) / 2 else SEPARATORS:
         if sum(separator in line for line in numeric) > len(numeric) / 2:
             yield Grid(lines, separator)
-
-
-def is_workbook(file: InputFile) -> bool:
-    return bool({".xlsx", ".xlsm", ".xls", ".ods"} & {suffix.lower() for suffix in Path(file.name).suffixes})
-
-
-def sheets(file: InputFile, wanted: str | None) -> dict[str, list[str]]:
-    """The lines of each sheet, with tabs between cells. A text file is one sheet without a name."""
-    try:
-        return read_workbook(file.data, wanted) if is_workbook(file) else {"": file.lines()}
-    except Unreadable as error:
-        raise TidemendError(f"{file.name} {error}") from error

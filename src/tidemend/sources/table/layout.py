@@ -8,10 +8,13 @@ import numpy as np
 from tidemend.catalog.entries import TableFormat
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
-from tidemend.sources.table import levels, times
-from tidemend.sources.table.cells import Grid, usual_width
+from tidemend.sources.parsed import Stated
+from tidemend.sources.table import levels
+from tidemend.sources.table.cells import Grid
 from tidemend.sources.table.header import stated_units, stated_zone
-from tidemend.sources.table.stamps import HOUR, MINUTE, ORDERS, plain, take_apart
+from tidemend.sources.table.sample import LEVEL_WORDS, Sample
+from tidemend.sources.table.stamps import HOUR, MINUTE, plain
+from tidemend.sources.time_formats import NUMBERED, formatted_times
 
 _PARTS = (
     r"year|yr|yyyy|yy|annee|an|ano|anno|jahr|jaar",
@@ -21,19 +24,11 @@ _PARTS = (
     r"minute|minutes|min|mi|mn|mm|minuto|minuti",
     r"second|seconds|sec|ss|seconde|segundo",
 )
-_LEVEL = (
-    r"level|height|elev|nive[al]|livello|hauteur|altura|altezza|waterstand|pegel|aslv|"
-    r"\b(sl|slev|wl|ssh|observed|verified)\b"
-)
 _NOT_LEVEL = (
-    r"resid|predi|previs|prev[uo]|astro|surge|flag|\bqc|quality|sigma|std|"
+    r"resid|predi|previs|prev[uo]|astro|surge|flag|\bqc|quality|sigma|\bstd|std\b|"
     r"temp(?!s\b)|baro|wind|batt|salin|latitude|longitude"
 )
-_NO_DATES = (
-    "found no column of dates. If they are in several columns, name them with `time` (--time); "
-    "if they are a spreadsheet's day numbers, format them as dates and save again"
-)
-_UNITS_CELL = r"(?i)^[(\[]|^(utc|gmt|[cm]?m|\w*met(er|re)s)$"
+_ROWS_PER_GLANCE = 60  # enough to tell that a column holds no dates
 _CLOCK = r"\d\d?[:h]\d\d.*"
 _CLOCK_SUFFIX = r"(?i)[ap]\.?m\.?|utc|gmt|z|[+-]\d\d:\d\d|[+-](0\d|1[0-4])[03]0"
 
@@ -49,9 +44,9 @@ class Layout:
     names: list[str]  # "" where a column has no heading
     time: list[int]
     levels: list[int]  # one column, or 24 for a day a row
-    first_hour: int
-    stated_units: str | None
-    stated_zone: str | None
+    stated: Stated
+    first_hour: int = 0
+    has_decimal_hours: bool = False
 
     def describe(self, columns: list[int]) -> str:
         return ", ".join(repr(self.names[c]) if self.names[c] else f"column {c + 1}" for c in columns)
@@ -70,104 +65,38 @@ def column_of(names: list[str], wanted: str, setting: str) -> int:
     raise NoLayout(f"`{setting}` ({option}) names {wanted!r}, which is not exactly one of its columns: {known}")
 
 
-class _Sample:
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
-        self.rows = grid.sample()
-        self.usual = usual_width(list(self.rows.values())) if self.rows else 0
-        self.width = max(self.usual, int(np.percentile([len(row) for row in self.rows.values()] or [0], 90)))
-        self.columns = [[row[c] if c < len(row) else "" for row in self.rows.values()] for c in range(self.width)]
-        self.names = self.headings = [""] * self.width
-
-    def stamps(self, columns: list[int]) -> Array:
-        return take_apart([" ".join(cells).strip() for cells in zip(*(self.columns[c] for c in columns), strict=True)])
-
-    def dated(self, columns: list[int]) -> Array:
-        fields = self.stamps(columns)
-        return np.isfinite([times.days(fields, order) for order in ORDERS]).any(axis=0) & np.isfinite(
-            times.seconds_of_day(fields)
-        )
-
-    def share(self, column: int, pattern: str) -> float:
-        return float(np.mean([bool(re.fullmatch(pattern, cell)) for cell in self.columns[column]]))
-
-    def values(self, column: int) -> Array:
-        values = levels.to_numbers(self.columns[column], units=None, decimal=None)
-        return values[np.isfinite(values)]
-
-    def is_numeric(self, column: int) -> bool:
-        cells = [cell for cell in self.columns[column] if not levels.is_blank(cell)]
-        return sum(map(levels.is_number, cells)) > 0.6 * len(cells)
-
-    def read_header(self, first_line: int, wanted: str | None) -> None:
-        """Of the few lines above the data, the headings are the first that is as wide as they are."""
-        above = [self.grid.split(line.lstrip("#% ")) for line in self.grid.lines[max(0, first_line - 20) : first_line]]
-        above = [cells for cells in above if re.search(r"\w", "".join(cells))][-3:]
-        if self.grid.separator == " ":
-            above = [re.findall(r"[^\s(\[]+(?: ?[(\[].*?[)\]])?", " ".join(cells)) or cells for cells in above]
-        fits = [len(cells) == self.usual or (len(cells) > self.usual and self.grid.separator != " ") for cells in above]
-        if not any(fits):
-            if (
-                above
-                and self.grid.separator == ","
-                and 1 < len(above[-1]) == self.width - 1
-                and self.share(self.width - 1, r"\d*") > 0.9
-            ):
-                raise TidemendError(
-                    "its rows have one more cell than its header, "
-                    "as when commas are both separator and decimal mark. Save it with semicolons"
-                )
-            return
-        block = above[fits.index(True) :]
-        if named := [number for number, cells in enumerate(block) if wanted in cells and not wanted.isdigit()]:
-            block = block[named[0] :]
-        elif self.grid.separator == " ":
-            block = [cells for cells in block if len(cells) == self.usual][-1:]
-        elif sum(len(cell) < 2 or bool(re.search(_UNITS_CELL, cell)) for cell in block[-1]) > 0.3 * len(block[-1]):
-            block = block[-2:]
-        elif fits[-1]:
-            block = block[-1:]
-        block = [(cells + [""] * self.width)[: self.width] for cells in block]
-        self.names, self.headings = block[0], [" ".join(parts).strip() for parts in zip(*block, strict=True)]
-
-    def part(self, number: int) -> list[int]:
-        return [c for c, name in enumerate(self.names) if re.fullmatch(rf"({_PARTS[number]})(\W.*)?", plain(name))]
+def _named(sample: Sample, part: int) -> list[int]:
+    return [c for c, name in enumerate(sample.names) if re.fullmatch(rf"({_PARTS[part]})(\W.*)?", plain(name))]
 
 
 def find_layout(grid: Grid, given: TableFormat, setting: str) -> Layout:
-    sample = _Sample(grid)
+    """`setting` is the one that `given.level` came from."""
+    sample = Sample(grid, given)
     if sample.width < 2:
-        raise NoLayout("found no rows with both a time and a level")
-    date = _date_columns(sample)
-    indices = np.array(list(sample.rows))
-    like_data = np.array(
-        [
-            (len(row) >= 2 and any(map(levels.is_number, row[1:]))) or len(row) >= sample.usual
-            for row in sample.rows.values()
-        ]
-    )
-    dated = (
-        sample.dated(date) if date else np.array([all(map(levels.is_number, row[-2:])) for row in sample.rows.values()])
-    )
+        raise NoLayout("found no rows with both a time and a level. Check `separator` (--separator)")
+    date, indices, rows = _date_columns(sample), np.array(list(sample.rows)), sample.rows.values()
+    like_data = [(len(row) >= 2 and any(map(levels.is_number, row[1:]))) or len(row) >= sample.usual for row in rows]
+    dated = sample.dated(date) if date else np.array([all(map(levels.is_number, row[-2:])) for row in rows])
     if not (dated & like_data).any():
-        raise NoLayout(_NO_DATES)
+        raise _no_dates(sample)
     first_line = int(indices[dated & like_data][0])
     while first_line and np.isin(first_line - 1, indices[dated]):
         first_line -= 1
-    sample.read_header(first_line, given.level)
+    sample.read_header(first_line, given.header_row, given.level)
     if given.time:
         time = [column_of(sample.names, name, "time") for name in given.time]
     else:
-        named = [sample.part(number) for number in range(3)]
-        date = [columns[0] for columns in named] if all(named) else date
+        named = [_named(sample, part) for part in range(3)]
+        date = [columns[0] for columns in named] if all(named) and not given.time_format else date
         if not date:
-            raise NoLayout(_NO_DATES)
-        time = date + _clock_columns(sample, date)
+            raise _no_dates(sample)
+        time = date if given.time_format else date + _clock_columns(sample, date)
+    sample.has_decimal_hours = len(time) > 1 and not given.time_format and _are_decimal_hours(sample, time[-1])
     if sample.dated(time).mean() < 0.5:
-        raise NoLayout(
-            f"cannot read {' '.join(sample.columns[c][len(indices) // 2] for c in time)!r} as a date and time"
-        )
-    numeric = [c for c in range(sample.width) if c not in time and sample.is_numeric(c)]
+        example = " ".join(sample.columns[c][len(indices) // 2] for c in time)
+        raise NoLayout(f"cannot read {example!r} as a date and time. Check `separator`, `time` and `time_format`")
+    flag = column_of(sample.names, given.flag, "flag") if given.flag else None
+    numeric = [c for c in range(sample.width) if c not in (*time, flag) and sample.is_numeric(c)]
     if given.level:
         columns, first_hour = [column_of(sample.names, given.level, setting)], 0
     elif len(numeric) >= 24 and not (sample.stamps(time)[:, HOUR] > 0).any():
@@ -175,35 +104,57 @@ def find_layout(grid: Grid, given: TableFormat, setting: str) -> Layout:
     else:
         columns, first_hour = [_level_column(sample, numeric)], 0
     preamble, has_header = grid.lines[:first_line][-100:], any(sample.names)
-    titles = [line for line in preamble if not has_header or len(grid.split(line)) < max(3, sample.width)]
+    titles = [line for line in preamble if not has_header or len(grid.split(line)) < max(3, sample.usual)]
     heading = " ".join([sample.headings[column] for column in columns] if has_header else preamble[-1:])
-    units, zone = stated_units(heading, titles), stated_zone(" ".join(sample.headings[c] for c in time), titles)
-    return Layout(first_line, sample.width, sample.names, time, columns, first_hour, units, zone)
+    stated = Stated(stated_units(heading, titles), stated_zone(" ".join(sample.headings[c] for c in time), titles))
+    return Layout(first_line, sample.width, sample.names, time, columns, stated, first_hour, sample.has_decimal_hours)
 
 
-def _date_columns(sample: _Sample) -> list[int]:
+def _date_columns(sample: Sample) -> list[int]:
     """The first column of dates, or else the first few that make one up with a full year or a month's name."""
-    for size in (1, 3, 5):
-        for first in range(min(sample.width - size, 12) + 1):
+    glance = len(sample.rows) // _ROWS_PER_GLANCE + 1
+    for size in range(1, 7) if sample.time_format else (1, 3, 5):
+        for first in range(sample.width - size + 1):
             columns = list(range(first, first + size))
-            whole = any(sample.share(c, r"\d{4}|[^\W\d]{3,}\.?") > 0.5 for c in columns)
-            if (size == 1 or whole) and sample.dated(columns).mean() > 0.5:
+            if sample.dated(columns, glance).mean() > 0.5 and (
+                size == 1 or sample.time_format or any(sample.share(c, r"\d{4}|[^\W\d]{3,}\.?") > 0.5 for c in columns)
+            ):
                 return columns
     return []
 
 
-def _clock_columns(sample: _Sample, date: list[int]) -> list[int]:
+def _no_dates(sample: Sample) -> NoLayout:
+    if sample.time_format:
+        return NoLayout(f"no column fits the `time_format` (--time-format) {sample.time_format}")
+    fitting = [name for name in NUMBERED if formatted_times(sample.columns[0], name).notna().mean() > 0.5]
+    advice = f"If its first column counts the time, set `time_format` (--time-format) to {' or '.join(fitting)}"
+    other = "Name their columns with `time` (--time), or give their pattern with `time_format` (--time-format)"
+    return NoLayout(f"found no column of dates. {advice if fitting else other}")
+
+
+def _are_decimal_hours(sample: Sample, column: int) -> bool:
+    """13.30 is half past one, unless the column has fractions that no minutes would give."""
+    if sample.share(column, r"\d\d?([.,]\d+)?") < 0.9:
+        return False
+    fractions = set(np.round(sample.values(column) % 1, 3))
+    return bool(max(fractions) >= 0.6 or fractions == {0, 0.5} or sample.share(column, r"\d+[.,]000+") > 0.9)
+
+
+def _clock_columns(sample: Sample, date: list[int]) -> list[int]:
     chosen: list[int] = []
     others = [c for c in [*range(max(date) + 1, sample.width), *range(max(date))] if c not in date]
     fields = sample.stamps(date)
     if not ((fields[:, HOUR] > 0) | (fields[:, MINUTE] > 0)).any():
         chosen = [c for c in others if sample.share(c, _CLOCK) > 0.5][:1]
     numeric = [c for c in others if sample.is_numeric(c)]
-    if not chosen and (len(numeric) < 24 or len(sample.part(3)) == 1) and (fields[:, HOUR] < 0).mean() > 0.5:
+    if not chosen and (len(numeric) < 24 or len(_named(sample, 3)) == 1) and (fields[:, HOUR] < 0).mean() > 0.5:
         # Hour, minute and second as plain numbers: each is named so, or tells more rows apart.
         for number in (3, 4, 5):
-            named = [c for c in sample.part(number) if c in others and c not in chosen]
+            named = [c for c in _named(sample, number) if c in others and c not in chosen]
             column = named[0] if named else max(date + chosen) + 1
+            if number == 3 and column in numeric and _are_decimal_hours(sample, column):
+                is_a_clock = abs(np.sign(np.diff(sample.values(column)[:500], append=0)).mean()) > 0.7  # few falls
+                return [column] if named or is_a_clock else []
             if (
                 column not in numeric
                 or len(numeric) - len(chosen) < 2
@@ -217,7 +168,7 @@ def _clock_columns(sample: _Sample, date: list[int]) -> list[int]:
             if not (named or steady or after > 1.2 * before):
                 break
             chosen.append(column)
-    while (following := max(date + chosen) + 1) < sample.width - 1 and sample.share(following, _CLOCK_SUFFIX) > 0.8:
+    while (following := max(date + chosen) + 1) < sample.width and sample.share(following, _CLOCK_SUFFIX) > 0.8:
         chosen.append(following)
     return chosen
 
@@ -231,31 +182,28 @@ def _is_counter(values: Array) -> bool:
     )
 
 
-def _level_column(sample: _Sample, numeric: list[int]) -> int:
+def _level_column(sample: Sample, numeric: list[int]) -> int:
     if not numeric:
         raise NoLayout("found no column of levels beside the times: it is empty, or not numbers")
     headings = [plain(heading).replace("_", " ") for heading in sample.headings]
-    possible = [c for c in numeric if not re.search(_NOT_LEVEL, headings[c])]
 
     def is_code(column: int) -> bool:
         values = sample.values(column)
-        return (
-            _is_counter(values)
-            or len(set(values)) == 1
-            or (len(values) > 0 and set(values) <= set(range(10)) and len(set(values)) <= 6)
-        )
+        distinct = set(values)
+        is_few_digits = distinct <= set(range(10)) and len(distinct) <= 6
+        return len(values) > 1 and (_is_counter(values) or len(distinct) == 1 or is_few_digits)
 
-    measured = [c for c in possible if not is_code(c)]
-    named = [c for c in possible if re.search(_LEVEL, headings[c])]
+    measured = [c for c in numeric if not re.search(_NOT_LEVEL, headings[c]) and not is_code(c)]
+    named = [c for c in measured if re.search(LEVEL_WORDS, headings[c])]
     with_length = [c for c in measured if re.search(r"[(\[ ]([cm]?m|ft)\b", headings[c])]
-    for candidates in (possible, named if set(with_length) <= set(named) else [], measured):
+    for candidates in (named if set(with_length) <= set(named) else [], measured):
         if len(candidates) == 1:
             return candidates[0]
     choices = ", ".join(repr(sample.names[c]) if sample.names[c] else str(c + 1) for c in measured or numeric)
     raise TidemendError(f"cannot tell which column is the level. Set `level` (--level) to one of {choices}")
 
 
-def _hour_columns(sample: _Sample, numeric: list[int], given: TableFormat) -> tuple[list[int], int]:
+def _hour_columns(sample: Sample, numeric: list[int], given: TableFormat) -> tuple[list[int], int]:
     labels = [re.fullmatch(r"\D*(\d\d?)(?:\D?00)*\D*", name) for name in sample.names]
     hours = [int(label[1]) if label else None for label in labels]
     for start in range(sample.width - 23):

@@ -1,23 +1,16 @@
-"""Turn cells into numbers, and tell readings from sentinels and providers' marks."""
+"""Turn cells into numbers, and tell which are blank or marked."""
 
 import re
 import unicodedata
 
 import numpy as np
 
-from tidemend.catalog.fields import METRES_IN
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
-from tidemend.records.spans import run_lengths
 
-_NUMBER = re.compile(r"([+-]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?)(m|cm|mm|ft)?")
+_NUMBER = re.compile(r"([+-]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?)(?:(m|cm|mm|ft)|(?P<mark>[A-Z]))?")
 _TIDY = str.maketrans({"\u2212": "-", "\u2013": "-", " ": "", "'": "", "\u2019": ""})
-# Blank in its usual spellings, or a value that BODC marks as improbable (M), null (N) or interpolated (T).
-_NO_READING = re.compile(r"(?i:|nan|n/?a|n\.?/?d\.?|#n/[ad]|null|none|missing|[-*/?.]+)|[+-]?[\d.,]+ ?[MNT]")
-_SENTINELS = [-32767, -32768, -32.767, -3276.7, -327.67, 32767, -99, -999, -9999, -99999, 9999, 99999, 999999]
-_SENTINELS += [
-    sign * value for sign in (1, -1) for value in (9.999, 99.9, 99.99, 99.999, 99.9999, 999.9, 999.99, 9999.9)
-]
+_BLANK = re.compile(r"(?i)|nan|-?inf|n/?a|n\.?/?d\.?|#n/[ad]|null|none|missing|mm?|[-*/?.]+")
 _RARE_SHARE = 0.04  # where trailing zeros are left out, one value in a hundred is two digits short
 
 
@@ -26,7 +19,12 @@ def _number(cell: str) -> re.Match[str] | None:
 
 
 def is_blank(cell: str) -> bool:
-    return bool(_NO_READING.fullmatch(cell))
+    return bool(_BLANK.fullmatch(cell))
+
+
+def is_marked(cell: str) -> bool:
+    """Whether a capital letter follows its number."""
+    return bool((match := _number(cell)) and match["mark"])
 
 
 def is_number(cell: str) -> bool:
@@ -66,19 +64,3 @@ def is_cut_short(cells: list[str], values: Array) -> bool:
         return bool(np.mean(decimals[:-1] <= decimals[-1]) < _RARE_SHARE)
     jump, usual = abs(values[-1] - values[-2]), np.nanmax(np.abs(np.diff(values[:-1])), initial=0)
     return bool(len(cells[-1]) < len(cells[-2]) and jump > usual)
-
-
-def sentinels(values: Array, units: str) -> Array:
-    """Which values, in time order, stand for "missing". −99 cm or 9999 mm is a level if the curve passes through it."""
-    suspect = np.isin(values, _SENTINELS) | (np.isin(values, (99, 999)) & (values * METRES_IN[units] > 50))
-    others = values[~suspect]
-    if len(others) < 3 or not suspect.any():
-        return suspect
-    at = np.flatnonzero(suspect)
-    expected = np.interp(at, np.flatnonzero(~suspect), others)
-    lengths = run_lengths(suspect)[at]
-    bend = np.percentile(np.abs(np.diff(others, 2)), 95) + 0.02 / METRES_IN[units]
-    step = np.percentile(np.abs(np.diff(others)), 95) * ((at == 0) | (at == len(values) - 1))
-    on_curve = np.abs(values[at] - expected) <= bend * np.minimum(lengths, 2) + step
-    suspect[at[on_curve & (lengths <= 30)]] = False
-    return suspect

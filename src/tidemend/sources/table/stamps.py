@@ -14,6 +14,7 @@ import pandas as pd
 from babel.dates import get_day_names, get_month_names
 
 from tidemend.records.arrays import Array
+from tidemend.sources.time_formats import formatted_times
 
 FIELDS = ("first", "second", "third", "hour", "minute", "seconds", "offset_minutes", "order")
 FIRST, SECOND, THIRD, HOUR, MINUTE, SECONDS, OFFSET, ORDER = range(len(FIELDS))
@@ -24,7 +25,7 @@ UNREADABLE, ABSENT = -1, -9999
 _LANGUAGES = ("en", "fr", "pt", "es", "it", "de", "nl")
 _FILLERS = {"de", "del", "er", "st", "nd", "rd", "th", "o", "t", "h", "at", "a", "as", "ore", "feira", "min"}
 _ZONE = re.compile(
-    r"(?: ?\b(?:utc|gmt))? ?(?P<sign>[+-])(?P<hours>99?)(?::?(?P<minutes>99))?$|(?<=[9 m])\(?(?:z|utc|gmt)\)?$"
+    r"(?: ?\b(?:utc|gmt))? ?(?P<sign>[+-])(?P<hours>99?)(?::?(?P<minutes>99))?(?::99)?$|(?<=[9 m])\(?(?:z|utc|gmt)\)?$"
 )
 _CLOCK = re.compile(r"(?<!9)(99?) ?[:h] ?(99?)(?::(99?)(?:[.,](9)9*)?)?(?!9)")
 _DIGITS_AS_NINE = str.maketrans("012345678", "9" * 9)
@@ -123,13 +124,22 @@ def _read_shape(shape: str, digits: Array) -> Array | None:
     return fields
 
 
-def take_apart(texts: Sequence[str]) -> Array:
+def take_apart(texts: Sequence[str], time_format: str | None = None) -> Array:
     """A row of FIELDS for each text. ORDER is UNREADABLE where it is no date."""
     fields = np.full((len(texts), len(FIELDS)), UNREADABLE, np.int32)
     if not len(texts):
         return fields
+    if time_format:
+        times = formatted_times(texts, time_format)
+        parts = times.year, times.month, times.day, times.hour, times.minute, times.second
+        rest = np.tile([0 if times.tz else ABSENT, ORDERS.index("ymd")], (len(texts), 1))
+        return np.where(times.isna()[:, None], fields, np.c_[np.nan_to_num(np.transpose(parts)), rest]).astype(np.int32)
     joined = unicodedata.normalize("NFC", "\n".join(text if len(text) <= _LONGEST else "" for text in texts)).lower()
-    characters = np.array(joined.split("\n"), f"U{_LONGEST}").view(np.int32).reshape(len(texts), -1)
+    characters = (
+        np.array(joined.split("\n"), f"U{2 * _LONGEST if not joined.isascii() else _LONGEST}")
+        .view(np.int32)
+        .reshape(len(texts), -1)
+    )
     codes, shapes = pd.factorize(np.array(joined.translate(_DIGITS_AS_NINE).split("\n"), object))
     for code, rows in pd.Series(codes).groupby(codes).indices.items():
         shape = shapes[code]

@@ -1,12 +1,12 @@
-"""Turn the parts of stamps into UTC: the order of day and month, midnight, and the time zone."""
+"""Turn the parts of stamps into times on the file's own clock: the order of day and month, and midnight."""
 
-from datetime import date, tzinfo
+from datetime import date
 
 import numpy as np
-import pandas as pd
 
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
+from tidemend.sources.local_time import is_in_order
 from tidemend.sources.table.stamps import ABSENT, HOUR, MINUTE, OPEN, ORDER, ORDERS, SECONDS, UNREADABLE
 
 DAY = 86400
@@ -70,44 +70,5 @@ def local_seconds(day: Array, clock: Array) -> tuple[Array, bool]:
     day, clock = day[::direction], clock[::direction]
     follows_evening = np.r_[False, (day[1:] == day[:-1]) & (clock[:-1] > DAY / 2)]
     precedes_next_day = np.r_[(day[1:] > day[:-1]) & ((clock[1:] > 0) | (day[1:] > day[:-1] + 1)), True]
-    ending = (clock == 0) & follows_evening & precedes_next_day & _in_order(day * DAY + clock)
+    ending = (clock == 0) & follows_evening & precedes_next_day & is_in_order(day * DAY + clock)
     return ((day + ending) * DAY + clock)[::direction], bool(ending.any())
-
-
-def _in_order(seconds: Array) -> bool:
-    return bool(np.mean(np.diff(seconds, append=np.inf) >= 0) > 0.85)
-
-
-def to_utc(local: Array, offset_minutes: Array, zone: tzinfo | None) -> Array:
-    """UTC seconds. NaN for a stamp in an hour that the zone skips, or repeats without the file showing which it is."""
-    utc = np.where(offset_minutes == ABSENT, np.nan, local - offset_minutes * 60.0)
-    bare = np.flatnonzero(np.isnan(utc))
-    if not len(bare):
-        return utc
-    if zone is None:
-        raise TidemendError(
-            "it does not state its time zone. Set `timezone` (--timezone), such as UTC, '+01:00' or Africa/Douala"
-        )
-    bare = bare if _in_order(local[bare]) else bare[::-1]
-    stamps = pd.DatetimeIndex(local[bare].astype("int64").astype("datetime64[s]"))
-    early, late = (
-        _seconds(stamps.tz_localize(zone, ambiguous=np.full(len(bare), dst), nonexistent="NaT"))
-        for dst in (True, False)
-    )
-    utc[bare] = early
-    repeated = np.flatnonzero(np.abs(late - early) > 0)
-    passes = pd.Series(repeated).groupby(local[bare][repeated])
-    twice = (passes.transform("size") == 2).to_numpy() & _in_order(local[bare])
-    either = np.sort([early[repeated], late[repeated]], axis=0)
-    utc[bare[repeated]] = np.where(twice, np.where(passes.cumcount() == 0, either[0], either[1]), np.nan)
-    if np.isnan(early).any() and not twice.any():
-        raise TidemendError(
-            f"it has a reading at {stamps[np.isnan(early)][0]}, a time that {zone} skips, "
-            "so its clock seems not to keep "
-            "summer time. Set `timezone` (--timezone) to its fixed offset, such as '+01:00'"
-        )
-    return utc
-
-
-def _seconds(times: pd.DatetimeIndex) -> Array:
-    return np.where(times.isna(), np.nan, times.as_unit("s").asi8)

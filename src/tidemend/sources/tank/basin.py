@@ -5,11 +5,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from tidemend.catalog.entries import TableLayout
 from tidemend.catalog.fields import METRES_IN
 from tidemend.errors import TidemendError
 from tidemend.sources.files import read_file
+from tidemend.sources.parsed import settle_units
+from tidemend.sources.sheets import sheets
 from tidemend.sources.table import header, levels
-from tidemend.sources.table.cells import Grid, grids, sheets, usual_width
+from tidemend.sources.table.cells import Grid, grids, usual_width
 from tidemend.waves.sea import Sea, resample
 
 _FIRST_DAY_NUMBER = 10_000  # from here on, more likely a spreadsheet's date than a time in seconds
@@ -24,9 +27,9 @@ def _is_data(row: list[str]) -> bool:
 
 
 def _find_grid(path: Path) -> Grid:
-    for lines in sheets(read_file(path), None).values():
+    for lines in sheets(read_file(path), TableLayout()).values():
         for grid in grids(lines):
-            rows = list(grid.sample().values())
+            rows = list(grid.sample(0).values())
             if rows and usual_width(rows) > 1 and np.mean([_is_data(row) for row in rows]) > 0.8:
                 return grid
     raise TidemendError(
@@ -47,7 +50,7 @@ def read_basin(path: Path, units: str | None) -> Sea:
         raise TidemendError(f"{path.name} line {garbled[0]} is not a row of numbers")
     try:
         for heading in zip(*(row[1:] for row in above), strict=False):
-            units = header.settle_units(units, header.stated_units(" ".join(heading), ()))
+            units = settle_units(units, header.stated_units(" ".join(heading), ()))
     except TidemendError as error:
         raise TidemendError(f"{path.name}: {error}") from error
     cells = np.array([rows[number] + [""] * (len(headings) - len(rows[number])) for number in data], object)
@@ -83,6 +86,6 @@ def counts_seconds(path: Path) -> bool:
         grid = _find_grid(path)
     except TidemendError:
         return False
-    first = [row[0] for row in grid.sample().values() if _is_data(row)][:200]
+    first = [row[0] for row in grid.sample(0).values() if _is_data(row)][:200]
     seconds = levels.to_numbers(first, units=None, decimal=None)
     return bool(len(seconds) > 1 and 0 < np.median(np.diff(seconds)) < 1 and seconds[0] < _FIRST_DAY_NUMBER)

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from tidemend.records.readings import Readings
 from tidemend.records.statistics import robust_deviation
 from tidemend.sources.download import Cache, Download, NotFound
 from tidemend.sources.files import read_file
-from tidemend.sources.uhslc.formats import FAST_DELIVERY, read_uhslc
+from tidemend.sources.uhslc.formats import read_parts
+from tidemend.sources.uhslc.parts import FAST_DELIVERY, Version
 
 _LEAST_OVERLAP_HOURS = 72
 _AGREEMENT = 0.02  # metres, in both the median and the scatter of the difference
@@ -23,36 +25,46 @@ class Listed:
     id: int
     name: str
     country: str
-    position: tuple[float, float]  # latitude, longitude
+    position: tuple[float, float] | None  # latitude, longitude
     basin: str | None
-    versions: tuple[str, ...]
+    versions: tuple[str, ...]  # in the order in which they end
     has_fast_delivery: bool
 
 
 def _read_list(path: Path) -> dict[int, Listed]:
-    stations = {}
     try:
-        for feature in json.loads(path.read_bytes())["features"]:
-            about, (longitude, latitude, *_) = feature["properties"], feature["geometry"]["coordinates"]
-            stations[int(about["uhslc_id"])] = Listed(
-                int(about["uhslc_id"]),
-                about["name"],
-                about.get("country") or "",
-                (latitude, round((longitude + 180) % 360 - 180, 6)),
-                about.get("rq_basin"),
-                tuple(sorted(letter.lower() for letter in about.get("rq_versions") or ())),
-                any((about.get("fd_span") or {}).values()),
-            )
-    except (ValueError, KeyError, TypeError) as error:
+        return {station.id: station for station in map(_listed, json.loads(path.read_bytes())["features"])}
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise TidemendError(f"it is not UHSLC's station list: {error!r}") from error
-    return stations
+
+
+def _listed(feature: dict[str, Any]) -> Listed:
+    about = feature["properties"]
+    longitude, latitude, *_ = (feature.get("geometry") or {}).get("coordinates") or (None, None)
+    # A version without an end is still open.
+    ends = {
+        letter.lower(): (span or {}).get("end") or "9999" for letter, span in (about.get("rq_versions") or {}).items()
+    }
+    return Listed(
+        int(about["uhslc_id"]),
+        about["name"],
+        about.get("country") or "",
+        None if latitude is None or longitude is None else (latitude, round((longitude + 180) % 360 - 180, 6)),
+        about.get("rq_basin"),
+        tuple(sorted(ends, key=lambda letter: (ends[letter], letter))),
+        any((about.get("fd_span") or {}).values()),
+    )
 
 
 def _count_readings(path: Path) -> int:
     file = read_file(path)
     if path.suffix == ".csv" and file.ends_mid_line:
         raise TidemendError("it does not end with a whole line")
-    return sum(len(series.hours) for series in read_uhslc([file]))
+    parts, asked = read_parts(file), Version.of_name(path.name)
+    for found in (part.version for part in parts if part.version):
+        if asked and (found.station != asked.station or (asked.letter and found.letter != asked.letter)):
+            raise TidemendError(f"it holds {found}, and not {asked}")
+    return sum(len(part.rows.lines) for part in parts)
 
 
 @dataclass(frozen=True)
@@ -73,19 +85,21 @@ class Archive:
             raise TidemendError(f"UHSLC's station list has no station {number}")
         return self.stations[number]
 
-    def fetch(self, number: int, version: str | None) -> tuple[list[Download], list[str]]:
-        """The named version, or else the latest and fast delivery; and what could not be had."""
+    def fetch(self, number: int, version: str | None, tier: str | None) -> tuple[list[Download], list[str]]:
+        """The named version or tier, or else the latest version and fast delivery; and what could not be had."""
         station = self.station(number)
         if version and version not in station.versions:
             raise TidemendError(
-                f"UHSLC {number} has no version {version}; it has {', '.join(station.versions) or 'none'}"
+                f"UHSLC {number} has no version {version}; it has {', '.join(sorted(station.versions)) or 'none'}"
             )
         files, absent = [], []
-        if station.versions and station.basin:
+        if station.versions and station.basin and tier != "fast":
             files.append(
                 self._hourly(f"rqds/{station.basin.lower()}/hourly/h{number:03}{version or station.versions[-1]}")
             )
-        if not files or (station.has_fast_delivery and not version):
+        if not files and tier == "research":
+            raise TidemendError(f"UHSLC {number} has no research-quality record. Leave out `tier`")
+        if not files or (station.has_fast_delivery and not version and not tier):
             try:
                 files.append(self._hourly(f"fast/hourly/h{number:03}"))
             except TidemendError as error:
@@ -121,5 +135,8 @@ def merge_tiers(series: list[Readings]) -> list[Readings]:
         reason = f"they differ by {np.median(difference):+.3f} ± {robust_deviation(difference):.3f} m"
     else:
         return research + [replace(readings, datum=latest.datum) for readings in fast]
-    warning = f"left out fast delivery, which may be another site or zero than {latest.name}: {reason}"
+    warning = (
+        f"left out fast delivery, which may be another site or zero than {latest.name}: {reason}. "
+        "A source with `tier: fast` takes it by itself"
+    )
     return [replace(latest, warnings=(*latest.warnings, warning)), *research[1:]]

@@ -1,0 +1,131 @@
+"""What any reader makes of a file, and how that becomes readings in metres and UTC."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tidemend.catalog.entries import TableFormat, TableLayout
+from tidemend.catalog.fields import METRES_IN
+from tidemend.catalog.zones import parse_zone
+from tidemend.errors import TidemendError
+from tidemend.records.arrays import Array
+from tidemend.records.hours import SECONDS_PER_HOUR
+from tidemend.records.readings import Quality, Readings
+from tidemend.sources.local_time import to_utc
+from tidemend.sources.merging import FileRows, refuse_daily_values, skipped
+from tidemend.sources.sentinels import sentinels
+
+UNIT_WORDS = {
+    "mm": r"mm|mill?imet(?:er|re|ro|ri)s?",
+    "cm": r"cm|centimet(?:er|re|ro|ri)s?",
+    "m": r"m|met(?:er|re|ro|ri)s?",
+    "ft": r"ft|feet|foot",
+}
+_ZONE_SAMPLES = 50
+_OVERRULE = "If the file is wrong, add `ignore_header` (--ignore-header)"
+_EARLIEST, _LATEST = (pd.Timestamp(year).timestamp() for year in ("1700", "2201"))
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What a file, or its format, says of its readings."""
+
+    units: str | None = None
+    zone: str | None = None
+    missing: tuple[float, ...] | None = None  # by default the usual sentinels
+    position: tuple[float, float] | None = None
+    datum: str | None = None
+    credit: str | None = None
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """The arrays have an element for each value, in the file's order."""
+
+    seconds: Array  # since 1970, on the file's own clock
+    values: Array  # in the file's own units; NaN for none
+    lines: Array  # the number of the line, or of the record, that holds it
+    stated: Stated
+    quality: Array | Quality = Quality.FINAL
+    offset_minutes: Array | float = np.nan  # east of UTC, where a stamp has its own
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def length_unit(word: str) -> str | None:
+    return next((unit for unit, words in UNIT_WORDS.items() if re.fullmatch(words, word.strip().lower())), None)
+
+
+def settle_units(given: str | None, stated: str | None, advice: str = "Correct one of them") -> str:
+    if given and stated and given != stated:
+        raise TidemendError(f"it gives the level in {stated}, but `units` (--units) says {given}. {advice}")
+    units = given or stated
+    if units is None:
+        raise TidemendError("it does not state its units. Set `units` (--units) to m, cm, mm or ft")
+    return units
+
+
+def utc_hours(parsed: Parsed, given: TableLayout) -> Array:
+    """NaN where the zone skips the time, or repeats it. A stamp's own offset goes before any zone."""
+    overrules = bool(given.ignore_header and given.timezone)
+    utc = parsed.seconds - (np.nan if overrules else parsed.offset_minutes * 60.0)
+    bare, zone = np.isnan(utc), given.timezone or parsed.stated.zone
+    if not bare.any():
+        return utc / SECONDS_PER_HOUR
+    if zone is None:
+        raise TidemendError(
+            "it does not state its time zone. Set `timezone` (--timezone), such as UTC, '+01:00' or Africa/Douala"
+        )
+    local, stated = parsed.seconds[bare], parsed.stated.zone
+    moments = pd.to_datetime(local[:: len(local) // _ZONE_SAMPLES + 1], unit="s").to_pydatetime()
+    if (
+        stated
+        and not overrules
+        and any(parse_zone(zone).utcoffset(t) != parse_zone(stated).utcoffset(t) for t in moments)
+    ):
+        raise TidemendError(f"it gives the times in {stated}, but `timezone` (--timezone) says {zone}. {_OVERRULE}")
+    utc[bare] = to_utc(local, parse_zone(zone))
+    return utc / SECONDS_PER_HOUR
+
+
+def as_rows(name: str, parsed: Parsed, given: TableFormat) -> FileRows:
+    """The readings of the file with that `name`, in its own order."""
+    if not ((parsed.seconds >= _EARLIEST) & (parsed.seconds < _LATEST)).all():
+        raise TidemendError("it has times that are missing, or outside the years 1700 to 2200")
+    stated = parsed.stated
+    units = settle_units(given.units, None if given.units and given.ignore_header else stated.units, _OVERRULE)
+    hours = utc_hours(parsed, given)
+    refuse_daily_values(hours[np.isfinite(hours)])
+    zone, has_value = given.timezone or stated.zone, np.isfinite(parsed.values)
+    unplaced = skipped(parsed.lines[np.isnan(hours) & has_value], f"in an hour that {zone} skips or repeats")
+    at = np.flatnonzero(np.isfinite(hours) & has_value)
+    at = at[np.argsort(hours[at], kind="stable")]
+    is_missing = np.isin(parsed.values[at], (*(given.missing or ()), *(stated.missing or ())))
+    if given.missing is None:
+        is_missing[~is_missing] = sentinels(parsed.values[at[~is_missing]], units)
+    at = np.sort(at[~is_missing])
+    quality = np.broadcast_to(parsed.quality, hours.shape)[at].astype(np.uint8)
+    has_own_zone = np.isfinite(parsed.offset_minutes).all() and not (given.ignore_header and given.timezone)
+    counts = {Quality(code).name.lower(): count for code, count in enumerate(np.bincount(quality)) if code and count}
+    notes = [
+        *parsed.notes,
+        f"levels in {units}{', inverted' * given.inverted}",
+        "times in the zone that each stamp gives" if has_own_zone else f"times in {zone}",
+        *[f"{len(hours) - len(at):,} values are blank, sentinels or skipped"] * (len(at) < len(hours)),
+        *(f"{count:,} values are marked as {verdict}" for verdict, count in counts.items()),
+    ]
+    latitude, longitude = stated.position or (np.nan, np.nan)
+    readings = Readings(
+        name,
+        hours[at],
+        parsed.values[at] * METRES_IN[units] * (-1 if given.inverted else 1),
+        quality,
+        datum=stated.datum,
+        position=(latitude, (longitude + 180) % 360 - 180) if abs(latitude) <= 90 and abs(longitude) <= 360 else None,
+        credit=stated.credit,
+        notes=tuple(notes),
+        warnings=(*parsed.warnings, *unplaced),
+    )
+    return FileRows(readings, parsed.lines[at])

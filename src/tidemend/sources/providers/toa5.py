@@ -1,0 +1,21 @@
+"""Campbell Scientific's TOA5: lines for the logger, the names, the units and the processing. It states no zone."""
+
+import re
+from dataclasses import replace
+
+from tidemend.catalog.entries import TableFormat
+from tidemend.sources.files import InputFile
+from tidemend.sources.parsed import Parsed
+from tidemend.sources.table.reader import read_table
+
+NAME = "Campbell TOA5"
+_OUT_OF_RANGE = (7999, -7999, 6999, -6999)  # the ends of the loggers' two-byte numbers
+
+
+def recognises(file: InputFile) -> bool:
+    return bool(re.match(r'"?TOA5\b', file.head))
+
+
+def read(file: InputFile, given: TableFormat) -> Parsed:
+    parsed = read_table(file, given.model_copy(update={"header_row": given.header_row or 2})).parsed
+    return replace(parsed, stated=replace(parsed.stated, missing=_OUT_OF_RANGE))

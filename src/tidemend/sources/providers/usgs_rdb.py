@@ -1,0 +1,77 @@
+"""USGS's tab-delimited RDB: comments that describe each series, a line of names, a line of widths, and the rows."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from tidemend.catalog.entries import TableFormat
+from tidemend.errors import TidemendError
+from tidemend.records.readings import Quality
+from tidemend.sources.files import InputFile
+from tidemend.sources.parsed import Parsed, Stated, length_unit
+from tidemend.sources.table.reader import read_columns
+
+NAME = "USGS RDB"
+_HOURS_EAST = {"UTC": 0, "GMT": 0, "AST": -4, "EST": -5, "CST": -6, "MST": -7, "PST": -8, "AKST": -9, "HST": -10}
+_HOURS_EAST |= {name.replace("ST", "DT"): hours + 1 for name, hours in _HOURS_EAST.items() if "ST" in name}
+_HOURS_EAST |= {"SST": -11, "ChST": 10, "GST": 10}
+_NO_VALUE = re.compile(r"[A-Za-z]{3}|\*+")  # such as Eqp or Ice, which say why
+
+
+def recognises(file: InputFile) -> bool:
+    return bool(re.search(r"(?m)^agency_cd\t.*\n\d+s\t", file.head))
+
+
+def read(file: InputFile, given: TableFormat) -> Parsed:
+    lines = file.lines(given.encoding)
+    header = next(number for number, line in enumerate(lines) if line.startswith("agency_cd"))
+    names = lines[header].split("\t")
+    described = re.findall(r"(?m)^#\s+(\d+)\s+(\d{5})\s+(?:\d{5}\s+)?(.*)", file.head)
+    meanings = {
+        name: text
+        for series, code, text in described
+        for name in names
+        if re.fullmatch(rf"0*{series}_{code}(_\d+)?", name)
+    }
+    levels = [
+        name
+        for name, text in meanings.items()
+        if re.search("(?i)height|elevation|level", text) and "filtered" not in text
+    ]
+    level = given.level or (levels[0] if len(levels) == 1 else "")
+    if level not in names:
+        choices = "; ".join(f"{name} ({meanings[name].strip()})" for name in levels or meanings) or ", ".join(names)
+        raise TidemendError(f"cannot tell which column is the level. Set `level` (--level) to one of {choices}")
+    cells = [dict(zip(names, line.split("\t"), strict=False)) if line.startswith("US") else {} for line in lines]
+    if len(sites := {row["site_no"] for row in cells if "datetime" in row}) > 1:
+        raise TidemendError(
+            f"it holds the sites {', '.join(sorted(sites))}, and a source is one. Ask USGS for each alone"
+        )
+    rows = [_row(row, level) if row else [] for row in cells]
+    meaning = meanings.get(level, "")
+    units = next(filter(None, map(length_unit, re.findall(r"\w+", meaning))), None)
+    datum = re.search(r"(?:NAVD|NGVD) ?(?:19)?\d\d", meaning)
+    stated = Stated(units, datum=datum[0] if datum else None, credit="U.S. Geological Survey")
+    table = read_columns(file, rows, ["time", "level", "code"], stated, given)
+    verdicts = {code: _verdict(code) for code in table.texts("code")}
+    return replace(table.parsed, quality=np.maximum(table.parsed.quality, table.verdicts("code", verdicts)))
+
+
+def _row(cells: dict[str, str], level: str) -> list[str]:
+    """A row whose code is missing has been cut short."""
+    zone, value, code = cells.get("tz_cd"), cells.get(level, ""), cells.get(f"{level}_cd")
+    offset = f"{_HOURS_EAST[zone]:+03}:00" if zone in _HOURS_EAST else zone or ""
+    return [
+        f"{cells.get('datetime', '')} {offset}",
+        "" if _NO_VALUE.fullmatch(value) or not code else value,
+        code or "",
+    ]
+
+
+def _verdict(code: str) -> Quality:
+    """A is approved and P provisional; e is estimated, and < or > only a bound."""
+    parts = set(re.split(r"[: ,]", code))
+    if parts & {"e", "E"}:
+        return Quality.ESTIMATED
+    return Quality.DOUBTFUL if parts & {"<", ">"} else Quality.PROVISIONAL if "P" in parts else Quality.FINAL
