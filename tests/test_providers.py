@@ -36,10 +36,10 @@ def test_each_format_gives_its_own_units_zone_position_datum_sentinel_and_verdic
 
 @pytest.mark.parametrize("name", [name for name, make in PROVIDERS.items() if isinstance(make().content, str)])
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_format_is_still_known_when_windows_has_saved_it(name, encoding):
+def test_a_format_is_still_known_when_windows_has_saved_it_with_trailing_spaces(name, encoding):
     sample = PROVIDERS[name]()
     clean, saved = (
-        read(data, **sample.settings) for data in (sample.data, sample.content.replace("\n", "\r\n").encode(encoding))
+        read(data, **sample.settings) for data in (sample.data, sample.content.replace("\n", " \r\n").encode(encoding))
     )
     np.testing.assert_array_equal([saved.hours, saved.level, saved.quality], [clean.hours, clean.level, clean.quality])
 

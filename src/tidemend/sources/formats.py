@@ -46,6 +46,7 @@ def read_levels(file: InputFile, given: TableFormat) -> FileRows:
         except (ValueError, LookupError, OverflowError) as error:
             if not known:
                 raise
-            raise TidemendError(f"it starts as {known.NAME}, but is cut short or altered ({error})") from error
+            cause = str(error).partition(". You might")[0]  # pandas goes on with advice for programmers
+            raise TidemendError(f"it starts as {known.NAME}, but is cut short or altered ({cause})") from error
         notes = (known.NAME, *parsed.notes) if known else parsed.notes
         return as_rows(file.name, replace(parsed, notes=notes), given)

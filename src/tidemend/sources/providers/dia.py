@@ -46,7 +46,7 @@ def _seconds(stamps: list[str]) -> np.ndarray:
 
 def _block(text: str) -> Parsed:
     header, _, body = text.partition("[WRD]")
-    fields = [line.split(";") for line in header.splitlines()]
+    fields = [line.strip().split(";") for line in header.splitlines()]
     keys = {key: rest for key, *rest in fields}
     *entries, _ = (entry.replace("/", ";").split(";") for entry in "".join(body.split()).split(":"))
     values, codes = np.array([entry[-2:] for entry in entries], float).reshape(-1, 2).T

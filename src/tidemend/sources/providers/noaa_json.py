@@ -29,7 +29,7 @@ def read(file: InputFile, given: TableFormat) -> Parsed:
             raise TidemendError(f"NOAA's reply has no observations: {why}")
         about, rows = reply.get("metadata", {}), reply["data"]
         position = (float(about["lat"]), float(about["lon"])) if "lat" in about else None
-        seconds = seconds_of(pd.to_datetime([row["t"] for row in rows], format="%Y-%m-%d %H:%M"))
+        seconds = seconds_of(pd.to_datetime([row["t"] for row in rows], format="ISO8601"))
         values, quality = (
             np.array([float(row["v"] or "nan") for row in rows]),
             np.array([_verdict(r) for r in rows], int),

@@ -20,13 +20,13 @@ _NO_VALUE = re.compile(r"[A-Za-z]{3}|\*+")  # such as Eqp or Ice, which say why
 
 
 def recognises(file: InputFile) -> bool:
-    return bool(re.search(r"(?m)^agency_cd\t.*\n\d+s\t", file.head))
+    return bool(re.search(r"(?m)^agency_cd\t.*\s+\d+s\t", file.head))
 
 
 def read(file: InputFile, given: TableFormat) -> Parsed:
     lines = file.lines(given.encoding)
     header = next(number for number, line in enumerate(lines) if line.startswith("agency_cd"))
-    names = lines[header].split("\t")
+    names = lines[header].split()
     described = re.findall(r"(?m)^#\s+(\d+)\s+(\d{5})\s+(?:\d{5}\s+)?(.*)", file.head)
     meanings = {
         name: text
@@ -43,7 +43,10 @@ def read(file: InputFile, given: TableFormat) -> Parsed:
     if level not in names:
         choices = "; ".join(f"{name} ({meanings[name].strip()})" for name in levels or meanings) or ", ".join(names)
         raise TidemendError(f"cannot tell which column is the level. Set `level` (--level) to one of {choices}")
-    cells = [dict(zip(names, line.split("\t"), strict=False)) if line.startswith("US") else {} for line in lines]
+    cells = [
+        dict(zip(names, map(str.strip, line.split("\t")), strict=False)) if line.startswith("US") else {}
+        for line in lines
+    ]
     if len(sites := {row["site_no"] for row in cells if "datetime" in row}) > 1:
         raise TidemendError(
             f"it holds the sites {', '.join(sorted(sites))}, and a source is one. Ask USGS for each alone"

@@ -28,6 +28,7 @@ _NOT_LEVEL = (
     r"resid|predi|previs|prev[uo]|astro|surge|flag|\bqc|quality|sigma|\bstd|std\b|"
     r"temp(?!s\b)|baro|wind|batt|salin|latitude|longitude"
 )
+NO_ROWS = "found no rows with both a time and a level: one is missing, or they need a `separator` (--separator)"
 _ROWS_PER_GLANCE = 60  # enough to tell that a column holds no dates
 _CLOCK = r"\d\d?[:h]\d\d.*"
 _CLOCK_SUFFIX = r"(?i)[ap]\.?m\.?|utc|gmt|z|[+-]\d\d:\d\d|[+-](0\d|1[0-4])[03]0"
@@ -73,7 +74,7 @@ def find_layout(grid: Grid, given: TableFormat, setting: str) -> Layout:
     """`setting` is the one that `given.level` came from."""
     sample = Sample(grid, given)
     if sample.width < 2:
-        raise NoLayout("found no rows with both a time and a level. Check `separator` (--separator)")
+        raise NoLayout(NO_ROWS)
     date, indices, rows = _date_columns(sample), np.array(list(sample.rows)), sample.rows.values()
     like_data = [(len(row) >= 2 and any(map(levels.is_number, row[1:]))) or len(row) >= sample.usual for row in rows]
     dated = sample.dated(date) if date else np.array([all(map(levels.is_number, row[-2:])) for row in rows])

@@ -16,7 +16,7 @@ from tidemend.sources.parsed import Parsed, Stated
 from tidemend.sources.sheets import is_plain_text, sheets
 from tidemend.sources.table import levels, times
 from tidemend.sources.table.cells import SEPARATORS, Grid, grids
-from tidemend.sources.table.layout import Layout, NoLayout, column_of, find_layout
+from tidemend.sources.table.layout import NO_ROWS, Layout, NoLayout, column_of, find_layout
 from tidemend.sources.table.rows import cut
 from tidemend.sources.table.stamps import ABSENT, HOUR, OFFSET, ORDER, UNREADABLE
 
@@ -58,7 +58,7 @@ def read_table(
     if len(tables) > 1:
         raise TidemendError(f"several sheets hold readings. Set `sheet` (--sheet) to one of {', '.join(tables)}")
     if not tables:
-        raise refusals[0] if refusals else NoLayout("found no rows with both a time and a level. Check `separator`")
+        raise refusals[0] if refusals else NoLayout(NO_ROWS)
     grid, layout = tables.popitem()[1]
     return _read(
         file, grid, layout, given, {name: column_of(layout.names, name, setting) for name in also(layout.names)}
