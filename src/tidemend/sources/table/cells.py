@@ -26,7 +26,7 @@ class Grid:
             cells = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
         else:
             cells = line.split(self.separator)
-        cells = [cell.strip() for cell in cells]
+        cells = list(map(str.strip, cells))
         while cells and not cells[-1]:
             cells.pop()
         return cells

@@ -25,27 +25,25 @@ class Rows:
 
 def cut(grid: Grid, layout: Layout, columns: list[int], time_format: str | None) -> Rows:
     known: dict[str, int] = {}
-    numbers, fields, codes = [], [], []
+    numbers, fields, codes, width = [], [], [], layout.width
     for start in range(layout.first_line, len(grid.lines), _CHUNK_LINES):
-        kept, stamps, cells = [], [], []
+        kept, cells = [], []
         for number, line in enumerate(grid.lines[start : start + _CHUNK_LINES], start + 1):
-            if not (row := grid.split(line)):
-                continue
-            count = len(row)
-            row += [""] * (layout.width - count)
-            # Between spaces a lost cell moves the others, and between commas a decimal comma does.
-            shifted = (grid.separator == " " and max(layout.levels) < count != layout.width) or (
-                grid.separator == ","
-                and count > layout.width
-                and row[layout.width].isdigit()
-                and "." not in row[layout.levels[0]]
-            )
-            kept.append(number)
-            stamps.append(" ".join([row[column] for column in layout.time]).strip())
-            for column in columns:
-                cells.append(known.setdefault("(cells out of place)" if shifted else row[column], len(known)))
+            if row := grid.split(line):
+                kept.append(number)
+                cells += row if len(row) == width else _evened(row, grid.separator, layout, columns)
+        stamps = list(map(str.strip, map(" ".join, zip(*(cells[c::width] for c in layout.time), strict=True))))
         stamps = list(map(as_clock, stamps)) if layout.has_decimal_hours else stamps
         numbers.append(np.array(kept, np.int32))
         fields.append(take_apart(stamps, time_format).astype(np.int16))
-        codes.append(np.array(cells, np.int32).reshape(-1, len(columns)))
+        codes.append(np.array([[known.setdefault(t, len(known)) for t in cells[c::width]] for c in columns], "i4").T)
     return Rows(np.concatenate(numbers), np.concatenate(fields), np.concatenate(codes), list(known))
+
+
+def _evened(row: list[str], separator: str, layout: Layout, columns: list[int]) -> list[str]:
+    """At the table's width. Between spaces a lost cell moves the others, and between commas a decimal comma does."""
+    is_shifted = separator == " " and max(layout.levels) < len(row)
+    if separator == "," and len(row) > layout.width:
+        is_shifted = row[layout.width].isdigit() and "." not in row[layout.levels[0]]
+    row = (row + [""] * layout.width)[: layout.width]
+    return ["(cells out of place)" if is_shifted and c in columns else cell for c, cell in enumerate(row)]
