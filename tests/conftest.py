@@ -86,7 +86,7 @@ def page():
         browser = playwright.chromium.launch(executable_path=chromium)
         page = browser.new_page(viewport={"width": 1280, "height": 1000})
         # Whatever a page asks of another host is refused here.
-        page.route(
+        page.context.route(
             lambda url: url.startswith("http") and not url.startswith("http://127.0.0.1:"), lambda route: route.abort()
         )
         yield page

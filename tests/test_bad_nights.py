@@ -157,6 +157,14 @@ def test_the_next_run_rebuilds_it_with_the_readings_that_only_it_held(folder, en
     assert "2 version(s) are whole, and 0 damaged" in command("verify", "--store", entry.store)
 
 
+def test_a_rebuild_does_not_ask_again_for_what_was_dropped_with_consent(folder, entry):
+    night(folder, accept_fewer=True)
+    before = port(folder)
+    damage(entry.path() / "filled/0", "emptied")
+    night(folder)
+    xr.testing.assert_equal(port(folder)["observed"], before["observed"])
+
+
 @pytest.mark.parametrize("lost", ["readings/level/0", ""])
 def test_where_the_readings_are_lost_it_says_how_to_restore(folder, entry, lost):
     damage(entry.path() / lost, "deleted") if lost else shutil.rmtree(entry.path())

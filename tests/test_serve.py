@@ -80,14 +80,14 @@ def test_its_own_pages_can_start_a_backfill_and_other_sites_nothing(tmp_path, pl
         assert json.loads(tidemend.open_station(tmp_path / "store", "port").attrs["provenance"])["backfill"]
 
         [run] = listed(api, "flow_runs", flow_runs={"state": {"type": {"any_": ["COMPLETED"]}}})
-        page.goto(f"{origin}/runs/flow-run/{run['id']}?tab=Artifacts")
-        page.get_by_text("What this run did").first.click()
-        page.get_by_role("link", name="port", exact=True).click()
-        page.wait_for_url("**/reports/stations/port.html")
-        page.set_default_timeout(10_000)
-        assert "observed" in page.inner_text("#verdict")
-        page.get_by_role("link", name="Network").click()
-        assert page.inner_text("h1") == "The network at a glance"
+        page.goto(f"{origin}/runs/flow-run/{run['id']}")
+        page.get_by_text("Artifacts", exact=True).locator("visible=true").first.click()
+        page.get_by_text("summary", exact=True).first.click()
+        with page.expect_popup() as opened:
+            page.get_by_role("link", name="port", exact=True).click()
+        assert "observed" in opened.value.inner_text("#verdict")
+        opened.value.get_by_role("link", name="Network").click()
+        assert opened.value.wait_for_selector("h1:text('The network at a glance')")
         assert httpx.get(f"{origin}/reports/%2e%2e/stations/port.zarr/.zattrs").status_code == 404
 
         os.killpg(process.pid, signal.SIGINT)

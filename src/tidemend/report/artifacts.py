@@ -19,7 +19,7 @@ def _linked(entry: Entry, place: str = "") -> str:
     """Its id, which leads to its report if those are served."""
     if not (base := os.environ.get(REPORTS_URL)) or not entry.report.exists():
         return entry.id
-    return _Markdown(f'<a href="{base.rstrip("/")}/{entry.kind}/{quote(entry.id)}.html{place}">{entry.id}</a>')
+    return _Markdown(f"[{entry.id}]({base.rstrip('/')}/{entry.kind}/{quote(entry.id)}.html{place})")
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

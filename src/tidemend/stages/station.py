@@ -66,6 +66,7 @@ class Occasion:
     warnings: tuple[str, ...] = ()  # of the store and of downloads
     lost_neighbours: Mapping[str, str] = field(default_factory=dict)  # why each could not be read
     drivers: Sequence[DriverInput] = ()
+    is_rebuild: bool = False  # of a damaged version from its own readings, and `published` is an earlier one
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,9 @@ def validate_in_network(validated: Validated, witnesses: Sequence[Witness], occa
 
 def route(validated: Validated, occasion: Occasion) -> Routed:
     """Decide which gaps are to be filled, and by which models."""
-    decision = decide(occasion.published, validated.checked.record, validated.ingested.station.fill, occasion.request)
+    # What the damaged version lacked of the earlier one was dropped with consent.
+    request = replace(occasion.request, accept_fewer=True) if occasion.is_rebuild else occasion.request
+    decision = decide(occasion.published, validated.checked.record, validated.ingested.station.fill, request)
     if decision.action is Action.REFUSE:
         raise TidemendError(decision.reason)
     return Routed(validated, occasion, decision)

@@ -38,7 +38,13 @@ class Job:
     def occasion(self, request: Request, files: Neighbourhood) -> Occasion:
         """For a station."""
         published = load_published(self.previous) if self.previous else None
-        return Occasion(self.version, published, request, (*self.warnings, *files.warnings), files.lost, files.drivers)
+        warnings, is_rebuild = (*self.warnings, *files.warnings), bool(self.damaged) and self._has_same_sources()
+        return Occasion(self.version, published, request, warnings, files.lost, files.drivers, is_rebuild)
+
+    def _has_same_sources(self) -> bool:
+        before = Provenance.of(read_attributes(self.previous)) if self.previous else self.provenance
+        then, now = (each.settings[self.entry.id]["sources"] for each in (before, self.provenance))
+        return bool(then == now)
 
     def publish_station(self, result: Result) -> None:
         self.publish(station_groups(result), result.changes, kept_readings=result.ingested.kept_readings)
