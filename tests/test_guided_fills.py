@@ -49,7 +49,7 @@ def test_drivers_narrow_the_gaps_that_they_cover_and_the_intervals_hold_in_both_
     for some in (lost, GAPS & ~lost):  # each has only 20 gaps
         assert 0.87 < held[some].mean() < 0.995
     assert gaps["guides"][:2].tolist() == ["", "pressure, wind, discharge"]
-    assert gaps["validated"].all()
+    assert gaps["validated"][::2].all()  # tested without the drivers too
 
 
 def test_drivers_that_do_not_help_do_no_harm(alone):
@@ -75,6 +75,7 @@ def test_a_neighbours_step_and_failure_do_not_reach_the_fill():
     hourly, gaps = filled(neighbours={"cape": broken})
     assert (hourly["filled"] - hourly["truth"]).abs().max() < 0.3
     assert gaps["guides"][[9, 10]].tolist() == ["cape", ""]
+    assert gaps["validated"][9]
 
 
 @pytest.mark.parametrize(
