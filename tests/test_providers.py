@@ -64,6 +64,11 @@ def test_refusals_name_the_true_cause(content, settings, message):
         read(content.encode(), **settings)
 
 
+def test_zrxps_own_statuses_count_once_they_are_named():
+    data = zrxp().data.replace(b"20200307030000 200", b"20200307030000 255")
+    assert np.flatnonzero(~read(data, flag="status", good_flags=200).is_sound).tolist() == [2]
+
+
 def test_ignore_header_overrules_a_format():
     readings = read(zrxp().data, units="mm", timezone="UTC", ignore_header=True)
     assert (readings.hours[0], readings.level[0]) == (to_hours(TIMES)[1], pytest.approx(LEVELS[0] / 10))

@@ -143,6 +143,14 @@ def test_an_inverted_sensor_and_units_too_small_are_remarked():
         assert not found(checked(series, corrections=[doubt.dismissal]), "scale")
 
 
+@pytest.mark.parametrize(("shoulder", "flag"), [(0, Flag.BAD), (0.12, Flag.SUSPECT)])
+def test_a_peak_with_shoulders_is_doubted_but_is_no_spike(shoulder, flag):
+    level = synthetic.tide().predict(HOURS) + np.random.default_rng(0).normal(0, 0.01, len(HOURS))
+    level += 0.1 * np.sin(INDEX / 100)
+    level[4999:5002] += [shoulder, 0.4, shoulder]
+    assert checked(readings(HOURS, level)).flag[5000] == flag
+
+
 def test_reject_and_accept_overrule_the_checks():
     level = LEVEL + 0.6 * (INDEX == 1000)
     spans = {"accept": (990, 1010), "reject": (2000, 2010)}

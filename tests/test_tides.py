@@ -12,6 +12,7 @@ from tidemend.products.means import annual_means, mean_levels, usable_level
 from tidemend.records.censoring import Bias
 from tidemend.records.flags import Check
 from tidemend.records.hours import to_times
+from tidemend.records.spans import covered
 from tidemend.records.statistics import rms
 from tidemend.tides.extremes import measured_extremes, predicted_extremes
 from tidemend.tides.fit import Tide, fit_tide
@@ -66,6 +67,17 @@ def test_the_harmonic_check_can_fail(fill, passes):
     in_gaps = compare_in_gaps(HOURS, pd.DataFrame({"truth": LEVEL, "fill": fill}, HOURS).iloc[4000:6000], whole.truth)
     assert (not whole.failures, not in_gaps.failures) == (passes, passes)
     assert ("M2" in whole.failures) != passes
+
+
+def test_weather_in_a_few_scattered_gaps_does_not_fail_a_true_tide():
+    hours, failures = HOURS[:5000], 0
+    for rng in map(np.random.default_rng, range(40)):
+        level = TIDE.predict(hours) + 2 * synthetic.weather(len(hours), rng) + rng.normal(0, 0.1, len(hours))
+        starts = rng.integers(0, 4800, 12)
+        at = covered(np.c_[starts, starts + rng.choice([24, 72, 168], 12)], len(hours))
+        hidden = pd.DataFrame({"truth": level, "fill": TIDE.predict(hours)}, hours)[at]
+        failures += bool(compare_in_gaps(hours, hidden, fit_tide(hours, level, latitude=4)).failures)
+    assert failures <= 5  # 2 are expected
 
 
 def test_the_complex_error_is_the_papers():

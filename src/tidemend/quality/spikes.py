@@ -10,7 +10,7 @@ from tidemend.records.statistics import local_deviation, robust_deviation
 
 _LEAST_READINGS = HOURS_PER_DAY  # to know the sea's roughness
 _JUMP_DEVIATIONS = 7  # of the change from one reading to the next: every hour of decades is a candidate
-_PEAKED_SHARE = 0.25  # a rise whose readings differ by more than this share of it has a surge's shape
+_PEAKED_SHARE = 0.25  # a rise has a surge's shape if its readings differ, or both its shoulders rise, by this share
 _ROUGHNESS_READINGS = 13  # a tide's worth
 _MEMORY_HOURS = 6  # the residual wanders with the root of the time between readings, up to about this
 _FARTHEST_NEIGHBOUR_HOURS = 13  # across a longer gap any change is possible
@@ -68,7 +68,9 @@ def _out_and_back(sea: _Sea) -> Array:
             direction = np.sign(sea.change[first - 1])
             heights = (sea.values[inside] - sea.values[sides].mean()) * direction
             excess = heights.min()
-            if direction > 0 and np.ptp(heights) > _PEAKED_SHARE * heights.max():
+            # The rises to the readings on its two sides, from those beyond them.
+            shoulders = sea.values[sides] - sea.values.take([first - 2, first + width + 1], mode="clip")
+            if direction > 0 and max(np.ptp(heights), shoulders.min()) > _PEAKED_SHARE * heights.max():
                 continue
             returns = np.ptp(sea.values[sides]) < excess and not spike[first - 1 : first + width + 1].any()
             on_a_surge = (sea.anomaly[sides] * direction).min() > _SURGE_DEVIATIONS

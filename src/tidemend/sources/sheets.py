@@ -12,9 +12,7 @@ _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def is_plain_text(file: InputFile) -> bool:
-    return not file.data.startswith(_WORKBOOK_SIGNATURES) and not re.match(
-        r"(?is)\s*<.*<(table|html)\b", f"<{file.head}"
-    )
+    return not file.data.startswith(_WORKBOOK_SIGNATURES) and not re.search(r"(?i)<(table|html)\b", file.head)
 
 
 def sheets(file: InputFile, given: TableLayout) -> dict[str, list[str]]:

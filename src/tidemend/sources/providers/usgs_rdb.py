@@ -16,6 +16,7 @@ NAME = "USGS RDB"
 _HOURS_EAST = {"UTC": 0, "GMT": 0, "AST": -4, "EST": -5, "CST": -6, "MST": -7, "PST": -8, "AKST": -9, "HST": -10}
 _HOURS_EAST |= {name.replace("ST", "DT"): hours + 1 for name, hours in _HOURS_EAST.items() if "ST" in name}
 _HOURS_EAST |= {"SST": -11, "ChST": 10, "GST": 10}
+_ROW = re.compile(r"[A-Z]")  # it starts with its agency's code
 _NO_VALUE = re.compile(r"[A-Za-z]{3}|\*+")  # such as Eqp or Ice, which say why
 
 
@@ -44,8 +45,7 @@ def read(file: InputFile, given: TableFormat) -> Parsed:
         choices = "; ".join(f"{name} ({meanings[name].strip()})" for name in levels or meanings) or ", ".join(names)
         raise TidemendError(f"cannot tell which column is the level. Set `level` (--level) to one of {choices}")
     cells = [
-        dict(zip(names, map(str.strip, line.split("\t")), strict=False)) if line.startswith("US") else {}
-        for line in lines
+        dict(zip(names, map(str.strip, line.split("\t")), strict=False)) if _ROW.match(line) else {} for line in lines
     ]
     if len(sites := {row["site_no"] for row in cells if "datetime" in row}) > 1:
         raise TidemendError(

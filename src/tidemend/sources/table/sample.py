@@ -12,7 +12,7 @@ from tidemend.sources.table.cells import Grid, usual_width
 from tidemend.sources.table.stamps import ORDERS, plain, take_apart
 
 LEVEL_WORDS = (
-    r"level|height|elev|nive[al]|livello|hauteur|altura|altezza|(water|vand|wasser)stand|pegel|aslv|"
+    r"level|height|elev|nive[al]|livello|hauteur|altura|altezza|(water|vand|wasser)stand|pegel|"
     r"\b(sl|slev|wl|ssh|observed|verified)\b"
 )
 _TIME_WORDS = r"time|dat[aeou]|fecha|h?ora\b|heure|year|\byy"
