@@ -150,7 +150,7 @@ assert result["filled"].notnull().all() and len(fills) == 72
 @pytest.mark.slow
 def test_the_manuals_example_runs_without_prefect_and_leaves_the_process_as_it_was(tmp_path, plain_environment):
     page = (Path(__file__).parents[1] / "docs" / "python.md").read_text()
-    example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    example = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     done = subprocess.run(
         [sys.executable, "-c", BEFORE_EXAMPLE + example + AFTER_EXAMPLE],
         cwd=tmp_path,
