@@ -13,6 +13,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9.5,
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # finding a place for it would lay the ticks out again
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,

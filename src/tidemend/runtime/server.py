@@ -13,10 +13,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import certifi
 import httpx
 from filelock import FileLock
 
-from tidemend.disk import REPORTS_URL, require_room
+from tidemend.disk import REPORTS_URL, require_room, write_atomically
 from tidemend.errors import TidemendError
 from tidemend.runtime import telemetry
 from tidemend.runtime.environment import adopt_profile, check_proxies, state_folder
@@ -54,6 +55,7 @@ def prefect_server(
     require_room(home)
     with FileLock(home / "start.lock"):  # one process at a time migrates the database
         server = _start(home, ui_port, store / "reports")
+        os.environ.setdefault("PREFECT_API_SSL_CERT_FILE", str(_one_certificate(home)))
         meanwhile()
         _wait_until_up(server)
     try:
@@ -117,6 +119,13 @@ def _start(home: Path, ui_port: int | None, reports: Path) -> Server:
             start_new_session=True,
         )
     return Server(url, process, home / "server.log")
+
+
+def _one_certificate(home: Path) -> Path:
+    """Prefect loads its certificates anew for every task, though our own server is plain HTTP. One is quick to load."""
+    first, end, _ = certifi.contents().partition("-----END CERTIFICATE-----\n")
+    write_atomically(home / "certificate.pem", first + end)
+    return home / "certificate.pem"
 
 
 def _wait_until_up(server: Server) -> None:

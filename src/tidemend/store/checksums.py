@@ -49,16 +49,22 @@ def listed_files(version: Path) -> dict[str, str]:
     return {name: digest for digest, name in (line.split("  ", 1) for line in lines.decode().splitlines())}
 
 
-def check_files(version: Path, prefixes: tuple[str, ...] = ("",)) -> None:
-    """Raise Damaged unless the files whose paths start so are as they were written."""
+def checked_files(version: Path, prefixes: tuple[str, ...] = ("",)) -> Iterator[tuple[str, bytes]]:
+    """The names and contents of the files whose paths start so. Raise Damaged at one that is not as it was written."""
     for name, digest in listed_files(version).items():
         if name.startswith(prefixes):
             try:
-                is_intact = _digest(version / name) == digest
+                content = (version / name).read_bytes()
             except OSError as error:
                 raise Damaged(version, f"{name} cannot be read ({error.strerror})") from error
-            if not is_intact:
+            if hashlib.sha256(content).hexdigest() != digest:
                 raise Damaged(version, f"{name} has changed")
+            yield name, content
+
+
+def check_files(version: Path, prefixes: tuple[str, ...] = ("",)) -> None:
+    for _ in checked_files(version, prefixes):
+        pass
 
 
 def check_chunks(version: Path) -> None:

@@ -8,7 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tidemend.errors import TidemendError
-from tidemend.store.checksums import MANIFEST, Damaged, check_chunks, check_files, has_manifest, listed_files
+from tidemend.store.checksums import (
+    MANIFEST,
+    Damaged,
+    check_chunks,
+    check_files,
+    checked_files,
+    has_manifest,
+    listed_files,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,16 +60,29 @@ def load_group(path: Path, group: str | None = None) -> xr.Dataset:
         read_attributes(path)
     if group and not has_group(path, group):
         raise TidemendError(f"{path} has no group {group!r}")
+    if group and has_manifest(path):
+        return _load_checked(path, group)
     try:
         with xr.open_zarr(path, group=group, chunks=None, zarr_format=2, consolidated=not group) as opened:
             dataset = opened.load()
     except MemoryError:
         raise
     except Exception as error:  # each codec has errors of its own
-        _check_group(path, group)
+        _check_root(path)
         raise Damaged(path, f"{group or 'its root'} cannot be read ({error})") from error
-    _check_group(path, group)  # afterwards, so that a version that is pruned meanwhile is noticed too
+    _check_root(path)  # afterwards, so that a version that is pruned meanwhile is noticed too
     return dataset
+
+
+def _load_checked(path: Path, group: str) -> xr.Dataset:
+    """From the very bytes that were checked, which is also quicker than asking the disk for each array."""
+    import xarray as xr
+    from zarr.core.buffer.cpu import Buffer
+    from zarr.storage import MemoryStore
+
+    files: dict[str, Any] = {name: Buffer.from_bytes(content) for name, content in checked_files(path, (f"{group}/",))}
+    store = MemoryStore(files, read_only=True)
+    return xr.open_zarr(store, group=group, chunks=None, zarr_format=2, consolidated=False).load()
 
 
 def load_gaps(path: Path) -> pd.DataFrame:
@@ -80,12 +101,11 @@ def check_version(path: Path) -> None:
             load_group(path, group)
 
 
-def _check_group(path: Path, group: str | None) -> None:
+def _check_root(path: Path) -> None:
+    """Or, without a manifest, as much of the whole version as can be checked."""
     if not has_manifest(path):
         read_attributes(path)
         check_chunks(path)
-    elif group:
-        check_files(path, (f"{group}/",))
     else:
         in_groups = tuple(f"{name}/" for name in groups(path))
         check_files(path, tuple(name for name in listed_files(path) if not name.startswith(in_groups)))
