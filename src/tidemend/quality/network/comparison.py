@@ -80,8 +80,9 @@ def compare(daily: Array, covariance: Array, *, supposed: Array | float = 0.0) -
 
 def _precisions(covariance: Array, present: Array) -> Array:
     """For each day: the inverse of the covariance of the gauges that are present, and zeros for the others."""
-    patterns, which = np.unique(present, axis=0, return_inverse=True)
-    both = patterns[:, :, None] & patterns[:, None, :]
+    packed = np.packbits(present, axis=1)  # rows of a byte or two sort many times faster
+    _, firsts, which = np.unique(packed, axis=0, return_index=True, return_inverse=True)
+    both = present[firsts, :, None] & present[firsts, None, :]
     return (np.linalg.inv(np.where(both, covariance, np.eye(len(covariance)))) * both)[which]
 
 

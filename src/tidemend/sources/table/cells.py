@@ -10,7 +10,7 @@ from tidemend.errors import TidemendError
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 MOST_COLUMNS = 1000
-_SAMPLE_LINES = 2500
+_SAMPLE_LINES = 1000
 
 
 @dataclass(frozen=True)
