@@ -1,4 +1,4 @@
-"""What `serve` does beside starting runs: it says how they end, prunes old ones, and stops if its server does."""
+"""What `serve` does beside starting runs: it says how they end, and prunes old ones."""
 
 import sys
 import time
@@ -21,7 +21,6 @@ from tidemend.flows.pipeline import pipeline
 from tidemend.records.text import printable
 from tidemend.runtime.lifetime import end_dead_runs
 from tidemend.runtime.server import Server
-from tidemend.runtime.stopping import stop
 
 KEPT_HISTORY = timedelta(days=90)
 _POLL_SECONDS = 3
@@ -33,8 +32,6 @@ def watch(server: Server, store: Path) -> None:
     """For ever, on a thread of its own."""
     since, told = datetime.now(UTC), set[UUID]()
     while True:
-        if server.process and server.process.poll() is not None:
-            stop(f"Error: the Prefect server has died, so nothing can run. Its log is {server.log}", 1)
         # Prefect's runner decides how long another's server may be away.
         with suppress(httpx.HTTPError, ObjectNotFound, RuntimeError), get_client(sync_client=True) as client:
             end_dead_runs(store)

@@ -1,6 +1,7 @@
 """Builders that several test files share."""
 
 import io
+import socket
 import subprocess
 import sys
 import time
@@ -150,6 +151,11 @@ def start(*arguments, **options):
     """Start a command as a terminal would: in a process group of its own, which Ctrl-C reaches as a whole."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return subprocess.Popen([TIDEMEND, *map(str, arguments)], process_group=0, **pipes, **options)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def workers_of(process):

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import socket
 import sqlite3
 from contextlib import closing, contextmanager, suppress
 
@@ -12,6 +11,7 @@ import psutil
 import pytest
 from support import (
     ENDLESS,
+    free_port,
     have_ended,
     listed,
     posted,
@@ -37,8 +37,7 @@ PASSWORD = ("keeper", "low water")
 @contextmanager
 def served(folder, environment, auth=None):
     """The process, its address, and its deployments by name."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     arguments = ("serve", "--catalog", "catalog.yaml", "--port", port, "--cron", "7 3 29 2 *", "--workers", 1)
     environment = environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
     with start(*arguments, cwd=folder, env=environment) as process:
@@ -136,5 +135,5 @@ def test_with_a_password_through_a_failure_an_overlap_and_two_deaths(tmp_path, p
         [server] = psutil.Process(process.pid).children()
         server.kill()
         output = process.communicate(timeout=60)[0]
-        assert (process.returncode, "Traceback" in output) == (1, False)
+        assert (process.returncode, "Traceback" in output) == (1, False), output
         assert "the Prefect server has died" in output

@@ -15,6 +15,7 @@ from support import (
     ENDLESS,
     NO_FILL,
     cli,
+    free_port,
     have_ended,
     listed,
     night,
@@ -29,6 +30,8 @@ from support import (
 
 from tidemend.errors import TidemendError
 from tidemend.runtime import environment
+from tidemend.runtime.server import Server
+from tidemend.runtime.server_loss import stops_without
 from tidemend.store.outcomes import Outcome, record_outcome
 from tidemend.store.versions import Entry
 
@@ -71,6 +74,39 @@ def test_workers_that_die_one_after_another_fail_the_entry_with_the_cause(api, t
         wait_for(kill_those_at_work)
         assert "doomed failed: one Dask worker after another died" in process.stdout.read()
     assert process.returncode == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["run", "serve"])
+def test_a_command_whose_server_dies_ends_with_that_cause_alone(tmp_path, plain_environment, command):
+    """At the first line, `serve` is yet to register its deployments, and `run` has an entry still to do."""
+    stations = {
+        "absent": {"latitude": 1, "sources": [{"kind": "table", "path": "nothing.csv"}]},
+        "endless": station_entry(tmp_path / "port.csv", HOURS, LEVEL, fill=ENDLESS),
+    }
+    write_catalog(tmp_path, stations=stations)
+    options = ["--catalog", "catalog.yaml", "--workers", 1, *(["--port", free_port()] if command == "serve" else [])]
+    with start(command, *options, cwd=tmp_path, env=plain_environment) as process:
+        try:
+            process.stdout.readline()
+            children = psutil.Process(process.pid).children()
+            [server] = (child for child in children if "tidemend.runtime.server_process" in child.cmdline())
+            server.kill()
+            process.wait(timeout=60)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+        output = process.stdout.read()
+    assert (process.returncode, "Traceback" in output) == (1, False), output
+    assert "Error: the Prefect server has died" in output
+
+
+def test_an_error_is_put_down_to_anothers_server_only_if_that_has_gone(uhslc):
+    with pytest.raises(RuntimeError, match="its own"), stops_without(Server(uhslc.url)):
+        raise RuntimeError("its own")
+    gone = Server(f"http://127.0.0.1:{free_port()}/api")
+    with pytest.raises(TidemendError, match=f"lost the Prefect server at {gone.url}"), stops_without(gone):
+        raise RuntimeError("Failed to reach API")
 
 
 CLUSTERS = """

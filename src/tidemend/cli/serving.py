@@ -27,15 +27,18 @@ def serve(
     dask_address: options.DaskAddress = None,
 ) -> None:
     """Serve the nightly, backfill, on-demand and evaluation deployments until stopped."""
+    import httpx
+
     from tidemend.cli.terminal import say
     from tidemend.runtime.server import prefect_server
+    from tidemend.runtime.server_loss import stops_without
     from tidemend.runtime.stopping import OWNS_PROCESS, stops_on_signals
 
     load_catalog(catalog)
     store = store.resolve()
     require_room(store / "runs")
     lock = store / "runs" / f"serve-{port}.lock"
-    with stops_on_signals(), prefect_server(store, ui_port=port) as server, FileLock(lock):
+    with stops_on_signals(), prefect_server(store, ui_port=port) as server, stops_without(server), FileLock(lock):
         import prefect
 
         from tidemend.deployments.served import deployments
@@ -63,5 +66,5 @@ def serve(
         signal.signal(signal.SIGINT, lambda *_: signal.raise_signal(signal.SIGTERM))
         try:
             prefect.serve(*served, print_starting_message=False, limit=_RUNS_AT_ONCE)
-        except (RuntimeError, ExceptionGroup) as error:
+        except (RuntimeError, ExceptionGroup, httpx.HTTPError) as error:  # as when it answers only with errors
             raise TidemendError(f"lost the Prefect server at {server.url} ({error})") from error

@@ -71,19 +71,20 @@ def prefect_server(
 
 def _named_server(profile: dict[str, str]) -> str | None:
     if url := os.environ.get("PREFECT_API_URL"):
-        if obstacle := _obstacle(url):
+        if obstacle := obstacle_to(url):
             raise TidemendError(
                 f"cannot reach PREFECT_API_URL, {url} ({obstacle}). Unset it, and tidemend runs a server itself"
             )
         return url
     # `prefect server start` leaves its address in the profile, long after that server has gone.
-    if (url := profile.get("PREFECT_API_URL")) and (obstacle := _obstacle(url)):
+    if (url := profile.get("PREFECT_API_URL")) and (obstacle := obstacle_to(url)):
         print(f"The server of Prefect's profile, {url}, is not there ({obstacle}). Starting one.", file=sys.stderr)
         return None
     return url
 
 
-def _obstacle(url: str) -> str | None:
+def obstacle_to(url: str) -> str | None:
+    """Why the API at that address does not answer, or None if it does."""
     try:
         httpx.get(f"{url.rstrip('/')}/health", timeout=_REACH_SECONDS)
     except (httpx.TransportError, httpx.InvalidURL) as error:
