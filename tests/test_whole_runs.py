@@ -41,11 +41,12 @@ HOURS, TRUTH = record(500)
 LEVEL = with_gaps(TRUTH, (1000, 48), (3000, 3), (6000, 800))
 
 
-# The demo as it is, but for the length of its training. `make benchmark` runs that in full.
+# The demo as it is, but for the lengths of its training and its forecasts. `make benchmark` runs that in full.
 BRIEF_DEMO = f"""
 from tidemend.cli import demo, main
 
 demo.CATALOG = demo.CATALOG.replace("    drivers:", "    fill: {TINY}\\n    drivers:") + "    max_steps: 20"
+demo.CATALOG = demo.CATALOG.replace("history_s: 60", "history_s: 20").replace("horizon_s: 30", "horizon_s: 10")
 main.main()
 """
 
@@ -85,9 +86,10 @@ def dask_address(api, tmp_path_factory):
     dask = str(Path(sys.executable).with_name("dask"))
     common = ["--host", "127.0.0.1", "--scheduler-file", str(folder / "at.json"), "--no-dashboard"]
     common += ["--dashboard-address", "127.0.0.1:0"]
-    commands = [[dask, "scheduler", "--port", "0", *common], [dask, "worker", "--nthreads=1", *common]]
+    commands = [[dask, "scheduler", "--port", "0", *common], [dask, "worker", "--nthreads=1", "--no-nanny", *common]]
     with (folder / "log").open("w") as log:
         in_a_job = os.environ | {"SLURM_NTASKS": "4", "SLURM_JOB_NAME": "tides"}
+        in_a_job["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "false"  # it only slows the tasks
         processes = [subprocess.Popen(each, stdout=log, stderr=log, cwd=folder, env=in_a_job) for each in commands]
     try:
         yield json.loads(wait_for(lambda: (folder / "at.json").exists() and (folder / "at.json").read_text()))[
@@ -95,7 +97,7 @@ def dask_address(api, tmp_path_factory):
         ]
     finally:
         for process in reversed(processes):
-            process.terminate()
+            process.kill()
             process.wait()
 
 

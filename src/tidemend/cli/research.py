@@ -33,7 +33,7 @@ def evaluate(
     select(load_catalog(catalog), [station], [])
     if set(methods or ()) - set(_METHODS):
         raise TidemendError(f"--method is one of {', '.join(_METHODS)}")
-    with running(store.resolve()):
+    with running(store.resolve(), dask_address):
         from tidemend.flows.evaluation import evaluation
 
         tables = evaluation(station, str(catalog), str(store), trials, gaps, methods, workers, dask_address)  # type: ignore[arg-type]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from tidemend.cli.terminal import progress_bars
@@ -14,14 +15,14 @@ from tidemend.runtime.warm_start import load_libraries
 
 
 @contextmanager
-def running(store: Path) -> Iterator[None]:
+def running(store: Path, dask_address: str | None) -> Iterator[None]:
     """A Prefect server, progress, and a quiet end on Ctrl-C. Flows may be imported only within it."""
     require_room(store)
     os.environ[OWNS_PROCESS] = "1"
     with (
         stops_on_signals(),
         progress_bars(),
-        prefect_server(store, meanwhile=load_libraries) as server,
+        prefect_server(store, meanwhile=partial(load_libraries, has_own_workers=not dask_address)) as server,
         stops_without(server),
     ):
         yield

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from functools import partial
 from typing import Annotated
 
 from filelock import FileLock
@@ -33,12 +34,18 @@ def serve(
     from tidemend.runtime.server import prefect_server
     from tidemend.runtime.server_loss import stops_without
     from tidemend.runtime.stopping import OWNS_PROCESS, stops_on_signals
+    from tidemend.runtime.warm_start import load_libraries
 
     load_catalog(catalog)
     store = store.resolve()
     require_room(store / "runs")
     lock = store / "runs" / f"serve-{port}.lock"
-    with stops_on_signals(), prefect_server(store, ui_port=port) as server, stops_without(server), FileLock(lock):
+    with (
+        stops_on_signals(),
+        prefect_server(store, ui_port=port, meanwhile=partial(load_libraries, has_own_workers=False)) as server,
+        stops_without(server),
+        FileLock(lock),
+    ):
         import prefect
 
         from tidemend.deployments.served import deployments

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import threading
 import time
 import warnings
@@ -20,6 +21,8 @@ from prefect.utilities.callables import get_call_parameters
 from prefect_dask import DaskTaskRunner
 
 from tidemend.errors import ClusterFailed
+from tidemend.runtime.lifetime import SERVE_LOCK
+from tidemend.runtime.warm_start import load_libraries
 
 R = TypeVar("R")
 Part = TypeVar("Part")
@@ -142,6 +145,8 @@ async def _flush_records() -> None:
 @contextmanager
 def dask_cluster(*, workers: int | None, address: str | None) -> Iterator[Cluster]:
     """Local worker processes have one thread each: with more, seeded results would not repeat."""
+    if SERVE_LOCK in os.environ:  # the other commands have done this while their server started
+        load_libraries(has_own_workers=not address)
     width = workers or min(CPU_COUNT, _MOST_DEFAULT_WORKERS)
     local: dict[str, Any] = {
         "n_workers": width,

@@ -12,9 +12,9 @@ _PRELOADED = "tidemend.runtime.preload"
 _KEPT_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(256 * 2**20), "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20)}
 
 
-def load_libraries() -> None:
-    """On Linux, Dask's workers then fork from a process that has imported everything. Call it on the main thread."""
-    if sys.platform == "linux":
+def load_libraries(*, has_own_workers: bool = True) -> None:
+    """On Linux, our own workers then fork from a process that has imported everything. Call it on the main thread."""
+    if has_own_workers and sys.platform == "linux":
         os.environ.update(_KEPT_MEMORY | os.environ | dict.fromkeys(_ONE_THREAD, "1"))
         multiprocessing.forkserver.set_forkserver_preload([_PRELOADED])
         # What is started now inherits both: it is deaf to Ctrl-C, and says nothing of what a stopped run left behind.
