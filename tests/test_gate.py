@@ -3,8 +3,8 @@ import pytest
 from support import record
 
 from tidemend.errors import TidemendError
-from tidemend.quality.expectations import enforce
 from tidemend.quality.gate import judge_harmonized, judge_result, judge_waves
+from tidemend.quality.verdicts import enforce
 from tidemend.records.record import Filled, Guide, GuideKind, Record
 
 HOURS, LEVEL = record(5)

@@ -17,9 +17,9 @@ from tidemend.records.flags import Route
 from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.hours import MINUTES_PER_HOUR, iso, stepped_hours, to_hours, to_times
 from tidemend.store.analysis import comparison_group, means_groups
+from tidemend.store.fine import load_fine
 from tidemend.store.long_term import annual_group
 from tidemend.store.reading import has_group, load_gaps, load_group
-from tidemend.store.station import load_fine
 from tidemend.store.tide import fitted_tide, tide_of, without_faults
 
 _ABOUT = (

@@ -1,8 +1,7 @@
-"""Run Great Expectations on a table, and stop what fails."""
+"""Run Great Expectations on a table."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 import great_expectations as gx
@@ -15,16 +14,7 @@ from great_expectations.data_context.types.base import (
 )
 from great_expectations.exceptions import DataContextRequiredError
 
-from tidemend.errors import TidemendError
-
-
-@dataclass(frozen=True)
-class Verdict:
-    gate: str
-    expectation: str
-    meaning: str
-    passed: bool
-    observed: str
+from tidemend.quality.verdicts import Verdict
 
 
 def judge(gate: str, table: pd.DataFrame, suite: Mapping[str, Any]) -> list[Verdict]:
@@ -37,12 +27,6 @@ def judge(gate: str, table: pd.DataFrame, suite: Mapping[str, Any]) -> list[Verd
         results = batch.validate(gx.ExpectationSuite(gate, list(suite.values()))).results
     by_meaning = {result.expectation_config.meta["meaning"]: result for result in results}
     return [_verdict(gate, meaning, by_meaning[meaning]) for meaning in suite]
-
-
-def enforce(verdicts: Sequence[Verdict]) -> None:
-    """Raise a TidemendError that names every verdict that failed."""
-    if failed := [f"{verdict.meaning} (found {verdict.observed})" for verdict in verdicts if not verdict.passed]:
-        raise TidemendError(f"the {verdicts[0].gate} fails the check that {' and that '.join(failed)}")
 
 
 def _verdict(gate: str, meaning: str, result: Any) -> Verdict:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from great_expectations import expectations as expect
 
-from tidemend.quality.expectations import Verdict, judge
+from tidemend.quality.expectations import judge
+from tidemend.quality.verdicts import Verdict
 from tidemend.records.arrays import Array
 from tidemend.records.flags import Flag, Route
 from tidemend.records.hours import HOURS_PER_DAY

@@ -1,11 +1,14 @@
 """Have the workers' libraries load while the Prefect server starts."""
 
+import gc
 import importlib
 import multiprocessing.forkserver
 import os
 import signal
 import sys
+from collections.abc import Sequence
 
+FLOW_MODULES = ("tidemend.flows.pipeline", "tidemend.store.writing", "tidemend.cli.main", "dask.array")
 _ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _PRELOADED = "tidemend.runtime.preload"
 # Training frees and takes large arrays at every step. With these, glibc keeps the memory instead of returning it.
@@ -23,4 +26,14 @@ def load_libraries(*, has_own_workers: bool = True) -> None:
         multiprocessing.forkserver.ensure_running()
         signal.signal(signal.SIGINT, handler)
         importlib.import_module("dask").config.set({"distributed.worker.multiprocessing-method": "forkserver"})
-    importlib.import_module(_PRELOADED)
+    import_for_good(FLOW_MODULES)
+
+
+def import_for_good(names: Sequence[str]) -> None:
+    """Collections would walk their millions of lasting objects again and again, and unshare pages after a fork."""
+    gc.disable()
+    for name in names:
+        importlib.import_module(name)
+    importlib.import_module("xarray").backends.list_engines()
+    gc.freeze()
+    gc.enable()

@@ -22,10 +22,9 @@ from tidemend.fill.skill.measuring import Calibrated
 from tidemend.harmonize.station import harmonize_readings
 from tidemend.products.analysis import Analysis, analyse
 from tidemend.quality.diagnosis import diagnose
-from tidemend.quality.expectations import Verdict, enforce
-from tidemend.quality.gate import judge_harmonized, judge_result
 from tidemend.quality.network.witness import Witness
 from tidemend.quality.station import Checked, check_station
+from tidemend.quality.verdicts import Verdict, enforce
 from tidemend.records.arrays import Array
 from tidemend.records.findings import Finding
 from tidemend.records.flags import Flag, Route
@@ -134,6 +133,8 @@ def harmonize(ingested: Ingested) -> Harmonized:
 
 
 def validate(ingested: Ingested, harmonized: Harmonized) -> Validated:
+    from tidemend.quality.gate import judge_harmonized  # late, so that only workers load it
+
     checks = ingested.station.checks
     found = diagnose(harmonized, checks, latitude=ingested.latitude, offset_hours=ingested.offset_hours)
     checked = check_station(found, checks)
@@ -205,6 +206,8 @@ def fill(routed: Routed, retrained: Trained | None) -> Fills:
 
 def check(routed: Routed, fills: Fills) -> Result:
     """Gate the result, compare its tide with the observed one, and derive the products."""
+    from tidemend.quality.gate import judge_result
+
     ingested, checked, decision = routed.validated.ingested, routed.validated.checked, routed.decision
     flag = np.where(fills.filled.routes != Route.NONE, Flag.RECONSTRUCTED, checked.flag).astype(np.uint8)
     due = route_hours(routed.record.missing, routed.settings) != Route.NONE

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tidemend.catalog.entries import WaveRun
-from tidemend.quality.expectations import Verdict, enforce
-from tidemend.quality.gate import judge_waves
+from tidemend.quality.verdicts import Verdict, enforce
 from tidemend.sources.files import digest
 from tidemend.sources.tank.wave_run import read_wave_run
 from tidemend.updates.provenance import WAVE_METHOD_VERSION, Provenance
@@ -27,6 +26,8 @@ def wave_provenance(run_id: str, settings: WaveRun, files: list[Path]) -> Proven
 
 
 def ingest_and_validate(settings: WaveRun, files: list[Path]) -> ValidatedSea:
+    from tidemend.quality.gate import judge_waves  # late, so that only workers load it
+
     sea = read_wave_run(settings, files)
     verdicts = judge_waves(sea.seconds, sea.elevation, sea.probes, least_rows=least_steps(settings))
     enforce(verdicts)

@@ -15,10 +15,11 @@ from tidemend.records.record import Filled, Record
 from tidemend.stages.station import Result
 from tidemend.store.analysis import analysis_groups
 from tidemend.store.fill_model import describe, load_trained, skill_group
+from tidemend.store.fine import fine_group
 from tidemend.store.guides import guides_group, stored_guides, stored_unheeded
 from tidemend.store.hourly import hourly_dataset
 from tidemend.store.packing import Packer
-from tidemend.store.reading import has_group, load_gaps, load_group
+from tidemend.store.reading import load_gaps, load_group
 from tidemend.store.readings import readings_group
 from tidemend.updates.published import Published
 
@@ -33,7 +34,7 @@ def station_groups(result: Result) -> dict[str, xr.Dataset]:
         "gaps": gaps_group(result.fills.gaps),
         "guides": guides_group(result.record, result.fills.unheeded),
         **_network(result.checked.diagnosis),
-        **_fine(result.checked.harmonized.fine),
+        **fine_group(result.checked.harmonized.fine),
         "models": packer.dataset(layout),
         **({"skill": skill_group(trained)} if trained else {}),
         **analysis_groups(result.analysis),
@@ -57,20 +58,6 @@ def load_published(path: Path) -> Published:
     gaps = gaps.assign(start=to_hours(gaps["start"]).astype(int)).set_index("start").rename(columns={"hours": "length"})
     chosen = tuple(Neighbour(**neighbour) for neighbour in json.loads(root.attrs.get("neighbours", "[]")))
     return Published(record, filled, gaps, load_trained(path), chosen, stored_unheeded(guides))
-
-
-def load_fine(path: Path) -> pd.Series:
-    """As `Harmonized.fine`."""
-    if not has_group(path, "fine"):
-        return pd.Series(dtype=float)
-    group = load_group(path, "fine")
-    return pd.Series(group["level"].values, to_hours(group["reading_time"].values))
-
-
-def _fine(fine: pd.Series) -> dict[str, xr.Dataset]:
-    about = {"long_name": "reading on the station's datum, before the checks of its hour", "units": "m"}
-    variables = {"reading_time": ("reading", to_times(fine.index)), "level": ("reading", fine.to_numpy(), about)}
-    return {"fine": xr.Dataset(variables)} if len(fine) else {}
 
 
 def _network(found: Diagnosis) -> dict[str, xr.Dataset]:

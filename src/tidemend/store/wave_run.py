@@ -20,7 +20,7 @@ from tidemend.waves.sea import Sea
 from tidemend.waves.theory import predictable_until_s, sea_state
 
 if TYPE_CHECKING:
-    from tidemend.quality.expectations import Verdict
+    from tidemend.quality.verdicts import Verdict
     from tidemend.waves.networks import WaveNetwork
 
 
