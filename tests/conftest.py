@@ -1,9 +1,11 @@
 import gc
 import os
 import shutil
+import sqlite3
 import sys
 import tarfile
 import threading
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -39,16 +41,29 @@ def shared():
 
 
 @pytest.fixture
-def plain_environment():
-    """Without the Prefect server that other tests share."""
+def plain_environment(api, empty_database, tmp_path):
+    """Without the Prefect server that other tests share. The one of `tmp_path` is spared its database's migrations."""
+    (tmp_path / "store.prefect").mkdir()
+    shutil.copy(empty_database, tmp_path / "store.prefect" / "prefect.db")
     return dict(PLAIN_ENVIRONMENT)
 
 
 @pytest.fixture(scope="session")
-def api(tmp_path_factory):
+def empty_database(tmp_path_factory):
+    """Where `api` leaves a copy of its database, before any run."""
+    return tmp_path_factory.mktemp("database") / "prefect.db"
+
+
+@pytest.fixture(scope="session")
+def api(tmp_path_factory, empty_database):
     """A real Prefect server. Nothing may import Prefect before this has set its address."""
     assert "prefect" not in sys.modules
     with prefect_server(tmp_path_factory.mktemp("server") / "store") as server:
+        with (
+            closing(sqlite3.connect(server.log.with_name("prefect.db"))) as live,
+            closing(sqlite3.connect(empty_database)) as copy,
+        ):
+            live.backup(copy)
         yield server.url
 
 
