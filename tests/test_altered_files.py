@@ -15,6 +15,7 @@ from provider_files import LEVELS, PROVIDERS, TIMES, erddap, uhslc_csv, uhslc_da
 
 from tidemend.catalog.entries import TableDriver, TableSource, UhslcSource
 from tidemend.errors import TidemendError
+from tidemend.sources import netcdf
 from tidemend.sources.drivers.table import read_driver_table
 from tidemend.sources.files import InputFile
 from tidemend.sources.station import read_source
@@ -116,3 +117,13 @@ def test_readings_or_a_refusal(name):
             read(altered(data, draw), entry)
 
     check()
+
+
+def test_a_netcdf_file_on_which_hdf5_loops_is_refused_and_the_next_is_read(monkeypatch):
+    """HDF5 has no checksum on its global heap, and never gets past an object of no size there."""
+    data, entry = samples()["plain_cf"]
+    first_object = data.index(b"GCOL") + 16
+    with monkeypatch.context() as patch, pytest.raises(TidemendError, match=r"h057b.* never finishes.* damaged"):
+        patch.setattr(netcdf, "_LEAST_SECONDS", 1)
+        read(data[:first_object] + bytes(64) + data[first_object + 64 :], entry)
+    assert read(data, entry)

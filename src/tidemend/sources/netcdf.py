@@ -1,11 +1,14 @@
-"""Load a NetCDF file. The netCDF and HDF5 libraries crash the process if two threads are in them at once."""
+"""Load a NetCDF file."""
+
+from __future__ import annotations
 
 import io
-import threading
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tidemend.sources.files import check_size
+from tidemend.sources.netcdf_process import call_apart
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -13,16 +16,20 @@ if TYPE_CHECKING:
 SIGNATURES = (b"CDF", b"\x89HDF")
 NETCDF_ERRORS = (OSError, ValueError, KeyError, TypeError, IndexError, RuntimeError, AttributeError, OverflowError)
 _CLASSIC = (b"CDF\x01", b"CDF\x02")
-_ONE_THREAD = threading.Lock()
+_LEAST_SECONDS, _SECONDS_PER_MB = 10, 0.5  # of processor time, after which a file counts as damaged
 
 
-def load_netcdf(data: bytes, select: Callable[["xr.Dataset"], "xr.Dataset"] = lambda whole: whole) -> "xr.Dataset":
-    """The part that is selected, with its times not yet decoded."""
+def load_netcdf(data: bytes, select: Callable[[xr.Dataset], xr.Dataset] | None = None) -> xr.Dataset:
+    """The part that is selected, with its times not yet decoded. `select` must pickle."""
+    if data.startswith(_CLASSIC):  # netCDF4 reads zeros past the end of one that was cut off, where scipy refuses it
+        return _load(io.BytesIO(data), "scipy", select)
+    return call_apart(partial(_load, data, "netcdf4", select), _LEAST_SECONDS + _SECONDS_PER_MB * len(data) / 1e6)
+
+
+def _load(content: bytes | io.BytesIO, engine: str, select: Callable[[xr.Dataset], xr.Dataset] | None) -> xr.Dataset:
     import xarray as xr
 
-    # netCDF4 reads zeros past the end of a classic file that was cut off, where scipy refuses it.
-    content, engine = (io.BytesIO(data), "scipy") if data.startswith(_CLASSIC) else (data, "netcdf4")
-    with _ONE_THREAD, xr.open_dataset(content, engine=engine, decode_times=False) as dataset:
-        part = select(dataset)
+    with xr.open_dataset(content, engine=engine, decode_times=False) as dataset:
+        part = select(dataset) if select else dataset
         check_size("its content", part.nbytes)
         return part.load()
