@@ -16,29 +16,12 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from starlette.websockets import WebSocketClose
+
+from tidemend.runtime.middleware import RetryWhenBusy, SameOriginOnly
 
 _SHUTDOWN_SECONDS = 3
 # A report changes every night, and needs to ask nothing of anyone, least of all of the API beside it.
 _REPORT_HEADERS = {"Cache-Control": "no-cache", "Content-Security-Policy": "connect-src 'none'; form-action 'none'"}
-
-
-class SameOriginOnly:
-    """Refuse what another site's page has a browser send. CORS would hide only the answer, and not on websockets."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self.app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        answer = self.app
-        if scope["type"] in ("http", "websocket"):
-            headers = Headers(scope=scope)
-            # Compared with the Host, since a tunnel may give the server another port.
-            own = {f"{scheme}://{headers.get('host')}" for scheme in ("http", "https")}
-            if not own.issuperset(headers.getlist("origin")):
-                refusal = PlainTextResponse("Requests from other sites are refused", 403)
-                answer = refusal if scope["type"] == "http" else WebSocketClose()
-        await answer(scope, receive, send)
 
 
 def _reports(folder: Path) -> ASGIApp:
@@ -69,7 +52,7 @@ def _serve(descriptor: int, reports: str | None = None) -> None:
     api = create_app(ephemeral=not reports, final=True)
     if reports:
         api.router.routes.insert(0, Mount("/reports", _reports(Path(reports))))
-    app = SameOriginOnly(api)
+    app = SameOriginOnly(RetryWhenBusy(api))
     guarded = TrustedHostMiddleware(app, ["127.0.0.1", "localhost"])  # against a site whose name is pointed here
     server = uvicorn.Server(uvicorn.Config(guarded, log_level="error", lifespan="on", timeout_graceful_shutdown=1))
 
