@@ -1,12 +1,14 @@
 """Builders that several test files share."""
 
 import io
+import os
+import signal
 import socket
 import subprocess
 import sys
 import time
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -144,13 +146,32 @@ def table(text):
 
 def cli(*arguments, **options):
     """Run a command as a process."""
-    return subprocess.run([TIDEMEND, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+    return subprocess.run([TIDEMEND, *map(str, arguments)], capture_output=True, text=True, **options)
 
 
-def start(*arguments, **options):
-    """Start a command as a terminal would: in a process group of its own, which Ctrl-C reaches as a whole."""
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return subprocess.Popen([TIDEMEND, *map(str, arguments)], process_group=0, **pipes, **options)
+@contextmanager
+def start(*arguments, env=os.environ, **options):
+    """Start a command as a terminal would: in a process group of its own, which Ctrl-C reaches as a whole.
+
+    The group is killed at the end. If the test has failed, what the command said and where it stood are shown.
+    """
+    options |= {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "process_group": 0}
+    command = [TIDEMEND, *map(str, arguments)]
+    with subprocess.Popen(command, env=env | {"PYTHONFAULTHANDLER": "1"}, **options) as process:
+        try:
+            yield process
+        except BaseException:
+            _signal_group(process, signal.SIGABRT)  # on which Python prints its threads' stacks
+            with suppress(subprocess.TimeoutExpired, ValueError):  # the test may have read it to its end
+                print(process.communicate(timeout=10)[0])
+            raise
+        finally:
+            _signal_group(process, signal.SIGKILL)
+
+
+def _signal_group(process, number):
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, number)
 
 
 def free_port():
@@ -178,10 +199,7 @@ def have_ended(processes):
 
 
 def posted(url, auth=None, **body):
-    """Prefect answers 503 while its database is busy, and its own clients then ask again."""
-    options = {"json": body, "timeout": 60, "auth": auth, "verify": False}  # plain HTTP needs no certificates loaded
-    while (answer := httpx.post(url, **options)).status_code == 503:
-        time.sleep(0.2)
+    answer = httpx.post(url, json=body, timeout=60, auth=auth, verify=False)  # plain HTTP needs no certificates loaded
     return answer.raise_for_status().json()
 
 

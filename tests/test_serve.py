@@ -4,7 +4,7 @@ import json
 import os
 import signal
 import sqlite3
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 
 import httpx
 import psutil
@@ -41,18 +41,22 @@ def served(folder, environment, auth=None):
     arguments = ("serve", "--catalog", "catalog.yaml", "--port", port, "--cron", "7 3 29 2 *", "--workers", 1)
     environment = environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
     with start(*arguments, cwd=folder, env=environment) as process:
-        try:
-            assert "Serving" in process.stdout.readline()
-            process.stdout.readline()
-            origin = f"http://127.0.0.1:{port}"
-            wait_for(lambda: len(listed(f"{origin}/api", "deployments", auth)) == 4)
-            yield process, origin, {each["name"]: each for each in listed(f"{origin}/api", "deployments", auth)}
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+        assert "Serving" in process.stdout.readline()
+        process.stdout.readline()
+        origin = f"http://127.0.0.1:{port}"
+        wait_for(lambda: len(listed(f"{origin}/api", "deployments", auth)) == 4)
+        yield process, origin, {each["name"]: each for each in listed(f"{origin}/api", "deployments", auth)}
 
 
-def test_its_own_pages_can_start_a_backfill_and_other_sites_nothing(tmp_path, plain_environment, page):
+@contextmanager
+def writing_to_database(folder):
+    """Within it, the server's own writes find the database locked."""
+    with closing(sqlite3.connect(folder / "store.prefect" / "prefect.db", timeout=60)) as database, database:
+        database.execute("BEGIN IMMEDIATE")
+        yield database
+
+
+def test_its_pages_start_a_backfill_on_a_busy_database_and_other_sites_nothing(tmp_path, plain_environment, page):
     write_catalog(tmp_path, stations={"port": station_entry(tmp_path / "port.csv", HOURS[:1200], LEVEL[:1200])})
     with served(tmp_path, plain_environment) as (process, origin, deployments):
         api, nightly = f"{origin}/api", deployments["nightly"]
@@ -74,7 +78,10 @@ def test_its_own_pages_can_start_a_backfill_and_other_sites_nothing(tmp_path, pl
         page.set_default_timeout(90_000)
         page.goto(f"{origin}/deployments/deployment/{deployments['backfill']['id']}")
         page.get_by_role("button", name="Run", exact=True).first.click()
-        page.get_by_text("Quick run").first.click()
+        with page.expect_response("**/create_flow_run") as started, writing_to_database(tmp_path):
+            page.get_by_text("Quick run").first.click()
+            page.wait_for_timeout(2000)
+        assert started.value.status == 201
         assert process.stdout.readline().endswith(" completed\n")
         assert json.loads(tidemend.open_station(tmp_path / "store", "port").attrs["provenance"])["backfill"]
 
@@ -112,7 +119,7 @@ def test_with_a_password_through_a_failure_an_overlap_and_two_deaths(tmp_path, p
         answers = [httpx.get(f"{origin}/reports/", auth=auth).status_code for auth in (None, ("keeper", "?"), PASSWORD)]
         assert answers == [401, 401, 200]
         old = launch("on-demand", stations=["old"], state={"type": "PENDING"})
-        with closing(sqlite3.connect(tmp_path / "store.prefect" / "prefect.db", timeout=60)) as database, database:
+        with writing_to_database(tmp_path) as database:
             aged = "state_type = 'COMPLETED', end_time = '2020-01-01 00:00:00.000000'"  # no request can backdate a run
             database.execute(f"UPDATE flow_run SET {aged} WHERE id = ?", [old])
         first = launch("nightly")

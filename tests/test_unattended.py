@@ -39,23 +39,28 @@ HOURS, TRUTH = record(200)
 LEVEL = with_gaps(TRUTH, (1000, 48))
 
 
-@pytest.mark.slow
-def test_ctrl_c_ends_a_run_quietly_and_a_failure_was_told_before(api, tmp_path):
+def write_absent_and_endless(folder):
+    """A catalog whose first station fails at once, and whose second trains for ever."""
     stations = {
         "absent": {"latitude": 1, "sources": [{"kind": "table", "path": "nothing.csv"}]},
-        "endless": station_entry(tmp_path / "port.csv", HOURS, LEVEL, fill=ENDLESS),
+        "endless": station_entry(folder / "port.csv", HOURS, LEVEL, fill=ENDLESS),
     }
-    write_catalog(tmp_path, stations=stations)
+    write_catalog(folder, stations=stations)
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_a_run_quietly_and_a_failure_was_told_before(api, tmp_path):
+    write_absent_and_endless(tmp_path)
     training = {"state": {"type": {"any_": ["RUNNING"]}}, "name": {"like_": "train endless"}}
     with start("run", "--catalog", "catalog.yaml", "--workers", 1, cwd=tmp_path) as process:
         assert process.stdout.readline().startswith("absent: failed: no file matches")
-        [task] = wait_for(lambda: listed(api, "task_runs", task_runs=training))
+        task = wait_for(lambda: listed(api, "task_runs", task_runs=training))[0]
         descendants = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, signal.SIGINT)
         output = process.communicate(timeout=60)[0]
+        wait_for(lambda: have_ended(descendants), 60)
     assert (process.returncode, output.splitlines()[1:]) == (130, []), output
     assert output.startswith("Stopped")
-    wait_for(lambda: have_ended(descendants), 60)
     assert listed(api, "flow_runs", flow_runs={"id": {"any_": [task["flow_run_id"]]}})[0]["state_type"] == "CANCELLED"
 
 
@@ -80,23 +85,14 @@ def test_workers_that_die_one_after_another_fail_the_entry_with_the_cause(api, t
 @pytest.mark.parametrize("command", ["run", "serve"])
 def test_a_command_whose_server_dies_ends_with_that_cause_alone(tmp_path, plain_environment, command):
     """At the first line, `serve` is yet to register its deployments, and `run` has an entry still to do."""
-    stations = {
-        "absent": {"latitude": 1, "sources": [{"kind": "table", "path": "nothing.csv"}]},
-        "endless": station_entry(tmp_path / "port.csv", HOURS, LEVEL, fill=ENDLESS),
-    }
-    write_catalog(tmp_path, stations=stations)
+    write_absent_and_endless(tmp_path)
     options = ["--catalog", "catalog.yaml", "--workers", 1, *(["--port", free_port()] if command == "serve" else [])]
     with start(command, *options, cwd=tmp_path, env=plain_environment) as process:
-        try:
-            process.stdout.readline()
-            children = psutil.Process(process.pid).children()
-            [server] = (child for child in children if "tidemend.runtime.server_process" in child.cmdline())
-            server.kill()
-            process.wait(timeout=60)
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-        output = process.stdout.read()
+        process.stdout.readline()
+        children = psutil.Process(process.pid).children()
+        [server] = (child for child in children if "tidemend.runtime.server_process" in child.cmdline())
+        server.kill()
+        output = process.communicate(timeout=60)[0]
     assert (process.returncode, "Traceback" in output) == (1, False), output
     assert "Error: the Prefect server has died" in output
 
@@ -136,7 +132,7 @@ for count, threads in ((0, 1), (1, 2), (1, 1)):
 
 @pytest.mark.slow
 def test_a_cluster_that_has_no_workers_or_loses_them_or_has_threads_is_refused(api):
-    done = subprocess.run([sys.executable, "-c", CLUSTERS], capture_output=True, text=True, timeout=300)
+    done = subprocess.run([sys.executable, "-c", CLUSTERS], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     empty, threaded, lost = done.stdout.splitlines()
     assert ("has no workers" in empty, "--nthreads 1" in threaded, "none came back" in lost) == (True,) * 3

@@ -74,7 +74,8 @@ def test_a_run_whose_workers_die_in_training_gives_what_reconstruct_gives(api, t
         for worker in workers:  # all of them, since any may be the one that holds the task
             worker.kill()
         assert (len(workers), (tmp_path / "store" / "stations").exists()) == (2, False)
-        assert process.wait() == 0, process.stdout.read()
+        output = process.communicate()[0]
+    assert process.returncode == 0, output
     in_one_process = tidemend.reconstruct(as_series(HOURS, LEVEL), latitude=4, fill=TINY)
     xr.testing.assert_equal(tidemend.open_station(tmp_path / "store", "seeded"), in_one_process)
 
@@ -168,8 +169,8 @@ def test_a_killed_backfill_leaves_no_process_and_two_runs_at_once_finish_it(api,
         wait_for((tmp_path / "store" / "stations" / "a.zarr").exists)
         descendants = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGKILL)
+        wait_for(lambda: have_ended(descendants), 60)
 
-    wait_for(lambda: have_ended(descendants), 60)
     with (
         start("backfill", *options, cwd=tmp_path) as one,
         start("run", *options, cwd=tmp_path) as other,
