@@ -87,18 +87,19 @@ def dask_address(api, tmp_path_factory):
     dask = str(Path(sys.executable).with_name("dask"))
     common = ["--host", "127.0.0.1", "--scheduler-file", str(folder / "at.json"), "--no-dashboard"]
     common += ["--dashboard-address", "127.0.0.1:0"]
-    commands = [[dask, "scheduler", "--port", "0", *common], [dask, "worker", "--nthreads=1", "--no-nanny", *common]]
+    commands = [[dask, "scheduler", "--port", "0", *common], [dask, "worker", "--nthreads=1", *common]]
     with (folder / "log").open("w") as log:
         in_a_job = os.environ | {"SLURM_NTASKS": "4", "SLURM_JOB_NAME": "tides"}
         in_a_job["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "false"  # it only slows the tasks
-        processes = [subprocess.Popen(each, stdout=log, stderr=log, cwd=folder, env=in_a_job) for each in commands]
+        options = {"stdout": log, "stderr": log, "cwd": folder, "env": in_a_job, "process_group": 0}
+        processes = [subprocess.Popen(each, **options) for each in commands]
     try:
         yield json.loads(wait_for(lambda: (folder / "at.json").exists() and (folder / "at.json").read_text()))[
             "address"
         ]
     finally:
         for process in reversed(processes):
-            process.kill()
+            os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
 

@@ -8,21 +8,24 @@ from pathlib import Path
 
 from tidemend.cli.terminal import progress_bars
 from tidemend.disk import require_room
-from tidemend.runtime.server import prefect_server
+from tidemend.runtime.server import Server, prefect_server
 from tidemend.runtime.server_loss import stops_without
 from tidemend.runtime.stopping import OWNS_PROCESS, stops_on_signals
 from tidemend.runtime.warm_start import load_libraries
 
 
 @contextmanager
-def running(store: Path, dask_address: str | None) -> Iterator[None]:
-    """A Prefect server, progress, and a quiet end on Ctrl-C. Flows may be imported only within it."""
-    require_room(store)
+def orchestrated(store: Path, *, has_own_workers: bool, ui_port: int | None = None) -> Iterator[Server]:
+    """A Prefect server, and a quiet end on Ctrl-C or on that server's loss. Flows may be imported only within it."""
     os.environ[OWNS_PROCESS] = "1"
-    with (
-        stops_on_signals(),
-        progress_bars(),
-        prefect_server(store, meanwhile=partial(load_libraries, has_own_workers=not dask_address)) as server,
-        stops_without(server),
-    ):
+    load = partial(load_libraries, has_own_workers=has_own_workers)
+    with stops_on_signals(), prefect_server(store, ui_port=ui_port, meanwhile=load) as server, stops_without(server):
+        yield server
+
+
+@contextmanager
+def running(store: Path, dask_address: str | None) -> Iterator[None]:
+    """For a flow in this process, whose progress is shown."""
+    require_room(store)
+    with progress_bars(), orchestrated(store, has_own_workers=not dask_address):
         yield

@@ -3,7 +3,6 @@
 import os
 import signal
 import threading
-from functools import partial
 from typing import Annotated
 
 from filelock import FileLock
@@ -30,22 +29,14 @@ def serve(
     """Serve the nightly, backfill, on-demand and evaluation deployments until stopped."""
     import httpx
 
+    from tidemend.cli.running import orchestrated
     from tidemend.cli.terminal import say
-    from tidemend.runtime.server import prefect_server
-    from tidemend.runtime.server_loss import stops_without
-    from tidemend.runtime.stopping import OWNS_PROCESS, stops_on_signals
-    from tidemend.runtime.warm_start import load_libraries
 
     load_catalog(catalog)
     store = store.resolve()
     require_room(store / "runs")
     lock = store / "runs" / f"serve-{port}.lock"
-    with (
-        stops_on_signals(),
-        prefect_server(store, ui_port=port, meanwhile=partial(load_libraries, has_own_workers=False)) as server,
-        stops_without(server),
-        FileLock(lock),
-    ):
+    with orchestrated(store, has_own_workers=False, ui_port=port) as server, FileLock(lock):
         import prefect
 
         from tidemend.deployments.served import deployments
@@ -59,7 +50,7 @@ def serve(
             )
         except ValueError as error:
             raise TidemendError(f"cannot schedule {cron!r} in {timezone}: {error}") from error
-        os.environ |= {OWNS_PROCESS: "1", SERVE_LOCK: str(lock)}
+        os.environ[SERVE_LOCK] = str(lock)
         threading.Thread(target=watch, args=[server, store], daemon=True).start()
         origin = server.url.removesuffix("/api")
         where = (
@@ -74,4 +65,4 @@ def serve(
         try:
             prefect.serve(*served, print_starting_message=False, limit=_RUNS_AT_ONCE)
         except (RuntimeError, ExceptionGroup, httpx.HTTPError) as error:  # as when it answers only with errors
-            raise TidemendError(f"lost the Prefect server at {server.url} ({error})") from error
+            raise TidemendError(f"cannot go on serving with the Prefect server at {server.url} ({error})") from error
