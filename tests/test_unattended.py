@@ -123,19 +123,29 @@ def attempt(address):
         except TidemendError as error:
             print(error)
 
+options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 for count, threads in ((0, 1), (1, 2), (1, 1)):
-    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=count, threads_per_worker=threads, **options) as theirs:
         attempt(theirs.scheduler_address)
+
+class SlowToSend:
+    def __reduce__(self):
+        time.sleep(2 * cluster._POLL_SECONDS)
+        return str, ("arrived",)
+
+with LocalCluster(n_workers=1, threads_per_worker=1, **options) as theirs:
+    with cluster.dask_cluster(workers=1, address=theirs.scheduler_address) as workers:
+        print(workers.submit(task(lambda: 1, name="one")).part(lambda _: SlowToSend()).result())
 """
 
 
 @pytest.mark.slow
-def test_a_cluster_that_has_no_workers_or_loses_them_or_has_threads_is_refused(api):
+def test_a_cluster_without_workers_or_with_threads_is_refused_and_a_slow_link_is_waited_for(api):
     done = subprocess.run([sys.executable, "-c", CLUSTERS], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    empty, threaded, lost = done.stdout.splitlines()
+    empty, threaded, lost, slow = done.stdout.splitlines()
     assert ("has no workers" in empty, "--nthreads 1" in threaded, "none came back" in lost) == (True,) * 3
+    assert slow == "arrived"
 
 
 @pytest.mark.slow

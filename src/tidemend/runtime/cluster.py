@@ -7,7 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager, suppress
 from typing import Any, Generic, TypeVar
 
@@ -45,8 +45,8 @@ class Remote(Generic[R]):
     def checked(self) -> "Remote[R]":
         """Wait for it without fetching it, and raise what its task raised."""
 
-        def check(timeout: float) -> None:
-            if error := self.future.exception(timeout):
+        async def check() -> None:
+            if error := await self.future.exception():
                 raise error
 
         self._patiently(check)
@@ -56,21 +56,26 @@ class Remote(Generic[R]):
         """What `take` makes of it where it lies. That is plain Dask, and costs only milliseconds."""
         return Remote(self.future.client.submit(take, self.future, pure=False), self._cluster)
 
-    def _patiently(self, wait: Callable[[float], Part]) -> Part:
-        """Dask itself would wait for ever for a cluster that has no workers left."""
-        while True:
-            try:
-                return wait(_POLL_SECONDS)
-            except TimeoutError:
-                if self.future.status == "error" and isinstance(self.future.exception(), TimeoutError):
-                    raise
-                self._cluster.require_workers()
-            except KilledWorker as error:
-                raise ClusterFailed(
-                    "one Dask worker after another died while it ran, which usually means too little memory"
-                ) from error
-            except CancelledError as error:
-                raise ClusterFailed(f"the Dask cluster has dropped its task ({error})") from error
+    def _patiently(self, ask: Callable[[], Any]) -> Any:
+        """Dask itself would wait for ever for a cluster that has no workers left.
+
+        Its timeouts are no help. They cancel a fetch that is under way, and with it those of other threads.
+        """
+
+        async def answer() -> Any:
+            return await ask()  # on the client's own loop, a future's methods are coroutines
+
+        pending = asyncio.run_coroutine_threadsafe(answer(), self.future.client.loop.asyncio_loop)
+        while not wait([pending], _POLL_SECONDS).done:
+            self._cluster.require_workers()
+        try:
+            return pending.result()
+        except KilledWorker as error:
+            raise ClusterFailed(
+                "one Dask worker after another died while it ran, which usually means too little memory"
+            ) from error
+        except CancelledError as error:
+            raise ClusterFailed(f"the Dask cluster has dropped its task ({error})") from error
 
 
 def _for_dask(argument: Any) -> Any:
