@@ -6,7 +6,7 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager, suppress
 from typing import Any, Generic, TypeVar
@@ -40,7 +40,10 @@ class Remote(Generic[R]):
         self._cluster = cluster
 
     def result(self) -> R:
-        return self._patiently(self.future.result)
+        async def fetch() -> R:
+            return await self.future
+
+        return self._patiently(fetch())
 
     def checked(self) -> "Remote[R]":
         """Wait for it without fetching it, and raise what its task raised."""
@@ -49,23 +52,19 @@ class Remote(Generic[R]):
             if error := await self.future.exception():
                 raise error
 
-        self._patiently(check)
+        self._patiently(check())
         return self
 
     def part(self, take: Callable[[R], Part]) -> "Remote[Part]":
         """What `take` makes of it where it lies. That is plain Dask, and costs only milliseconds."""
         return Remote(self.future.client.submit(take, self.future, pure=False), self._cluster)
 
-    def _patiently(self, ask: Callable[[], Any]) -> Any:
-        """Dask itself would wait for ever for a cluster that has no workers left.
+    def _patiently(self, question: Coroutine[None, None, Part]) -> Part:
+        """Await it on the client's loop, while there are workers. Dask itself would wait for ever without any.
 
         Its timeouts are no help. They cancel a fetch that is under way, and with it those of other threads.
         """
-
-        async def answer() -> Any:
-            return await ask()  # on the client's own loop, a future's methods are coroutines
-
-        pending = asyncio.run_coroutine_threadsafe(answer(), self.future.client.loop.asyncio_loop)
+        pending = asyncio.run_coroutine_threadsafe(question, self.future.client.loop.asyncio_loop)
         while not wait([pending], _POLL_SECONDS).done:
             self._cluster.require_workers()
         try:
