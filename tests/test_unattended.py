@@ -54,7 +54,7 @@ def test_ctrl_c_ends_a_run_quietly_and_a_failure_was_told_before(api, tmp_path):
     training = {"state": {"type": {"any_": ["RUNNING"]}}, "name": {"like_": "train endless"}}
     with start("run", "--catalog", "catalog.yaml", "--workers", 1, cwd=tmp_path) as process:
         assert process.stdout.readline().startswith("absent: failed: no file matches")
-        task = wait_for(lambda: listed(api, "task_runs", task_runs=training))[0]
+        [task] = wait_for(lambda: listed(api, "task_runs", task_runs=training))
         descendants = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, signal.SIGINT)
         output = process.communicate(timeout=60)[0]
@@ -141,7 +141,7 @@ with LocalCluster(n_workers=1, threads_per_worker=1, **options) as theirs:
 
 @pytest.mark.slow
 def test_a_cluster_without_workers_or_with_threads_is_refused_and_a_slow_link_is_waited_for(api):
-    done = subprocess.run([sys.executable, "-c", CLUSTERS], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", CLUSTERS], capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     empty, threaded, lost, slow = done.stdout.splitlines()
     assert ("has no workers" in empty, "--nthreads 1" in threaded, "none came back" in lost) == (True,) * 3

@@ -22,9 +22,10 @@ _ONE_CALL = threading.Lock()
 def call_apart(function: Callable[[], R], seconds: float) -> R:
     """Give its result or raise its error. If it crashes, or takes more processor time than that, raise OSError."""
     with _ONE_CALL:
-        if _process_of(os.getpid()).poll() is not None:
-            _process_of.cache_clear()
         process = _process_of(os.getpid())
+        if process.poll() is not None:
+            _process_of.cache_clear()
+            process = _process_of(os.getpid())
         assert process.stdin and process.stdout
         try:
             _send((function, seconds), process.stdin)
