@@ -137,12 +137,12 @@ def workers(folder: Path) -> Results:
 
     with prefect_server(folder / "store", meanwhile=load_libraries):
         from prefect import flow
+        from tidemend.runtime.cluster import dask_cluster
+        from tidemend.tasks.train import train_network
 
         from tidemend.catalog.settings import Fill
         from tidemend.fill.training import hold_out, network_plans
         from tidemend.records.record import Record
-        from tidemend.runtime.cluster import dask_cluster
-        from tidemend.tasks.train import train_network
 
         hours = int(hour_of("2010-01-01")) + np.arange(10 * HOURS_PER_YEAR)
         [shared] = network_plans(hold_out(Record(hours, 4, synthetic.sea_level(hours)), Fill(), scenarios=(3,)))

@@ -1,4 +1,4 @@
-"""Prefect flows: the order of the steps."""
+"""The order of the steps. Only `pipeline.py` and `evaluation.py`, the Prefect flows, import Prefect."""
 
 from tidemend.runtime import telemetry
 

@@ -16,20 +16,14 @@ from tidemend.catalog.selection import select
 from tidemend.catalog.settings import Fill
 from tidemend.disk import local_store, write_atomically
 from tidemend.fill import experiment
-from tidemend.flows.first_pass import FirstPass
-from tidemend.flows.station import ingest_harmonize_validate
-from tidemend.flows.training import train
+from tidemend.flows.run import Run
+from tidemend.flows.station import guided_record
 from tidemend.records.record import Record
-from tidemend.runtime.cluster import Cluster, Remote, dask_cluster
 from tidemend.runtime.lifetime import flow_run_lifetime
-from tidemend.runtime.progress import tell
-from tidemend.sources.download import Cache
-from tidemend.sources.uhslc.archive import Archive
-from tidemend.stages.network import Network
-from tidemend.stages.station import Occasion
-from tidemend.tasks.evaluate import grow, guided_record, hold_out, inject
-from tidemend.tasks.ingest import fetch
-from tidemend.updates.decision import Request
+from tidemend.stages.executor import Executor
+from tidemend.stages.progress import tell
+from tidemend.stages.sequence import train_model
+from tidemend.tasks.executor import dask_cluster
 
 
 class _Scores(NamedTuple):
@@ -62,21 +56,14 @@ def evaluation(
     """
     listed, root = load_catalog(Path(catalog)), local_store(store).resolve()
     select(listed, [station], [])
-    archive = Archive(listed.uhslc_url, Cache(root / "cache"))
-    network = Network(listed, Path(catalog).absolute().parent, archive, fetch)
-    files = network.neighbourhood(station)
     variants = experiment.variants(listed.stations[station].fill, methods)
     design = experiment.Design(trials, gaps, with_baselines=next(iter(variants)))
     with (
-        flow_run_lifetime(root),
+        flow_run_lifetime(root, has_own_workers=not dask_address),
         ThreadPoolExecutor(len(variants)) as threads,  # the cluster goes first, so that an error ends their waits
         dask_cluster(workers=workers, address=dask_address) as cluster,
     ):
-        first_pass = FirstPass(
-            network, cluster, ingest_harmonize_validate, store=root, due=[station], request=Request()
-        )
-        prepared = first_pass.prepare(files)
-        record = cluster.submit(guided_record, prepared.validated, prepared.witnesses, Occasion(drivers=files.drivers))
+        record, _ = guided_record(Run(listed, Path(catalog).absolute().parent, root, cluster), station)
         turns = [
             threads.submit(copy_context().run, _score, cluster, name, record, settings, design)
             for name, settings in variants.items()
@@ -92,13 +79,18 @@ def evaluation(
     return tables
 
 
-def _score(cluster: Cluster, name: str, record: Remote[Record], settings: Fill, design: experiment.Design) -> _Scores:
+def _score(executor: Executor, name: str, record: Record, settings: Fill, design: experiment.Design) -> _Scores:
     tell(name, "hiding gaps", 0.05)
-    holdout = cluster.submit(hold_out, name, record, settings)
-    model = train(cluster, name, holdout, version=0).part(attrgetter("model"))
+    holdout = executor.submit(name, experiment.training_holdout, record, settings)
+    model = executor.compute(attrgetter("model"), train_model(executor, name, holdout))
     tell(name, "filling injected gaps", 0.8)
-    trials = [cluster.submit(inject, name, trial, model, record, settings, design) for trial in range(design.trials)]
-    growing = cluster.submit(grow, name, model, record, settings)
+    trials = [
+        executor.submit(
+            f"{name}, trial {trial}", experiment.injected_gaps, name, trial, model, record, settings, design
+        )
+        for trial in range(design.trials)
+    ]
+    growing = executor.submit(name, experiment.growing_gap, name, model, record, settings)
     scores = _Scores(pd.concat([trial.result() for trial in trials]), growing.result())
     tell(name, "done", 1)
     return scores

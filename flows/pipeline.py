@@ -1,6 +1,5 @@
 """The one flow behind on-demand runs, nightly runs and backfills."""
 
-import json
 import math
 from contextlib import ExitStack
 from datetime import datetime
@@ -11,27 +10,15 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import deployment
 from pydantic import PositiveInt
 
-from tidemend.catalog.entries import Catalog
-from tidemend.catalog.loading import load_catalog
 from tidemend.disk import local_store
 from tidemend.errors import TidemendError
-from tidemend.flows.first_pass import FirstPass
-from tidemend.flows.run import Run
-from tidemend.flows.station import ingest_harmonize_validate
-from tidemend.flows.turns import take_turns
+from tidemend.flows.turns import run_catalog
 from tidemend.records.hours import hour_of
 from tidemend.report.artifacts import findings_markdown, summary_markdown
-from tidemend.report.pages import write_index
-from tidemend.runtime.cluster import dask_cluster
 from tidemend.runtime.lifetime import alone, flow_run_lifetime
-from tidemend.sources.download import Cache
-from tidemend.sources.uhslc.archive import Archive
-from tidemend.sources.uhslc.selection import listed_stations
-from tidemend.stages.network import Network
-from tidemend.store.backfills import Backfill
 from tidemend.store.outcomes import Outcome
-from tidemend.store.selection import entries_due
-from tidemend.tasks.ingest import fetch
+from tidemend.store.versions import Entry
+from tidemend.tasks.executor import dask_cluster
 from tidemend.updates.decision import Request
 
 NIGHTLY = "nightly"  # the deployment whose runs do not overlap
@@ -43,6 +30,10 @@ class EntriesFailed(TidemendError):
     def __init__(self, outcomes: list[Outcome]) -> None:
         super().__init__(outcomes)
         self.outcomes = outcomes  # of all the entries
+
+    def __repr__(self) -> str:
+        """Prefect logs this."""
+        return f"EntriesFailed({str(self)!r})"
 
     def __str__(self) -> str:
         return "\n".join(f"{outcome.id}: {outcome.message}" for outcome in self.outcomes if outcome.result == "failed")
@@ -59,7 +50,6 @@ def pipeline(
     end: datetime | None = None,
     uhslc_ids: list[int] | None = None,
     uhslc_countries: list[str] | None = None,
-    accept_fewer: bool = False,
     workers: PositiveInt | None = None,
     dask_address: str | None = None,
     accept_revision: bool = False,
@@ -76,39 +66,31 @@ def pipeline(
         end: With retrain, refill only the gaps before this time.
         uhslc_ids: UHSLC station numbers to take from its station list, without catalog entries.
         uhslc_countries: Countries whose UHSLC stations to take from that list.
-        accept_fewer: Drop the stored readings that the files no longer hold. Name the stations that this is meant for.
         workers: Local Dask worker processes, and entries in hand at once. By default one a core, up to 8.
         dask_address: Address of an existing Dask scheduler whose workers share the store's filesystem.
-        accept_revision: Publish files that contradict the stored readings. Name the stations that this is meant for.
+        accept_revision: Take files and edits that contradict the archive. Name the stations that this is meant for.
     """
     root = local_store(store).resolve()
-    request = Request(retrain, _span(start, end, retrain), accept_fewer, accept_revision)
-    with flow_run_lifetime(root), ExitStack() as stack:
+    request = Request(retrain, _span(start, end, retrain), accept_revision)
+    with flow_run_lifetime(root, has_own_workers=not dask_address), ExitStack() as stack:
         if deployment.name == NIGHTLY and not stack.enter_context(alone(root, NIGHTLY)):
             create_markdown_artifact("Skipped, since another nightly run is still under way.", key="summary")
             return []
-        base = Path(catalog or ".").absolute().parent
-        listed = load_catalog(Path(catalog)) if catalog else Catalog()
-        archive = Archive(listed.uhslc_url, Cache(root / "cache", accept_fewer))
-        from_uhslc = listed_stations(archive, uhslc_ids or [], uhslc_countries or [])
-        listed = listed.model_copy(update={"stations": from_uhslc | listed.stations})
-        entries = entries_due(root, listed, [*(stations or []), *from_uhslc], wave_runs or [])
-        backfill = Backfill(root, json.dumps([[entry.id for entry in entries], request.span]))
-
         with dask_cluster(workers=workers, address=dask_address) as cluster:
-            due = [entry.id for entry in entries if entry.kind == "stations"]
-            network = Network(listed, base, archive, fetch)
-            first_pass = FirstPass(network, cluster, ingest_harmonize_validate, store=root, due=due, request=request)
-            run = Run(listed, base, cluster, first_pass, request, backfill.begin() if retrain else None)
-            outcomes = take_turns(run, entries)
-
-        failed = [outcome for outcome in outcomes if outcome.result == "failed"]
-        if retrain:
-            backfill.end(has_failures=not all(outcome.is_only_silent for outcome in failed))
-        write_index(root)
+            outcomes = run_catalog(
+                Path(catalog) if catalog else None,
+                root,
+                cluster,
+                request,
+                stations=stations or (),
+                wave_runs=wave_runs or (),
+                uhslc_ids=uhslc_ids or (),
+                uhslc_countries=uhslc_countries or (),
+            )
+        entries = [Entry(root, outcome.kind, outcome.id) for outcome in outcomes]
         create_markdown_artifact(summary_markdown(entries), key="summary", description="What this run did")
         create_markdown_artifact(findings_markdown(entries), key="findings", description="What needs a decision")
-    if failed:
+    if any(outcome.result == "failed" for outcome in outcomes):
         raise EntriesFailed(outcomes)
     return outcomes
 

@@ -1,42 +1,103 @@
-"""What the entries of one flow run share."""
+"""What the entries of one run share. Each station is ingested and checked alone once, whoever needs it first."""
 
+import threading
 import uuid
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 from tidemend.catalog.entries import Catalog
-from tidemend.flows.first_pass import FirstPass
-from tidemend.report.pages import is_drawn
-from tidemend.runtime.cluster import Cluster
+from tidemend.quality.network.witness import Witness
+from tidemend.report.pages import is_drawn, report
+from tidemend.sources.download import Cache
+from tidemend.sources.gathering import fetch
+from tidemend.sources.uhslc.server import Uhslc
+from tidemend.stages.executor import Call, Executor, Pending
+from tidemend.stages.network import StationMap
+from tidemend.stages.sequence import first_pass
+from tidemend.stages.station import Validated
+from tidemend.store.archive import Archive
+from tidemend.store.ingesting import Archived, has_nothing_new, ingest, read_archive
 from tidemend.store.publishing import Current, Job, open_job
 from tidemend.store.versions import Entry
-from tidemend.tasks.report import report
 from tidemend.updates.decision import Request
 from tidemend.updates.provenance import Provenance
 
 
 @dataclass(frozen=True)
-class Turn:
+class Handled:
     """How an entry's turn ended, if it did not fail."""
 
     published: bool
     warnings: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
 class Run:
-    catalog: Catalog
-    base: Path  # that the catalog's paths are relative to
-    cluster: Cluster
-    first_pass: FirstPass
-    request: Request
-    backfill: str | None  # its token, if the run is one
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    def __init__(self, catalog: Catalog, base: Path, store: Path, executor: Executor) -> None:
+        """The catalog's paths are relative to `base`."""
+        self.catalog, self.base, self.store, self.executor = catalog, base, store, executor
+        self.uhslc = Uhslc(catalog.uhslc_url, Cache(store / "cache"))
+        self.map = StationMap(catalog, self.uhslc)
+        self.requests: dict[str, Request] = {}  # of the stations that are still to have their turn
+        self.backfill: str | None = None  # its token, if the run is one
+        self._id = uuid.uuid4().hex
+        self._locks: dict[str, threading.RLock] = defaultdict(threading.RLock)
+        self._archived: dict[str, Archived] = {}
+        self._validated: dict[str, Pending[Validated]] = {}  # kept until the station's own turn is over
+        self._witnesses: dict[str, Pending[Witness]] = {}
 
-    def job(self, entry: Entry, provenance: Provenance) -> Job | Current:
+    def job(self, entry: Entry, provenance: Provenance, request: Request) -> Job | Current:
         """The version to make, if one is needed. If not, the current one's report is drawn if it was lost."""
-        provenance = provenance.model_copy(update={"backfill": self.backfill, "indent": self.catalog.indent})
-        job = open_job(entry, provenance, self.request, run=self.id, keep_versions=self.catalog.keep_versions)
-        if isinstance(job, Current) and not is_drawn(entry):
-            self.cluster.run(report, entry)  # matplotlib cannot draw in the threads of this process
+        provenance = provenance.model_copy(update={"backfill": self.backfill})
+        job = open_job(entry, provenance, request, run=self._id, keep_versions=self.catalog.keep_versions)
+        if isinstance(job, Current) and not is_drawn(entry, self.catalog.indent):
+            self.executor.submit(entry.id, report, entry, self.catalog.indent).result()
         return job
+
+    def archived(self, station_id: str, *, is_its_turn: bool = False) -> Archived:
+        """Fetch and ingest a station."""
+        archive = Archive(self.store, station_id)
+        with self._locks[station_id]:
+            known = self._archived.get(station_id)
+            # If it was read as a neighbour, another run may since have archived more.
+            if known and not (is_its_turn and known.sources != archive.index().listed):
+                return known
+            index, request = archive.index(), self.requests.get(station_id, Request())
+            station = self.catalog.stations[station_id]
+            inputs = self.executor.call(station_id, fetch, station_id, station, self.base, self.uhslc)
+            if has_nothing_new(index, inputs, request):
+                known = Archived(archive, inputs.station, index.listed, warnings=inputs.warnings)
+            else:
+                known = self.executor.submit(station_id, ingest, archive, inputs, request).result()
+            self._archived[station_id] = known
+            self._validated.pop(station_id, None)
+            self._witnesses.pop(station_id, None)
+            return known
+
+    def validated(self, station_id: str) -> Pending[Validated]:
+        """Start the first pass of a station that has been ingested."""
+        with self._locks[station_id]:
+            if station_id in self._validated:
+                return self._validated[station_id]
+            validated = self.executor.submit(
+                station_id, _harmonize_and_validate, self.executor.call, self._archived[station_id]
+            )
+            self._witnesses[station_id] = self.executor.compute(Validated.as_witness, validated)
+            if station_id in self.requests:
+                self._validated[station_id] = validated
+            return validated
+
+    def witness(self, station_id: str) -> Pending[Witness]:
+        with self._locks[station_id]:
+            if station_id not in self._witnesses:
+                self.validated(station_id)
+            return self._witnesses[station_id]
+
+    def end_turn(self, station_id: str) -> None:
+        with self._locks[station_id]:
+            self.requests.pop(station_id, None)
+            self._validated.pop(station_id, None)
+
+
+def _harmonize_and_validate(call: Call, archived: Archived) -> Validated:
+    return first_pass(call, call(archived.archive.id, read_archive, archived))

@@ -1,79 +1,110 @@
-"""The steps for one station: ingest, harmonize, validate, route, train, fill, check, publish, report.
+"""One station's nine stages: ingest, the six of `stages/sequence.py`, publish and report."""
 
-A Dask task costs tenths of a second, so stages that always follow each other share one. The arrays stay on the workers.
-"""
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 
-from tidemend.flows.run import Run, Turn
-from tidemend.flows.training import train
+from tidemend.errors import ClusterFailed, TidemendError
+from tidemend.flows.run import Handled, Run
 from tidemend.quality.network.witness import Witness
 from tidemend.records.findings import FindingKind
-from tidemend.runtime.progress import tell
-from tidemend.stages.network import Neighbourhood
-from tidemend.stages.station import Routed, Validated
+from tidemend.records.record import Record
+from tidemend.report.pages import report
+from tidemend.stages.executor import Call, Pending
+from tidemend.stages.progress import tell
+from tidemend.stages.sequence import second_pass
+from tidemend.stages.station import Result, validate_in_network
+from tidemend.store.ingesting import Archived
 from tidemend.store.publishing import Current, Job
-from tidemend.store.readings import Ingest
+from tidemend.store.station import station_groups
 from tidemend.store.versions import Entry
-from tidemend.tasks.check import check
-from tidemend.tasks.fill import fill
-from tidemend.tasks.harmonize import harmonize
-from tidemend.tasks.ingest import ingest
-from tidemend.tasks.publish import publish
-from tidemend.tasks.report import report
-from tidemend.tasks.route import route
-from tidemend.tasks.stage import stage
-from tidemend.tasks.train import hold_out
-from tidemend.tasks.validate import validate, validate_in_network
-from tidemend.updates.decision import Request
-from tidemend.updates.published import Trained
+from tidemend.updates.provenance import Provenance, fingerprint
+
+_NO_PART_IN_A_VERSION = {"max_age"}
+_NO_PART_IN_OBSERVATIONS = {"fill", "neighbours", "max_age", "name", "drivers", "datum_epoch"}
 
 
-def process_station(run: Run, entry: Entry) -> Turn:
-    tell(entry.id, "fetching", 0)
-    files = run.first_pass.network.neighbourhood(entry.id)
-    job = run.job(entry, files.provenance)
+def process_station(run: Run, entry: Entry) -> Handled:
+    tell(entry.id, "fetching and ingesting", 0)
+    own, neighbours, warnings = _ingest(run, entry.id)
+    request = run.requests[entry.id]
+    job = run.job(entry, _provenance(own, neighbours.values()), request)
     if isinstance(job, Current):
-        return Turn(published=False, warnings=(*job.warnings, *files.unchanged_warnings))
+        return Handled(published=False, warnings=(*job.warnings, *warnings))
 
-    tell(entry.id, "ingesting, harmonizing and validating", 0.05)
-    prepared = run.first_pass.prepare(files)  # by ingest_harmonize_validate
-    if prepared.files != files:
-        job = run.job(entry, prepared.files.provenance)
-    if isinstance(job, Current):  # the same neighbour is still broken
-        return Turn(published=False, warnings=(*job.warnings, *prepared.files.unchanged_warnings))
-
-    tell(entry.id, "validating against neighbours, and routing gaps", 0.15)
-    routed = run.cluster.submit(
-        validate_route, job, prepared.validated, prepared.witnesses, run.request, prepared.files
-    )
-
-    retrained = None
-    if routed.part(Routed.needs_training).result():
-        retrained = train(run.cluster, entry.id, run.cluster.submit(hold_out, routed), version=job.version)
-
-    tell(entry.id, "filling, checking and publishing", 0.9)
-    return run.cluster.run(fill_check_publish_report, job, routed, retrained)
+    tell(entry.id, "harmonizing and validating", 0.05)
+    validated = run.validated(entry.id)
+    witnesses = _witnesses(run, neighbours, warnings)
+    context = run.executor.compute(job.context, request, tuple(warnings))
+    finish = partial(_publish_and_report, run.executor.call, job, run.catalog.indent)
+    return second_pass(run.executor, entry.id, validated, witnesses, context, finish)
 
 
-@stage("ingest, harmonize, validate", "{wanted.inputs.id}")
-def ingest_harmonize_validate(wanted: Ingest) -> Validated:
-    ingested = ingest(wanted)
-    harmonized = harmonize(ingested)
-    return validate(ingested, harmonized)
+def guided_record(run: Run, station_id: str) -> tuple[Record, list[str]]:
+    """What a station's fill would be given, and the warnings, for work that publishes nothing."""
+    _, neighbours, warnings = _ingest(run, station_id)
+    validated = run.validated(station_id)
+    witnesses = _witnesses(run, neighbours, warnings)
+    guided = run.executor.submit(station_id, validate_in_network, validated, witnesses, None).result()
+    return guided.checked.record, [*warnings, *guided.warnings]
 
 
-@stage("validate in network, route", "{job.entry.id}")
-def validate_route(
-    job: Job, validated: Validated, witnesses: list[Witness], request: Request, files: Neighbourhood
-) -> Routed:
-    occasion = job.occasion(request, files)
-    return route(validate_in_network(validated, witnesses, occasion), occasion)
+def publish(job: Job, result: Result) -> None:
+    job.publish(station_groups(result), result.changes)
 
 
-@stage("fill, check, publish, report", "{job.entry.id}")
-def fill_check_publish_report(job: Job, routed: Routed, retrained: Trained | None) -> Turn:
-    fills = fill(routed, retrained)
-    result = check(routed, fills)
-    publish(job, result)
-    report(job.entry)
-    on_inputs = tuple(finding.evidence for finding in result.findings if finding.kind == FindingKind.INPUT)
-    return Turn(published=True, warnings=on_inputs)
+def _publish_and_report(call: Call, job: Job, indent: int, result: Result) -> Handled:
+    call(job.entry.id, publish, job, result)
+    call(job.entry.id, report, job.entry, indent)
+    on_inputs = [finding.evidence for finding in result.findings if finding.kind == FindingKind.INPUT]
+    return Handled(published=True, warnings=tuple(on_inputs))
+
+
+def _ingest(run: Run, station_id: str) -> tuple[Archived, dict[str, Archived], list[str]]:
+    """The station, its neighbours by id, and the warnings."""
+    own = run.archived(station_id, is_its_turn=True)
+    if own.problem:
+        raise TidemendError(own.problem)
+    neighbours, warnings = {}, list(own.warnings)
+    for name in run.map.candidates(station_id):
+        with _going_on_without(name, warnings):
+            neighbour = run.archived(name)
+            if not neighbour.has_readings:
+                raise TidemendError(neighbour.problem)
+            if neighbour.problem:
+                warnings.append(f"used the archived readings of the neighbour {name}: {neighbour.problem}")
+            neighbours[name] = neighbour
+    return own, neighbours, warnings
+
+
+def _witnesses(run: Run, neighbours: Iterable[str], warnings: list[str]) -> list[Pending[Witness]]:
+    """Of those that pass their gate. All are started before any is waited for."""
+    started, passed = {}, []
+    for name in neighbours:
+        with _going_on_without(name, warnings):
+            started[name] = run.witness(name)
+    for name, witness in started.items():
+        with _going_on_without(name, warnings):
+            passed.append(witness.checked())
+    return passed
+
+
+@contextmanager
+def _going_on_without(neighbour: str, warnings: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except ClusterFailed:
+        raise
+    except (TidemendError, OSError) as error:
+        warnings.append(f"went on without the neighbour {neighbour}: {error}")
+
+
+def _provenance(own: Archived, neighbours: Iterable[Archived]) -> Provenance:
+    inputs, settings, archives = {}, {}, {}
+    for each in (own, *neighbours):
+        name, left_out = each.archive.id, _NO_PART_IN_A_VERSION if each is own else _NO_PART_IN_OBSERVATIONS
+        sources = [each.sources[feed] for feed in (each.station.feeds if each is own else each.station.source_names)]
+        inputs[name] = [file for source in sources for file in source.files]
+        settings[name] = {key: value for key, value in each.station.departures().items() if key not in left_out}
+        archives[name] = fingerprint([[batch.tables for batch in source.in_use] for source in sources])
+    return Provenance(inputs=inputs, settings=settings, archives=archives)

@@ -1,50 +1,96 @@
-"""Give each entry its turn. Whatever goes wrong with one, it keeps its published version and the others go on."""
+"""A run of a catalog, on any executor. An entry that fails keeps its version, and the others go on."""
 
+import json
+import os
 import traceback
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
+from pathlib import Path
 
-from prefect import get_run_logger
-
+from tidemend.catalog.entries import Catalog
+from tidemend.catalog.loading import load_catalog
+from tidemend.disk import require_links, require_room
 from tidemend.errors import TidemendError
-from tidemend.flows.run import Run, Turn
+from tidemend.flows.run import Handled, Run
 from tidemend.flows.station import process_station
 from tidemend.flows.wave_run import process_wave_run
 from tidemend.records.text import printable
-from tidemend.runtime.progress import tell
+from tidemend.report.pages import write_index
+from tidemend.sources.download import Cache
+from tidemend.sources.uhslc.selection import listed_stations
+from tidemend.sources.uhslc.server import Uhslc
+from tidemend.stages.executor import Executor
+from tidemend.stages.progress import tell
+from tidemend.store.backfills import Backfill
 from tidemend.store.outcomes import Outcome, record_outcome, silence
+from tidemend.store.selection import entries_due, follow_catalog
 from tidemend.store.versions import Entry
+from tidemend.updates.decision import Request
 
 
-def take_turns(run: Run, entries: Sequence[Entry]) -> list[Outcome]:
-    """As many entries are in hand at once as the cluster has workers."""
-    with ThreadPoolExecutor(run.cluster.width) as threads:
+def run_catalog(
+    catalog: Path | None,
+    store: Path,
+    executor: Executor,
+    request: Request,
+    *,
+    stations: Sequence[str] = (),
+    wave_runs: Sequence[str] = (),
+    uhslc_ids: Sequence[int] = (),
+    uhslc_countries: Sequence[str] = (),
+) -> list[Outcome]:
+    """Give each entry that is named its turn, or else all. `flows/pipeline.py` describes the arguments."""
+    require_room(store)
+    require_links(store)
+    written = load_catalog(catalog) if catalog else Catalog()
+    path = os.path.relpath(catalog.resolve(), store.resolve()) if catalog else ""
+    renamed = follow_catalog(store, written, path) if catalog else {}
+    from_uhslc = listed_stations(Uhslc(written.uhslc_url, Cache(store / "cache")), uhslc_ids, uhslc_countries)
+    listed = written.model_copy(update={"stations": from_uhslc | written.stations})
+    entries = entries_due(store, listed, [*stations, *from_uhslc], wave_runs)
+
+    backfill = Backfill(store, json.dumps([[entry.id for entry in entries], request.span]))
+    run = Run(listed, (catalog or Path()).absolute().parent, store, executor)
+    run.requests = {entry.id: request for entry in entries if entry.kind == "stations"}
+    run.backfill = backfill.begin() if request.retrain else None
+
+    def attempt(entry: Entry) -> Outcome:
+        is_from_uhslc = entry.kind == "stations" and entry.id not in written.stations
+        notes = [renamed[entry.id]] if entry.id in renamed else []
+        return _attempt(run, entry, request, "" if is_from_uhslc else path, notes)
+
+    with ThreadPoolExecutor(executor.width) as threads:
         try:
-            turns = [threads.submit(copy_context().run, _attempt, run, entry) for entry in entries]
-            return [turn.result() for turn in turns]
+            turns = [threads.submit(copy_context().run, attempt, entry) for entry in entries]
+            outcomes = [turn.result() for turn in turns]
         except BaseException:  # an interrupt must not wait for the entries that are queued or in hand
             threads.shutdown(wait=False, cancel_futures=True)
-            run.cluster.abandon()
+            executor.abandon()
             raise
+    if request.retrain:
+        backfill.end(has_failures=any(each.result == "failed" and not each.is_only_silent for each in outcomes))
+    write_index(store)
+    return outcomes
 
 
-def _attempt(run: Run, entry: Entry) -> Outcome:
+def _attempt(run: Run, entry: Entry, request: Request, catalog: str, notes: list[str]) -> Outcome:
     max_age = run.catalog.stations[entry.id].max_age if entry.kind == "stations" else None
-    turn, silent = Turn(published=False), None
+    handled, silent = Handled(published=False), None
     try:
-        turn = _take_turn(run, entry)
+        handled = _take_turn(run, entry, request)
         problem = silent = silence(entry.attributes() or {}, max_age)
     except Exception as error:
-        problem = _explain(error, entry)
+        problem = _explain(error, entry, run.executor)
     outcome = Outcome(
         kind=entry.kind,
         id=entry.id,
-        result="failed" if problem else "published" if turn.published else "current",
+        result="failed" if problem else "published" if handled.published else "current",
         message=problem or "",
-        warnings=turn.warnings,
+        warnings=(*notes, *handled.warnings),
         max_age_hours=max_age,
+        catalog=catalog,
         is_only_silent=bool(silent),
     )
     try:
@@ -53,27 +99,27 @@ def _attempt(run: Run, entry: Entry) -> Outcome:
         outcome = outcome.model_copy(update={"result": "failed", "message": problem or str(error)})
     said = ": ".join(filter(None, [outcome.result, outcome.message]))
     tell(entry.id, said, 1)
-    get_run_logger().info("%s: %s", entry.id, printable(said))
+    run.executor.logger.info("%s: %s", entry.id, printable(said))
     return outcome
 
 
-def _take_turn(run: Run, entry: Entry) -> Turn:
+def _take_turn(run: Run, entry: Entry, request: Request) -> Handled:
     tell(entry.id, "waiting for another run", 0)
     with entry.lock("run"):
         if entry.kind == "waves":
-            return process_wave_run(run, entry)
+            return process_wave_run(run, entry, request)
         try:
             return process_station(run, entry)
         finally:
-            run.first_pass.end_turn(entry.id)
+            run.end_turn(entry.id)
 
 
-def _explain(error: Exception, entry: Entry) -> str:
+def _explain(error: Exception, entry: Entry, executor: Executor) -> str:
     if isinstance(error, TidemendError | OSError):
         return str(error)
     if isinstance(error, MemoryError):
         return "there is too little memory for it"
-    get_run_logger().exception("%s failed unexpectedly", entry.id)
+    executor.logger.exception("%s failed unexpectedly", entry.id)
     said = f"unexpected {type(error).__name__}: {error}"
     with suppress(OSError):
         (entry.folder / "error.txt").write_text(traceback.format_exc())

@@ -1,47 +1,76 @@
 """The steps for one wave run: ingest, validate, train, calibrate, study, publish, report."""
 
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
-from tidemend.flows.run import Run, Turn
-from tidemend.runtime.cluster import Remote
-from tidemend.runtime.progress import tell
+import xarray as xr
+
+from tidemend.flows.run import Handled, Run
+from tidemend.report.pages import report
 from tidemend.sources.tank.wave_run import wave_files
-from tidemend.stages.waves import wave_provenance
-from tidemend.store.publishing import Current
+from tidemend.stages.executor import Pending
+from tidemend.stages.progress import tell
+from tidemend.stages.waves import ValidatedSea, ingest_and_validate, wave_provenance
+from tidemend.store.publishing import Current, Job
 from tidemend.store.versions import Entry
-from tidemend.tasks import waves
-from tidemend.tasks.report import report
+from tidemend.store.wave_run import wave_groups
+from tidemend.updates.decision import Request
+from tidemend.waves import selection, study
 from tidemend.waves.masking import WINDOWS_S
+from tidemend.waves.nonlinear import CorrectedGaussian
+from tidemend.waves.windows import Windows
+
+if TYPE_CHECKING:
+    from tidemend.waves.networks import WaveNetwork
 
 
-def process_wave_run(run: Run, entry: Entry) -> Turn:
-    settings, cluster = run.catalog.wave_runs[entry.id], run.cluster
+def process_wave_run(run: Run, entry: Entry, request: Request) -> Handled:
+    settings, submit = run.catalog.wave_runs[entry.id], run.executor.submit
     files = wave_files(settings, run.base)
-    job = run.job(entry, wave_provenance(entry.id, settings, files))
+    job = run.job(entry, wave_provenance(entry.id, settings, files), request)
     if isinstance(job, Current):
-        return Turn(published=False, warnings=job.warnings)
+        return Handled(published=False, warnings=job.warnings)
     tell(entry.id, "reading and validating", 0.02)
-    sea = cluster.submit(waves.ingest_validate, entry.id, settings, files).checked()
-    windows = sea.part(attrgetter("windows"))
+    sea = submit(entry.id, ingest_and_validate, settings, files).checked()
+    windows = run.executor.compute(attrgetter("windows"), sea)
 
-    linear = cluster.submit(waves.fit_linear, entry.id, windows)
-    networks: dict[str, Remote] = {
-        name: cluster.submit(waves.train_network, entry.id, name, windows)
-        for name in settings.models
-        if name != "gaussian"
+    linear = submit(entry.id, selection.fit_linear, windows)
+    networks: dict[str, Pending] = {
+        name: submit(f"{entry.id} {name}", train, name, windows) for name in settings.models if name != "gaussian"
     }
-    base = cluster.submit(waves.add_correction, entry.id, linear, windows)
-    refitted = cluster.submit(waves.refit, entry.id, linear, windows)  # only served, never studied
+    base = submit(entry.id, selection.add_correction, linear, windows)
+    noise = run.executor.compute(attrgetter("noise"), linear)
+    refitted = submit(entry.id, selection.refit, windows, noise)  # only served, never studied
 
     candidates, studies = [], []
     for number, name in enumerate(settings.models):
         tell(entry.id, f"training and studying {name}", 0.05 + 0.75 * number / len(settings.models))
         label = f"{entry.id} {name}"
-        candidate = cluster.submit(waves.judge, label, base, networks.get(name), windows).checked()
+        candidate = submit(label, selection.judge, base, networks.get(name), windows).checked()
         candidates.append(candidate)
-        studies += [cluster.submit(waves.study_lost_inputs, label, candidate, windows, lost) for lost in WINDOWS_S]
-        studies.append(cluster.submit(waves.study_failing_probes, label, candidate, windows))
+        studies += [submit(f"{label}, {lost} s", study.lost_inputs, candidate, windows, lost) for lost in WINDOWS_S]
+        studies.append(submit(label, study.failing_probes, candidate, windows))
     tell(entry.id, "finishing the stress study", 0.8)
-    cluster.run(waves.publish, job, settings.name or entry.id, sea, candidates, refitted, studies)
-    cluster.run(report, entry)
-    return Turn(published=True, warnings=job.warnings)
+    submit(entry.id, publish, job, settings.name or entry.id, sea, candidates, refitted, studies).result()
+    submit(entry.id, report, entry, run.catalog.indent).result()
+    return Handled(published=True, warnings=job.warnings)
+
+
+def train(name: str, windows: Windows) -> "WaveNetwork":
+    from tidemend.waves import networks  # darts takes seconds to import
+
+    return networks.train_network(name, windows)
+
+
+def publish(
+    job: Job,
+    title: str,
+    sea: ValidatedSea,
+    candidates: list[selection.Candidate],
+    refitted: CorrectedGaussian,
+    studies: list[xr.Dataset],
+) -> None:
+    served = selection.to_serve(candidates, refitted)
+    networks = [candidate.forecaster.network for candidate in candidates if candidate.forecaster.network]
+    studied = study.assemble(studies, sea.windows)
+    job.publish(wave_groups(title, sea.windows.sea, served, networks, studied, sea.verdicts))

@@ -1,1 +1,1 @@
-"""Prefect tasks: a thin call into the library for each stage."""
+"""Prefect tasks on Dask: the executor that `run`, `backfill`, `serve` and the demo give the stages to."""

@@ -40,6 +40,25 @@ def shared():
     return path
 
 
+@pytest.fixture(scope="session", params=["synthetic", "Providence"])
+def hurricane_year(request):
+    """Hourly levels of 2012, the highest of them in the storm of 29 October."""
+    import numpy as np
+    import pandas as pd
+
+    from tidemend import synthetic
+    from tidemend.records.hours import hour_of, to_hours
+
+    if request.param == "Providence":
+        path = request.getfixturevalue("shared") / "providence" / "hourly.csv.gz"
+        level = pd.read_csv(path, index_col="time").filter(like="2012-", axis=0)["level_mm"] / 1000
+        return level.set_axis(pd.to_datetime(level.index).tz_localize(None))
+    times = pd.date_range("2012-01-01", "2012-12-31 23:00", freq="h")
+    hours = to_hours(times)
+    surge = 1.6 * np.exp(-(((hours - hour_of("2012-10-29 22:00")) / 9) ** 2))
+    return pd.Series(synthetic.sea_level(hours, latitude=41.807) + surge, times).round(3)
+
+
 @pytest.fixture
 def plain_environment(api, empty_database, tmp_path):
     """Without the Prefect server that other tests share. The one of `tmp_path` is spared its database's migrations."""

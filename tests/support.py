@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 import time
-import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -23,19 +22,18 @@ from tidemend.catalog.entries import Station
 from tidemend.catalog.loading import load_catalog
 from tidemend.cli.main import app
 from tidemend.errors import TidemendError
+from tidemend.flows.run import Run
+from tidemend.flows.turns import run_catalog
 from tidemend.harmonize.station import harmonize_readings
 from tidemend.quality.diagnosis import diagnose
 from tidemend.quality.station import check_station
 from tidemend.records.hours import hour_of, to_times
 from tidemend.records.readings import Readings, uniform_quality
-from tidemend.sources.download import Cache
-from tidemend.sources.uhslc.archive import Archive
-from tidemend.stages.local import prepare_neighbourhood
-from tidemend.stages.network import Network
-from tidemend.stages.station import run_stages
-from tidemend.store.publishing import Current, open_job
-from tidemend.store.readings import Ingest
-from tidemend.store.versions import Entry
+from tidemend.report.pages import report
+from tidemend.stages import station as stages
+from tidemend.stages.executor import Inline
+from tidemend.stages.sequence import train_model
+from tidemend.store.ingesting import read_archive
 from tidemend.updates.decision import Request
 
 DATA = Path(__file__).with_name("data")
@@ -96,39 +94,53 @@ def write_catalog(folder, **catalog):
     return folder / "catalog.yaml"
 
 
-def staged(folder, station="port", backfill=None, **request):
-    """A station of the folder's catalog up to its publication, as the flow does it: its job, and the result if any."""
-    catalog, store = load_catalog(folder / "catalog.yaml"), folder / "store"
-    files = Network(catalog, folder, Archive(catalog.uhslc_url, Cache(store / "cache"))).neighbourhood(station)
-    request = Request(retrain=bool(backfill), **request)
+class Watching(Inline):
+    """It keeps what the stages gave. Drawing a report takes a second, so that stage runs only if it is wanted."""
 
-    def job_for(files):
-        provenance = files.provenance.model_copy(update={"backfill": backfill, "indent": catalog.indent})
-        return open_job(Entry(store, "stations", station), provenance, request, run=uuid.uuid4().hex, keep_versions=5)
+    def __init__(self, *, draws=False):
+        self.draws, self.results = draws, {}
 
-    def ingest(inputs):
-        stored = Entry(store, "stations", inputs.id).current_path()
-        return Ingest(inputs, stored, request if inputs.id == station else Request()).run()
-
-    if isinstance(job := job_for(files), Current):
-        return job, None
-    prepared = prepare_neighbourhood(files, ingest)
-    if prepared.files != files and isinstance(job := job_for(prepared.files), Current):
-        return job, None
-    return job, run_stages(prepared.validated, prepared.witnesses, job.occasion(request, prepared.files))
+    def call(self, label, function, /, *arguments):
+        if function is not report or self.draws:
+            self.results[function, label] = function(*arguments)
+        return self.results.get((function, label))
 
 
-def night(folder, station="port", **request):
-    """Take a station into the folder's store without Prefect. None means that it was current."""
-    job, result = staged(folder, station, **request)
-    if result:
-        job.publish_station(result)
-    return result
+def outcome(folder, station="port", executor=None, span=None, **request):
+    """Run one station of the folder's catalog inline, into the folder's store."""
+    request = Request(span=span, **request)
+    return run_catalog(folder / "catalog.yaml", folder / "store", executor or Watching(), request, stations=[station])[
+        0
+    ]
 
 
-def command(*arguments):
+def night(folder, station="port", draws=False, **request):
+    """As `outcome`, but gives what was published, or None if the station was current. A failure is raised."""
+    executor = Watching(draws=draws)
+    ended = outcome(folder, station, executor, **request)
+    if ended.result == "failed":
+        raise TidemendError(ended.message)
+    return executor.results.get((stages.check, station))
+
+
+def ingested(folder, station="port", **request):
+    """The first stage alone, and what it gives the others."""
+    run = Run(load_catalog(folder / "catalog.yaml"), folder, folder / "store", Inline())
+    run.requests[station] = Request(**request)
+    archived = run.archived(station)
+    if archived.problem:
+        raise TidemendError(archived.problem)
+    return read_archive(archived)
+
+
+def train(holdout):
+    inline = Inline()
+    return train_model(inline, "test", inline.compute(lambda: holdout)).result()
+
+
+def command(*arguments, **options):
     """What a command prints, run in this process."""
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)
     assert done.exit_code == 0, done.output
     return done.stdout
 
@@ -187,6 +199,15 @@ def workers_of(process):
             if "forkserver" in " ".join(child.cmdline()) and child.net_connections() and not child.children():
                 workers.append(child)
     return workers
+
+
+def server_of(process):
+    """Its own Prefect server. It has other children too, some only for a moment, as when Prefect runs git."""
+    for child in psutil.Process(process.pid).children():
+        with suppress(psutil.Error):
+            if "tidemend.runtime.server_process" in child.cmdline():
+                return child
+    raise AssertionError("it has no server")
 
 
 def have_ended(processes):

@@ -78,7 +78,7 @@ def read(data, entry):
     file = InputFile("h057b", data, "")
     if isinstance(entry, TableDriver):
         return read_driver_table(file, entry)
-    assert {is_self_describing(file), resembles_csv(file)} <= {True, False}
+    is_self_describing(file), resembles_csv(file)  # `inspect` asks these first, so they too must only refuse
     series = read_source(entry, [file])
     for readings in series:
         assert len(readings.hours) == len(readings.level) == len(readings.quality) > 0
@@ -109,6 +109,8 @@ def altered(data, draw):
 def test_readings_or_a_refusal(name):
     data, entry = samples()[name]
     assert read(data, entry)
+    whole = InputFile("h057b", data, "")
+    assert (is_self_describing(whole) or resembles_csv(whole)) == isinstance(entry, UhslcSource)
 
     @settings(max_examples=EXAMPLES)
     @given(st.randoms(use_true_random=True))

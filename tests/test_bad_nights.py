@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -9,14 +10,16 @@ import time
 import numpy as np
 import pytest
 import xarray as xr
+import yaml
 from support import (
     GAUSSIAN,
     NO_FILL,
+    Watching,
     command,
     night,
+    outcome,
     record,
     refusal,
-    staged,
     station_entry,
     with_gaps,
     write_catalog,
@@ -26,11 +29,15 @@ from support import (
 import tidemend
 from tidemend.catalog.loading import load_catalog
 from tidemend.errors import TidemendError
-from tidemend.sources import station as station_sources
+from tidemend.flows.turns import run_catalog
+from tidemend.records.hours import iso
+from tidemend.sources import delivering
 from tidemend.store.backfills import RESUMABLE_SECONDS, Backfill
 from tidemend.store.outcomes import Outcome, record_outcome, status
 from tidemend.store.selection import entries_due
 from tidemend.store.versions import Entry
+from tidemend.updates.decision import Request
+from tidemend.updates.provenance import Provenance
 
 HOURS, TRUTH = record(70)
 LEVEL = with_gaps(TRUTH, (300, 48))
@@ -56,7 +63,6 @@ def two_nights(tmp_path_factory):
     night(folder)
     write_table(folder / "port.csv", HOURS[500:-24], LEVEL[500:-24])
     night(folder)
-    record_outcome(Entry(folder / "store", "stations", "port"), Outcome(kind="stations", id="port", result="published"))
     return folder
 
 
@@ -70,14 +76,15 @@ def entry(folder):
     return Entry(folder / "store", "stations", "port")
 
 
-def test_rolled_readings_outlast_a_backfill_and_go_only_with_consent(folder):
+def test_rolled_readings_outlast_a_backfill_and_go_only_if_they_are_forgotten(folder):
     write_table(folder / "port.csv", HOURS[524:], LEVEL[524:])
-    assert "kept 476 reading(s)" in said(night(folder, backfill="token"))
+    assert "the archive gives 476 reading(s)" in said(night(folder, retrain=True))
     np.testing.assert_array_equal(port(folder)["observed"], LEVEL)
+    assert int(port(folder, "readings")["kept"].sum()) == 476
     assert night(folder) is None
-    result = night(folder, accept_fewer=True)
-    assert "dropped 476 reading(s)" in said(result)
-    assert result.changes[0] == "476 hours removed"
+    command("forget", "port", "--source", "port.csv", "--end", iso(HOURS[524]), "--yes", "--store", folder / "store")
+    result = night(folder)
+    assert "much of the published record has changed: 476 hours removed" in said(result)
     assert "trained, because" in result.changes[-1]
     np.testing.assert_array_equal(port(folder)["observed"], LEVEL[524:])
 
@@ -89,13 +96,44 @@ def test_a_broken_neighbour_leaves_the_fills_as_they_are(folder, fault):
     near.unlink()
     if fault != "missing":
         near.write_text("<html>Bad gateway</html>" if fault == "garbage" else text[:3000])
+    write_table(folder / "port.csv", HOURS[524:], LEVEL[524:])
     result = night(folder)
-    assert "neighbour near" in said(result) and "stored" in said(result)
-    assert result.changes == ("reused the models of version 1",)
-    xr.testing.assert_equal(port(folder), before)
+    assert ("used the archived readings of the neighbour near" in said(result)) == (fault != "half-written")
+    assert result.changes[-1] == "reused the models of version 1"
+    assert "settings" not in "".join(Provenance.of(port(folder).attrs).changes)
+    xr.testing.assert_equal(port(folder)["filled"][:-24], before["filled"])
     assert night(folder) is None
-    near.write_text(text)
-    assert night(folder).changes == ("reused the models of version 1",)
+
+
+def test_a_neighbour_that_leaves_the_catalog_is_missed_aloud(folder):
+    stations = yaml.safe_load((folder / "catalog.yaml").read_text())["stations"]
+    write_catalog(folder, stations={"port": stations["port"] | {"neighbours": []}})
+    [told] = [warning for warning in outcome(folder).warnings if "near no longer guides the fills" in warning]
+    before, now = map(int, re.findall(r"(\d+) mm", told))
+    assert now > 2 * before
+
+
+def test_a_renamed_station_keeps_its_history_and_a_dropped_one_is_not_healthy(folder, entry):
+    night(folder, "near")
+    stations = yaml.safe_load((folder / "catalog.yaml").read_text())["stations"]
+    write_catalog(folder, stations={"harbour": stations["port"] | {"neighbours": [], "fill": NO_FILL}})
+    assert "continues its archive" in outcome(folder, "harbour").warnings[0]
+    np.testing.assert_array_equal(tidemend.open_station(entry.store, "harbour")["observed"], LEVEL[:-24])
+    listed = json.loads(refusal("status", "--json", "--store", entry.store))
+    assert {each["id"]: each["outcome"] for each in listed} == {
+        "harbour": "published",
+        "near": "failed",
+        "port": "retired",
+    }
+
+
+def test_another_catalogs_stations_are_left_alone(folder, entry):
+    stations = yaml.safe_load((folder / "catalog.yaml").read_text())["stations"]
+    (folder / "other.yaml").write_text(
+        yaml.safe_dump({"stations": {"twin": stations["port"] | {"neighbours": [], "fill": NO_FILL}}})
+    )
+    run_catalog(folder / "other.yaml", entry.store, Watching(), Request())
+    assert (status(entry).outcome, len(tidemend.open_archive(entry.store, "port")) > 1000) == ("published", True)
 
 
 def test_a_file_that_changes_while_it_is_read_does_not_count_as_current(folder, monkeypatch):
@@ -107,19 +145,15 @@ def test_a_file_that_changes_while_it_is_read_does_not_count_as_current(folder, 
         return file
 
     write_table(folder / "port.csv", HOURS, LEVEL)
-    read_file = station_sources.read_file
+    read_file = delivering.read_file
     with monkeypatch.context() as patch:
-        patch.setattr(station_sources, "read_file", read_while_rewritten)
+        patch.setattr(delivering, "read_file", read_while_rewritten)
         night(folder)
     assert night(folder).changes[0] == "24 hours added"
 
 
 def test_fill_does_not_take_one_gauges_file_for_anothers(tmp_path, monkeypatch):
-    def run(catalog, *_, **__):
-        shutil.copy(catalog, tmp_path / "catalog.yaml")
-        night(tmp_path, catalog.stem, accept_revision=True)
-
-    monkeypatch.setattr("tidemend.cli.runs.run_pipeline", run)
+    monkeypatch.setattr("tidemend.flows.station.report", lambda *_: None)
     for number, town in enumerate(("douala", "kribi")):
         (tmp_path / town).mkdir()
         write_table(tmp_path / town / "data.csv", HOURS[:200], TRUTH[:200] + number)
@@ -129,6 +163,9 @@ def test_fill_does_not_take_one_gauges_file_for_anothers(tmp_path, monkeypatch):
     assert "douala" in (tmp_path / "store" / "catalogs" / "data.yaml").read_text()
     command("fill", tmp_path / "kribi" / "data.csv", "--station", "kribi", *options)
     command("fill", (tmp_path / "douala").rename(tmp_path / "moved") / "data.csv", *options)
+    write_table(tmp_path / "later.csv", HOURS[200:300], TRUTH[200:300])
+    command("fill", tmp_path / "later.csv", "--station", "data", *options)
+    np.testing.assert_array_equal(tidemend.open_station(tmp_path / "store", "data")["raw"], TRUTH[:300])
 
 
 def damage(path, how):
@@ -147,8 +184,8 @@ def test_a_damaged_version_is_refused_on_reading(entry, name, how):
     assert "is damaged" in refusal("versions", "port", "--restore", 2, "--store", entry.store)
 
 
-@pytest.mark.parametrize("name", ["filled/0", ".zattrs"])
-def test_the_next_run_rebuilds_it_with_the_readings_that_only_it_held(folder, entry, name):
+@pytest.mark.parametrize("name", ["readings/level/0", ".zattrs"])
+def test_the_next_run_rebuilds_it_from_the_archive(folder, entry, name):
     before = port(folder)
     subprocess.run(["shasum", "--algorithm=256", "--check", "--quiet", "SHA256SUMS"], cwd=entry.path(), check=True)
     damage(entry.path() / name, "emptied")
@@ -157,22 +194,32 @@ def test_the_next_run_rebuilds_it_with_the_readings_that_only_it_held(folder, en
     assert "2 version(s) are whole, and 0 damaged" in command("verify", "--store", entry.store)
 
 
-def test_a_rebuild_does_not_ask_again_for_what_was_dropped_with_consent(folder, entry):
-    night(folder, accept_fewer=True)
-    before = port(folder)
-    damage(entry.path() / "filled/0", "emptied")
-    night(folder)
-    xr.testing.assert_equal(port(folder)["observed"], before["observed"])
-
-
-@pytest.mark.parametrize("lost", ["readings/level/0", ""])
-def test_where_the_readings_are_lost_it_says_how_to_restore(folder, entry, lost):
-    damage(entry.path() / lost, "deleted") if lost else shutil.rmtree(entry.path())
-    with pytest.raises(TidemendError, match=r"tidemend versions port --restore N"):
-        night(folder)
-    command("versions", "port", "--restore", 1, "--store", entry.store)
+@pytest.mark.parametrize("lost", [["versions"], ["versions", "stations", "reports"], ["archive"]])
+def test_the_versions_follow_from_the_archive_and_a_lost_archive_starts_from_them(folder, entry, lost):
+    for name in lost:
+        shutil.rmtree(entry.store / name)
     night(folder)
     np.testing.assert_array_equal(port(folder)["observed"], LEVEL[:-24])
+    assert np.isfinite(port(folder)["filled"]).all()
+
+
+def test_verify_writes_nothing(folder, entry):
+    for lock in entry.store.rglob("*.lock"):
+        lock.unlink()
+    before = {path: path.lstat().st_mtime_ns for path in entry.store.rglob("*")}
+    assert "2 archive(s) are whole" in command("verify", "--store", entry.store)
+    assert {path: path.lstat().st_mtime_ns for path in entry.store.rglob("*")} == before
+
+
+def test_a_disk_without_links_is_named_before_any_work(folder, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError(1, "Operation not permitted")
+
+    monkeypatch.setattr(os, "symlink", refuse)
+    shutil.rmtree(folder / "store")
+    with pytest.raises(TidemendError, match="without symbolic links"):
+        night(folder)
+    assert not list((folder / "store").iterdir())
 
 
 @pytest.mark.parametrize("name", ["time/0", "filled/0", "readings/level/0"])
@@ -191,11 +238,11 @@ def test_an_empty_bookkeeping_file_fails_its_entry_alone(released, name):
 
 def test_a_restored_version_stays_while_the_inputs_that_spoilt_it_do(folder, entry):
     assert "It stays so while" in command("versions", "port", "--restore", 1, "--store", entry.store)
-    job, result = staged(folder)
-    assert result is None
-    assert "the restored version 1 stays" in job.warnings[0]
-    write_table(folder / "port.csv", HOURS[524:], LEVEL[524:])
+    ended = outcome(folder)
+    assert (ended.result, ended.warnings[0][:28]) == ("current", "the restored version 1 stays")
+    write_table(folder / "port.csv", HOURS[-12:], LEVEL[-12:])
     assert "since version 1 was restored" in said(night(folder))
+    np.testing.assert_array_equal(port(folder)["observed"], with_gaps(LEVEL, (len(LEVEL) - 24, 12)))
 
 
 def test_a_retired_station_keeps_its_data_and_a_mistyped_one_is_forgotten(folder, entry):

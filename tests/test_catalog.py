@@ -39,7 +39,10 @@ def test_values_as_people_write_them(tmp_path):
         (f"a: {{{SOURCE}, corrections: [{{kind: clock, add: 1}}]}}", "belongs to kind offset"),
         ("a: {sources: [{kind: table, path: x, timezone: +10:00}]}", "in quotes"),
         ("a: {sources: [{kind: table, path: x, timezone: Mars/Olympus}]}", "no time zone"),
-        ("a: {sources: [{kind: uhslc}]}", "either `id`"),
+        ("a: {sources: [{kind: uhslc}]}", "say where its files are"),
+        ("a: {sources: [{kind: uhslc, id: 1, path: x}]}", "either `id`"),
+        ("a: {sources: [{kind: table, path: x}, {kind: table, path: y, name: x}]}", "both known as 'x'"),
+        (f"a: {{{SOURCE}, corrections: [{{kind: reject, source: radar}}]}}", "no source has that name"),
         (f"a: {{{SOURCE}, corrections: [{{kind: reject, start: 2024-02-30}}]}}", "2024-02-30: day .* range"),
     ],
 )

@@ -8,6 +8,7 @@ import pytest
 from support import START, with_gaps
 
 from tidemend.catalog.settings import Fill
+from tidemend.errors import TidemendError
 from tidemend.fill.gaps import empty_gap_table
 from tidemend.fill.routing import route_hours
 from tidemend.records.record import Filled, Guide, GuideKind, Record
@@ -153,12 +154,17 @@ def test_small_revisions_add_up_over_the_nights():
 
 
 @pytest.mark.parametrize("fill", [{}, {"method": "none"}])
-def test_a_marked_loss_is_refused_unless_accepted(fill):
-    assert decided(flat(9802), fill=fill).action is not Action.REFUSE
-    refusal = decided(flat(9801), fill=fill)
-    assert refusal.action is Action.REFUSE
-    assert "lacks 199 of the 9,904" in refusal.reason
-    assert decided(flat(9801), fill=fill, accept_fewer=True).changes == ("199 hours removed",)
+@pytest.mark.parametrize(
+    ("record", "told"),
+    [
+        (flat(9810), ""),
+        (flat(9800), "200 hours removed"),
+        (flat(10_500, [*GAPS, (4000, 400)]), "400 hours removed"),
+        (raised(flat(), 0, 10_000), "9,904 hours revised"),
+    ],
+)
+def test_a_large_change_of_the_record_is_told(record, told, fill):
+    assert [told in warning for warning in decided(record, fill=fill).warnings] == [True] * bool(told)
 
 
 def test_rejected_readings_are_no_loss():
@@ -170,10 +176,6 @@ def test_an_observation_that_comes_into_doubt_refills_the_gap_beside_it():
     assert kept(decided(flat(is_doubtful=np.arange(10_000) == EARLY - 1))) == [LATE]
 
 
-def test_new_hours_do_not_hide_a_loss():
-    assert decided(flat(10_500, [*GAPS, (4000, 400)])).action is Action.REFUSE
-
-
 def test_a_backfill_retrains_and_keeps_the_fills_that_reach_outside_its_span():
     assert (decided(flat(), retrain=True).action, kept(decided(flat(), retrain=True))) == (Action.RETRAIN, [])
     assert kept(decided(flat(), retrain=True, span=(START + LATE, np.inf))) == [EARLY]
@@ -182,9 +184,8 @@ def test_a_backfill_retrains_and_keeps_the_fills_that_reach_outside_its_span():
 
 def test_a_span_is_refused_if_observations_outside_it_were_revised():
     span = (START + 5000, np.inf)
-    refusal = decided(raised(flat(), 4999, 2), retrain=True, span=span)
-    assert refusal.action is Action.REFUSE
-    assert "from 2018-07-28T07:00:00Z to 2018-07-28T07:00:00Z have changed outside the span" in refusal.reason
+    with pytest.raises(TidemendError, match="from 2018-07-28T07:00:00Z to 2018-07-28T07:00:00Z have changed outside"):
+        decided(raised(flat(), 4999, 2), retrain=True, span=span)
     assert decided(raised(flat(), 5000, 2), retrain=True, span=span).action is Action.RETRAIN
 
 
@@ -207,3 +208,12 @@ def test_a_version_is_current_if_inputs_and_settings_are_the_same_and_a_backfill
     assert not is_current(inputs={"port": [("a.csv", "2")]})
     assert not is_current(settings={"port": {"latitude": 5}})
     assert not is_current(method_version=0)
+    assert not is_current(archives={"port": "1"})
+
+
+def test_neither_a_default_that_is_written_out_nor_a_change_to_the_checks_retrains(monkeypatch):
+    published = publish(flat())
+    monkeypatch.setattr("tidemend.updates.provenance.METHOD_VERSION", 99)
+    defaults = {"seed": 0, "max_gap": "5 years", "scenario_1": {"patience": 5, "units": 32}}
+    assert decided(flat(), published, defaults).action is Action.KEEP
+    assert decided(flat(), published, {"scenario_1": {"patience": 10}}).action is Action.RETRAIN

@@ -16,7 +16,8 @@ from tidemend.errors import TidemendError
 from tidemend.harmonize.drivers import as_guides
 from tidemend.quality.drivers import faulty_values
 from tidemend.records.hours import hour_of, to_times
-from tidemend.sources.drivers.files import DriverFiles
+from tidemend.sources.drivers.files import merged, read_driver
+from tidemend.sources.files import find_files, read_file
 
 HOURS = START + np.arange(2000)
 WEATHER = synthetic.estuary(HOURS).drivers.set_axis(HOURS)
@@ -26,8 +27,9 @@ def guides(path, first="2018-01-01", position=(4, -9.5), kind="table", **entry):
     driver = {"kind": kind, "path": str(path), **entry}
     sources = [{"kind": "table", "path": "unused"}]
     station = Station(latitude=position[0], longitude=position[1], sources=sources, drivers=[driver])
-    readings = DriverFiles.find(station.drivers[0], path.parent).read(station)
-    return {guide.name: guide.values for guide in as_guides(readings, int(hour_of(first)) + np.arange(48), "").guides}
+    files = map(read_file, find_files([str(path)], path.parent))
+    readings = merged([part for file in files for part in read_driver(file, station.drivers[0], station)])
+    return {guide.name: guide.values for guide in as_guides(readings, int(hour_of(first)) + np.arange(48)).guides}
 
 
 def test_ndbcs_two_header_lines_minutes_and_sentinels(tmp_path):

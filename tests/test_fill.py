@@ -1,10 +1,9 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.signal import find_peaks
-from support import DATA, START, TINY, checked, readings, record, with_gaps
+from support import START, TINY, checked, readings, record, train, with_gaps
 
 from tidemend import synthetic
 from tidemend.catalog.settings import Fill
@@ -16,12 +15,14 @@ from tidemend.fill.routing import route_lengths
 from tidemend.fill.skill.calibration import lstm_weight
 from tidemend.fill.skill.hiding import layouts
 from tidemend.fill.skill.trials import Tried
-from tidemend.fill.training import Holdout, calibrate, hold_out, network_plans, train, train_networks, try_out
+from tidemend.fill.training import Holdout, calibrate, hold_out, network_plans, try_out
 from tidemend.records.flags import Route
-from tidemend.records.hours import hour_of
+from tidemend.records.hours import to_hours
 from tidemend.records.record import Guide, GuideKind, Record
 from tidemend.records.spans import covered, runs
 from tidemend.records.statistics import rms
+from tidemend.stages.executor import Inline
+from tidemend.stages.sequence import train_networks
 
 HOURS, LEVEL = record(2 * 365)
 QUICK = Fill(**TINY)
@@ -84,7 +85,7 @@ def test_the_gaps_that_report_skill_reach_nothing_that_is_fitted(method):
 
     def trained(level):
         holdout = hold_out(known(level), settings, scenarios=(1,))
-        return holdout, train_networks(network_plans(holdout))
+        return holdout, train_networks(Inline(), "test", network_plans(holdout))
 
     holdout, networks = trained(level)
     tested = holdout.layouts[0].gaps[holdout.layouts[0].is_test]
@@ -151,7 +152,10 @@ def every_network():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("tidemend.fill.lstm.hybrid._LEAST_GAIN", 0)  # three steps teach it nothing
         holdout = hold_out(EVERY_ROUTE, QUICK)
-        return replace(holdout.uncalibrated(train_networks(network_plans(holdout))), interval_factors=np.ones((2, 6)))
+        return replace(
+            holdout.uncalibrated(train_networks(Inline(), "test", network_plans(holdout))),
+            interval_factors=np.ones((2, 6)),
+        )
 
 
 def with_biases(model, weights, bias_of):
@@ -241,9 +245,8 @@ def test_a_doubtful_reading_stays_as_it_is_and_anchors_no_fill():
 
 
 @pytest.mark.parametrize("kept", ["turns", "every third", "scattered"])
-def test_the_intervals_of_sparse_records_hold(kept):
-    truth = pd.read_csv(DATA / "providence_2012.csv.gz")["level_mm"].to_numpy() / 1000
-    hours = int(hour_of("2012-01-01")) + np.arange(len(truth))
+def test_the_intervals_of_sparse_records_hold(kept, hurricane_year):
+    hours, truth = to_hours(hurricane_year.index).astype(int), hurricane_year.to_numpy()
     turns = np.concatenate([find_peaks(sign * truth, distance=8)[0] for sign in (1, -1)])
     is_read = {
         "turns": np.isin(hours - hours[0], turns),

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 import yaml
-from support import TINY, command, night, refusal, table, write_catalog
+from support import TINY, command, ingested, night, refusal, table, write_catalog
 
 import tidemend
 from tidemend.fill.gaps import empty_gap_table
@@ -97,3 +97,11 @@ def test_a_night_runs_on_from_it(released):
     assert (after.attrs["version"], after.sizes["time"]) == (2, before.sizes["time"] + 24)
     xr.testing.assert_equal(after["raw"][:-24], before["raw"])
     xr.testing.assert_identical(tidemend.open_station(released / "store", "port", version=1), before)
+
+
+def test_its_readings_come_into_the_archive(released):
+    lines = (released / "port_next_night.csv").read_text().splitlines(keepends=True)
+    (released / "port.csv").write_text("".join([lines[0], *lines[-48:]]))
+    assert (
+        ingested(released).series[0].level.tolist() == pd.read_csv(released / "port_next_night.csv")["level"].tolist()
+    )

@@ -7,7 +7,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import GAUSSIAN, START, as_series, command, night, station_entry, with_gaps, write_catalog, write_table
+from support import (
+    GAUSSIAN,
+    START,
+    as_series,
+    command,
+    night,
+    outcome,
+    station_entry,
+    with_gaps,
+    write_catalog,
+    write_table,
+)
 
 import tidemend
 from tidemend import TidemendError, synthetic
@@ -127,7 +138,7 @@ def test_a_late_rolling_or_broken_driver_over_the_nights(tmp_path, monkeypatch):
     write_table(tmp_path / "port.csv", hours, with_gaps(ESTUARY.level[:3000], (early, 48), (late, 48)))
     air[:2800].to_csv(tmp_path / "air.csv")
     monkeypatch.setattr(
-        "tidemend.cli.runs.run_pipeline", lambda path, *_, **__: shutil.copy(path, tmp_path / "catalog.yaml")
+        "tidemend.cli.runs.run_inline", lambda path, *_, **__: shutil.copy(path, tmp_path / "catalog.yaml")
     )
     options = ("--latitude", 4, "--units", "m", "--timezone", "UTC", "--store", tmp_path / "store")
     command("fill", tmp_path / "port.csv", *options, "--driver", f"{tmp_path}/air.csv,timezone=UTC")
@@ -144,14 +155,16 @@ def test_a_late_rolling_or_broken_driver_over_the_nights(tmp_path, monkeypatch):
     np.testing.assert_allclose(stored, air["pressure"], rtol=1e-6)
 
     (tmp_path / "air.csv").unlink()
-    third = night(tmp_path)
-    assert "used the stored values of a driver: no file matches" in third.findings[-1].evidence
-    np.testing.assert_array_equal(third.fills.filled.level, second.fills.filled.level)
+    third = outcome(tmp_path)
+    assert (third.result, third.warnings[0][:53]) == (
+        "current",
+        "used the archived values of a driver: no file matches",
+    )
 
     mistyped = [{"kind": "table", "path": "aire.csv"}]
     write_catalog(
         tmp_path,
-        stations={"port": station_entry(tmp_path / "port.csv", hours, third.record.observed, drivers=mistyped)},
+        stations={"port": station_entry(tmp_path / "port.csv", hours, second.record.observed, drivers=mistyped)},
     )
     with pytest.raises(TidemendError, match="no file matches"):
         night(tmp_path, accept_revision=True)

@@ -16,7 +16,7 @@ from tidemend.quality.network.witness import Witness
 from tidemend.records.flags import Flag
 from tidemend.records.hours import hour_of, iso
 from tidemend.records.statistics import rms
-from tidemend.stages.network import Network
+from tidemend.stages.network import StationMap
 
 HOURS = START + np.arange(3 * 8760)
 INDEX = np.arange(len(HOURS))
@@ -141,7 +141,7 @@ def test_the_most_coherent_are_chosen_and_a_near_tie_does_not_change_the_choice(
     assert all(n.guides for n in choose(sound(2), candidates, HOURS, are_named=True))
 
 
-def test_candidates_are_the_nearest_with_a_position_unless_the_catalog_names_them(tmp_path):
+def test_candidates_are_the_nearest_with_a_position_unless_the_catalog_names_them():
     entry = {"sources": [{"kind": "table", "path": "unused"}]}
     stations = {f"s{n}": entry | {"latitude": 0, "longitude": 179 + n / 4} for n in range(12)}
     stations |= {
@@ -151,7 +151,7 @@ def test_candidates_are_the_nearest_with_a_position_unless_the_catalog_names_the
         "named": entry | {"latitude": 40, "longitude": 0, "neighbours": ["far"]},
     }
     stations["s1"] |= {"neighbours": []}
-    network = Network(Catalog(stations=stations), tmp_path, None)
+    network = StationMap(Catalog(stations=stations), None)
     assert network.candidates("s0") == ["west", *(f"s{n}" for n in range(1, 8))]
     assert [network.candidates(name) for name in ("far", "nowhere", "s1", "named")] == [[], [], [], ["far"]]
 

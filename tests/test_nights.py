@@ -1,14 +1,20 @@
 """The stages and the store together, night after night, without Prefect."""
 
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import xarray as xr
-from support import NO_FILL, TINY, command, night, record, station_entry, with_gaps, write_catalog, write_table
+import yaml
+from support import NO_FILL, TINY, night, record, station_entry, with_gaps, write_catalog, write_table
 
 import tidemend
+from tidemend.catalog.entries import Station
 from tidemend.errors import TidemendError
+from tidemend.records.hours import iso
+from tidemend.store.backfills import Backfill
 from tidemend.updates.provenance import Provenance
 
 HOURS, TRUTH = record(120)
@@ -92,17 +98,19 @@ def test_a_refusal_keeps_what_is_published(tmp_path, port):
     assert (port().attrs["version"], int(port()["filled"].isnull().sum())) == (1, 99)
 
 
-def test_a_backfill_keeps_the_fills_outside_its_span_and_is_done_once(tmp_path, port):
+def test_a_backfill_keeps_the_fills_outside_its_span_and_is_done_once(tmp_path, port, monkeypatch):
     entry = station_entry(tmp_path / "port.csv", HOURS, LEVEL)
     write_catalog(tmp_path, stations={"port": entry})
     night(tmp_path)
     first = port()
     write_catalog(tmp_path, stations={"port": entry | {"fill": TINY | {"seed": 1}}})
-    night(tmp_path, backfill="token", span=(HOURS[2000], np.inf))
+    with monkeypatch.context() as interrupted:
+        interrupted.setattr(Backfill, "end", lambda *_, **__: None)
+        night(tmp_path, retrain=True, span=(float(HOURS[2000]), np.inf))
     np.testing.assert_array_equal(fills(port(), EARLY), fills(first, EARLY))
     assert not np.array_equal(fills(port(), LATE), fills(first, LATE))
     assert port("gaps")["model_version"].values.tolist() == [1, 1, 2]
-    assert night(tmp_path, backfill="token", span=(HOURS[2000], np.inf)) is None
+    assert night(tmp_path, retrain=True, span=(float(HOURS[2000]), np.inf)) is None
 
 
 def test_uhslcs_provisional_values_get_flag_2_and_an_outage_changes_nothing(tmp_path, uhslc, port):
@@ -123,14 +131,61 @@ def test_a_files_name_says_nothing_of_its_quality(tmp_path):
     assert set(night(tmp_path).flag) == {1}
 
 
-def test_fill_writes_a_catalog_that_a_run_takes(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "tidemend.cli.runs.run_pipeline", lambda catalog, *_, **__: shutil.copy(catalog, tmp_path / "catalog.yaml")
-    )
+FILL = """
+import sys
+from tidemend.cli.main import app
+
+app(sys.argv[1:], standalone_mode=False)
+assert not {"prefect", "distributed"} & set(sys.modules)
+"""
+
+
+def test_fill_needs_no_server_and_writes_a_catalog_that_a_run_takes(tmp_path):
     write_table(tmp_path / "My Port.csv", HOURS[:1200], LEVEL[:1200])
-    options = ("--latitude", 4, "--units", "m", "--timezone", "UTC", "--store", tmp_path / "store")
-    assert "tidemend export my_port" in command("fill", tmp_path / "My Port.csv", *options)
-    assert np.isfinite(night(tmp_path, "my_port").fills.filled.level).all()
+    arguments = ["fill", "My Port.csv", "--latitude", "4", "--units", "m", "--timezone", "UTC"]
+    done = subprocess.run([sys.executable, "-c", FILL, *arguments], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr, "tidemend export my_port" in done.stdout) == (0, "", True)
+    assert np.isfinite(tidemend.open_station(tmp_path / "store", "my_port")["filled"]).all()
+    assert (tmp_path / "store" / "reports" / "stations" / "my_port.html").exists()
+    shutil.copy(tmp_path / "store" / "catalogs" / "my_port.yaml", tmp_path / "catalog.yaml")
+    assert night(tmp_path, "my_port") is None
+
+
+def test_writing_out_defaults_or_indenting_otherwise_changes_nothing(tmp_path):
+    entry = station_entry(tmp_path / "port.csv", HOURS[:600], TRUTH[:600], fill=NO_FILL)
+    write_catalog(tmp_path, stations={"port": entry})
+    night(tmp_path)
+    written_out = Station(**entry).model_dump(mode="json", exclude={"sources", "fill"}, exclude_none=True)
+    entry["sources"][0] |= {"join": "auto", "inverted": False}
+    entry |= written_out | {"fill": NO_FILL | {"seed": 0}}
+    (tmp_path / "catalog.yaml").write_text(yaml.safe_dump({"stations": {"port": entry}}, indent=4))
+    assert night(tmp_path) is None
+
+
+def test_a_short_record_with_a_gap_is_published_unfilled(tmp_path, port):
+    level = with_gaps(TRUTH[:120], (60, 1))
+    write_catalog(tmp_path, stations={"port": station_entry(tmp_path / "port.csv", HOURS[:120], level)})
+    assert "its gaps stay empty" in night(tmp_path).findings[0].evidence
+    np.testing.assert_array_equal(port()["filled"], level)
+
+
+@pytest.mark.parametrize("how", ["dries", "stuck", "stuck and rejected"])
+def test_a_gauge_that_is_mostly_dry_or_was_long_stuck_is_published(tmp_path, how):
+    is_faulty = np.quantile(TRUTH, 0.55) > TRUTH if how == "dries" else HOURS[1700] > HOURS
+    level = np.where(is_faulty, np.quantile(TRUTH, 0.55).round(3), TRUTH)
+    corrections = [{"kind": "reject", "end": iso(HOURS[1700])}] * (how == "stuck and rejected")
+    entry = station_entry(tmp_path / "port.csv", HOURS, level, fill=NO_FILL, corrections=corrections)
+    write_catalog(tmp_path, stations={"port": entry})
+    flag = night(tmp_path).flag
+    assert ((flag[is_faulty] == 4).mean() > 0.95, (flag[~is_faulty] == 1).mean() > 0.9) == (True, True)
+
+
+def test_a_range_that_rejects_most_readings_is_still_refused(tmp_path):
+    entry = station_entry(tmp_path / "port.csv", HOURS[:600], TRUTH[:600], valid_range=[1.9, 5])
+    write_catalog(tmp_path, stations={"port": entry})
+    with pytest.raises(TidemendError, match="at most half"):
+        night(tmp_path)
+    assert len(tidemend.open_archive(tmp_path / "store", "port")) == 600
 
 
 def test_the_papers_figures_are_stored(tmp_path, port):

@@ -20,7 +20,7 @@ def test_a_wheel_built_from_the_sdist_holds_the_linked_packages(tmp_path):
         sdist.extractall(tmp_path / "source", filter="data")
     build("wheel", next((tmp_path / "source").iterdir()))
     names = zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()
-    needed = ["flows/pipeline.py", "tasks/train.py", "deployments/served.py", "report/templates/viewer.js"]
+    needed = ["flows/pipeline.py", "tasks/executor.py", "deployments/served.py", "report/templates/viewer.js"]
     assert {f"tidemend/{name}" for name in needed} <= set(names)
 
 

@@ -3,15 +3,16 @@
 import pytest
 from support import NO_FILL, night, record, station_entry, with_gaps, write_catalog
 
-from tidemend.report.pages import write_index, write_report
+from tidemend.report.pages import is_drawn, report, write_index
 from tidemend.store.versions import Entry
 
 PHONE = {"width": 390, "height": 800}
 
 
-def open_report(page, entry, name):
+def open_report(page, entry, name, indent=4):
     """Draw it, and reach it from the network's page with no request to anywhere and every image shown."""
-    write_report(entry)
+    if not is_drawn(entry, indent):
+        report(entry, indent)
     write_index(entry.store)
     problems = []
     page.on("pageerror", problems.append)
@@ -89,7 +90,7 @@ def test_names_from_files_stay_text_and_a_report_claims_no_fill_or_month_that_is
     notes = [{"kind": "reject", "start": "2018-02-01", "end": "2018-02-02", "note": markup}]
     about = {"name": markup, "datum": markup, "longitude": 9, "corrections": notes, "fill": NO_FILL}
     write_catalog(tmp_path, stations={"port": station_entry(tmp_path / "<b>.csv", hours[558:], level[558:], **about)})
-    night(tmp_path, backfill="token")
+    night(tmp_path, retrain=True)
     assert not open_report(page, Entry(tmp_path / "store", "stations", "port"), markup)
     assert page.inner_text("h1") == markup
     assert page.locator("img[src=x]").count() == 0
@@ -124,12 +125,12 @@ def test_two_findings_corrections_paste_into_the_catalog_and_settle_them(tmp_pat
     level[1000:1030] = level[1000]
     station_entry(tmp_path / "port.csv", hours, level)
     (tmp_path / "catalog.yaml").write_text(CATALOG)
-    assert [finding.kind for finding in night(tmp_path).findings if finding.is_open] in (
+    assert [finding.kind for finding in night(tmp_path, draws=True).findings if finding.is_open] in (
         ["step", "failure"],
         ["failure", "step"],
     )
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    open_report(page, Entry(tmp_path / "store", "stations", "port"), "port")
+    open_report(page, Entry(tmp_path / "store", "stations", "port"), "port", indent=8)
     page.locator("#finding-2").get_by_label("accept them").check()
     page.click("#copy")
     page.get_by_role("button", name="Copied").wait_for()

@@ -5,28 +5,30 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support import NO_FILL, found
+from support import NO_FILL, found, night, write_catalog
 
-from tidemend.catalog.entries import Station
 from tidemend.errors import TidemendError
 from tidemend.records.hours import to_times
 from tidemend.records.statistics import rms
-from tidemend.sources.station import gather, read_station
 from tidemend.sources.tank.hos_nwt import read_probes
-from tidemend.stages.station import Occasion, prepare, run_stages
 
 
-def load(shared, latitude=None, checks=None, **source):
-    station = Station(latitude=latitude, sources=[{"kind": "uhslc"} | source], fill=NO_FILL, checks=checks or {})
-    result = run_stages(prepare(read_station(gather("real", station, shared, None))), [], Occasion())
-    return result.checked, result.analysis
+@pytest.fixture
+def load(shared, tmp_path):
+    def run(latitude=None, *, path, **source):
+        sources = [{"kind": "uhslc", "path": str(shared / path)} | source]
+        write_catalog(tmp_path, stations={"real": {"latitude": latitude, "sources": sources, "fill": NO_FILL}})
+        result = night(tmp_path, "real")
+        return result.checked, result.analysis
+
+    return run
 
 
 @pytest.mark.parametrize(
     ("path", "name"), [("h223e.nc", "dakar"), ("h234.nc", "pointe_noire"), ("h231.nc", "takoradi")]
 )
-def test_constituents_agree_with_ticon(shared, path, name):
-    tide = load(shared, path=f"uhslc/{path}")[1].whole.truth
+def test_constituents_agree_with_ticon(load, shared, path, name):
+    tide = load(path=f"uhslc/{path}")[1].whole.truth
     published = json.loads(next((shared / "constants").glob(f"{name}-*")).read_text())["harmonic_constituents"]
     theirs = {row["name"]: row["amplitude"] * np.exp(-1j * np.radians(row["phase"])) for row in published}
     ours = dict(zip(tide.names, tide.coefficients, strict=True))
@@ -35,27 +37,31 @@ def test_constituents_agree_with_ticon(shared, path, name):
     assert abs(np.angle(ours["M2"] / theirs["M2"], deg=True)) < 0.5
 
 
-def test_daily_means_agree_with_uhslcs(shared):
-    # UHSLC's means run across a fall of 9 cm in January 2018, whose shorter side ours would leave out.
-    ours = load(shared, 64.17, checks={"step": False}, path="uhslc/h820.csv")[1].means.daily["mean"]
+def test_daily_means_agree_with_uhslcs(load, shared):
+    checked, analysis = load(64.17, path="uhslc/h820.csv")
+    ours = analysis.means.daily["mean"]
     table = pd.read_csv(shared / "uhslc" / "d820.csv", names=["year", "month", "day", "mm"], na_values=-32767)
     theirs = table["mm"].set_axis(pd.to_datetime(table[["year", "month", "day"]]) + pd.Timedelta(hours=12)) / 1000
-    assert (ours - theirs).count() > 0.95 * theirs.count()
+    # UHSLC's means run across an open step, whose suspect side ours leave out.
+    is_suspect = pd.Series(checked.flag == 3, to_times(checked.harmonized.hours)).reindex(
+        theirs.index, fill_value=False
+    )
+    assert (ours - theirs).count() > 0.95 * theirs[~is_suspect].count() > 1000
     assert rms((ours - theirs).to_numpy()) < 0.015
     with pytest.raises(TidemendError, match="daily"):
-        load(shared, 64.17, path="uhslc/d820.csv")
+        load(64.17, path="uhslc/d820.csv")
 
 
-def test_lytteltons_1994_is_reported_and_suspect(shared):
-    checked, _ = load(shared, path="uhslc/h667a/*")
+def test_lytteltons_1994_is_reported_and_suspect(load):
+    checked, _ = load(path="uhslc/h667a/*")
     [step] = found(checked, "step")
     assert (step.start[:10], step.size) == ("1994-12-31", pytest.approx(0.3, abs=0.05))
     assert set(checked.flag[to_times(checked.harmonized.hours) < np.datetime64("1994-12-31")]) == {3, 9}
 
 
 @pytest.mark.parametrize(("path", "zone"), [("tables/derby-*", "UTC"), ("tables/mongla_*", "Asia/Dhaka")])
-def test_censored_gauges_get_no_biased_products(shared, path, zone):
-    checked, analysis = load(shared, 20, kind="table", path=path, units="m", timezone=zone)
+def test_censored_gauges_get_no_biased_products(load, path, zone):
+    checked, analysis = load(20, kind="table", path=path, units="m", timezone=zone)
     assert checked.record.censored
     assert analysis.means.monthly["mean"].isna().all()
     assert analysis.datums.table.loc[["MSL", "MLW", "MLLW", "LAT"], "mean"].isna().all()

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from support import DATA, NO_FILL, TINY, as_series, night, record, station_entry, with_gaps, write_catalog
+from support import NO_FILL, TINY, as_series, night, record, station_entry, with_gaps, write_catalog
 
 from tidemend import TidemendError, open_station, reconstruct, synthetic
 from tidemend.records.hours import to_hours
@@ -101,7 +101,6 @@ def test_a_findings_correction_can_be_passed_back():
         (SERIES, {"neighbours": [NEAR]}, "series by name"),
         (SERIES, {"neighbours": {"near": NEAR.to_frame()}}, r"neighbours\['near'\]: expected"),
         (SERIES, {"neighbours": {"near": NEAR * 1000}}, r"neighbours\['near'\]: .*`units`"),
-        (SERIES[400:600], {"fill": {}}, "only 152 hours"),
     ],
 )
 def test_a_wrong_argument_is_told_what_is_expected(series, arguments, message):
@@ -109,10 +108,24 @@ def test_a_wrong_argument_is_told_what_is_expected(series, arguments, message):
         quickly(series, **arguments)
 
 
-def test_a_real_year_keeps_its_hurricane_and_fills_a_week():
-    truth = pd.read_csv(DATA / "providence_2012.csv.gz", index_col="time", parse_dates=True)["level_mm"] / 1000
+def test_a_record_too_short_to_learn_from_comes_back_unfilled_and_says_so():
+    result = quickly(SERIES[400:600], fill={})
+    assert int(result["filled"].isnull().sum()) == 48
+    assert "a fill needs 336 observed hours, and it has 152" in result.attrs["findings"]
+
+
+def test_a_stamp_in_the_future_is_left_out_and_named(plain):
+    ahead = pd.Timestamp.now().floor("h") + pd.Timedelta(days=20)
+    recent = SERIES.set_axis(SERIES.index + (ahead - SERIES.index[-1] - pd.Timedelta(days=21)))
+    result = quickly(pd.concat([recent, pd.Series([1.5], [ahead])]))
+    assert result.sizes == plain.sizes
+    assert "dated over a day in the future" in result.attrs["findings"]
+
+
+def test_a_year_keeps_its_hurricane_and_fills_a_week(hurricane_year):
+    truth = hurricane_year
     week = truth["2012-06-01":"2012-06-07"]
-    result = reconstruct(truth.drop(week.index), latitude=41.807, fill=TINY).to_dataframe().tz_localize("UTC")
+    result = reconstruct(truth.drop(week.index), latitude=41.807, fill=TINY).to_dataframe()
     assert result["observed"].max() == truth["2012-10-29":"2012-10-30"].max()
     assert (result["flag"].drop(week.index) == 1).mean() > 0.999
     fills = result.loc[week.index]

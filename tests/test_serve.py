@@ -16,6 +16,7 @@ from support import (
     listed,
     posted,
     record,
+    server_of,
     start,
     station_entry,
     wait_for,
@@ -139,8 +140,7 @@ def test_with_a_password_through_a_failure_an_overlap_and_two_deaths(tmp_path, p
 
     with served(tmp_path, environment, PASSWORD) as (process, origin, deployments):
         wait_for(lambda: state_of(first) == ["CRASHED"], 30)
-        [server] = psutil.Process(process.pid).children()
-        server.kill()
+        server_of(process).kill()
         output = process.communicate(timeout=60)[0]
         assert (process.returncode, "Traceback" in output) == (1, False), output
         assert "the Prefect server has died" in output

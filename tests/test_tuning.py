@@ -29,6 +29,7 @@ def test_the_command_prints_settings_for_the_catalog_and_stops_at_the_gate(tmp_p
         "in_cm": station_entry(tmp_path / "in_cm.csv", HOURS, LEVEL * 100, fill=POOR),
     }
     options = ("--scenario", 2, "--minutes", 0, "--catalog", write_catalog(tmp_path, stations=stations))
+    options += ("--store", tmp_path / "store")
     printed = yaml.safe_load(command("tune", "port", *options))
     assert Fill(**printed["fill"]).network(2) == Fill(**POOR).network(2)
     with pytest.raises(TidemendError, match="`units`"):

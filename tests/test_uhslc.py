@@ -1,3 +1,4 @@
+import shutil
 import time
 from contextlib import suppress
 from email.utils import formatdate
@@ -6,29 +7,35 @@ import numpy as np
 import pytest
 import yaml
 from provider_files import ABSENT, LEVELS, TIMES, copernicus, erddap, uhslc_csv, uhslc_dat
-from support import command, record, refusal
+from support import command, ingested, record, refusal, write_catalog
 
-from tidemend.catalog.entries import Station
+from tidemend.catalog.entries import Catalog
 from tidemend.errors import TidemendError
+from tidemend.flows.run import Run
 from tidemend.records.hours import hour_of, to_hours
 from tidemend.records.readings import Quality
 from tidemend.sources import download
 from tidemend.sources.download import Cache
 from tidemend.sources.files import read_file
-from tidemend.sources.station import gather, read_station
-from tidemend.sources.uhslc.archive import Archive
 from tidemend.sources.uhslc.formats import read_uhslc
 from tidemend.sources.uhslc.selection import listed_stations
+from tidemend.sources.uhslc.server import Uhslc
+from tidemend.stages.executor import Inline
+from tidemend.store.ingesting import read_archive
 
 HOURS, LEVEL = record(30)
 LEVEL = (LEVEL * 1000).round() / 1000
 
 
 def fetch(uhslc, tmp_path, **source):
-    station = Station(sources=[{"kind": "uhslc", "id": 57, **source}])
-    inputs = gather("test", station, tmp_path, Archive(uhslc.url, Cache(tmp_path / "cache")))
-    ingested = read_station(inputs)
-    return ingested.station, ingested.series, inputs.warnings
+    """In a store that has only its cache, so that nothing comes from the archive."""
+    shutil.rmtree(tmp_path / "store" / "archive", ignore_errors=True)
+    catalog = Catalog(stations={"port": {"sources": [{"kind": "uhslc", "id": 57, **source}]}}, uhslc_url=uhslc.url)
+    archived = Run(catalog, tmp_path, tmp_path / "store", Inline()).archived("port")
+    if archived.problem:
+        raise TidemendError(archived.problem)
+    read = read_archive(archived)
+    return read.station, read.series, archived.warnings
 
 
 def test_the_latest_version_comes_with_fast_delivery_that_agrees(uhslc, tmp_path):
@@ -77,7 +84,7 @@ def test_a_download_of_another_record_does_not_enter_the_cache(uhslc, tmp_path, 
 
 
 def test_stations_are_taken_from_the_list_by_number_or_country(uhslc, tmp_path):
-    archive = Archive(uhslc.url, Cache(tmp_path / "cache"))
+    archive = Uhslc(uhslc.url, Cache(tmp_path / "cache"))
     assert list(listed_stations(archive, [57], [])) == list(listed_stations(archive, [], ["congo"])) == ["uhslc_057"]
     with pytest.raises(TidemendError, match=r"no country 'Cong'; it has Congo \(the\)"):
         listed_stations(archive, [], ["Cong"])
@@ -111,7 +118,7 @@ def answer(body, status=200, length=None, retry_after=None):
     return fault
 
 
-@pytest.mark.parametrize("fault", ["outage", "gone", "empty", "html", "cut off", "cut off in transit", "shrunk"])
+@pytest.mark.parametrize("fault", ["outage", "gone", "empty", "html", "cut off", "cut off in transit"])
 @pytest.mark.parametrize("file_format", ["NETCDF4", "NETCDF3_CLASSIC"])
 def test_a_bad_answer_never_replaces_good_data(uhslc, tmp_path, fault, file_format):
     whole = uhslc.put("h057b", HOURS, LEVEL, file_format=file_format).read_bytes()
@@ -123,12 +130,22 @@ def test_a_bad_answer_never_replaces_good_data(uhslc, tmp_path, fault, file_form
         "html": answer(b"<html>Down for maintenance</html>"),
         "cut off": answer(whole[:-600]),
         "cut off in transit": answer(whole[:900], length=len(whole)),
-        "shrunk": answer(uhslc.put("h057b", HOURS[:99], LEVEL[:99]).read_bytes()),
     }[fault]
     uhslc.fault = lambda handler: handler.path.endswith(".nc") and bad(handler)
     _, [series], [warning] = fetch(uhslc, tmp_path, version="b")
     np.testing.assert_allclose(series.level, LEVEL, atol=1e-6)
     assert warning.startswith("stale")
+
+
+def test_a_download_that_has_shrunk_costs_no_reading(uhslc, tmp_path):
+    write_catalog(
+        tmp_path, stations={"port": {"sources": [{"kind": "uhslc", "id": 57, "version": "b"}]}}, uhslc_url=uhslc.url
+    )
+    for count in (len(HOURS), 99):
+        uhslc.put("h057b", HOURS[:count], LEVEL[:count])
+        [series] = ingested(tmp_path).series
+    np.testing.assert_allclose(series.level, LEVEL, atol=1e-6)
+    assert len(series.kept_hours) == len(HOURS) - 99
 
 
 def test_a_passing_fault_is_retried_and_a_lasting_one_without_a_cache_is_an_error(uhslc, tmp_path):
@@ -168,7 +185,7 @@ def test_a_dripping_reply_has_a_deadline(uhslc, tmp_path, monkeypatch, start):
 def test_an_empty_file_in_the_cache_is_fetched_again(uhslc, tmp_path, name):
     uhslc.put("h057b", HOURS, LEVEL)
     fetch(uhslc, tmp_path, version="b")
-    for path in (tmp_path / "cache").rglob(name):
+    for path in (tmp_path / "store" / "cache").rglob(name):
         path.write_bytes(b"")
     _, [series], warnings = fetch(uhslc, tmp_path, version="b")
     assert (len(series.hours), warnings) == (len(HOURS), ())

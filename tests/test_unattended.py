@@ -20,6 +20,7 @@ from support import (
     listed,
     night,
     record,
+    server_of,
     start,
     station_entry,
     wait_for,
@@ -89,9 +90,7 @@ def test_a_command_whose_server_dies_ends_with_that_cause_alone(tmp_path, plain_
     options = ["--catalog", "catalog.yaml", "--workers", 1, *(["--port", free_port()] if command == "serve" else [])]
     with start(command, *options, cwd=tmp_path, env=plain_environment) as process:
         process.stdout.readline()
-        children = psutil.Process(process.pid).children()
-        [server] = (child for child in children if "tidemend.runtime.server_process" in child.cmdline())
-        server.kill()
+        server_of(process).kill()
         output = process.communicate(timeout=60)[0]
     assert (process.returncode, "Traceback" in output) == (1, False), output
     assert "Error: the Prefect server has died" in output
@@ -107,9 +106,8 @@ def test_an_error_is_put_down_to_anothers_server_only_if_that_has_gone(uhslc):
 
 CLUSTERS = """
 from distributed import LocalCluster
-from prefect import task
 from tidemend.errors import TidemendError
-from tidemend.runtime import cluster
+from tidemend.tasks import executor as cluster
 import time
 
 cluster._WORKER_SECONDS = cluster._FIRST_WORKER_SECONDS = cluster._POLL_SECONDS = 0.5
@@ -117,7 +115,7 @@ cluster._WORKER_SECONDS = cluster._FIRST_WORKER_SECONDS = cluster._POLL_SECONDS 
 def attempt(address):
     with cluster.dask_cluster(workers=1, address=address) as workers:
         try:
-            waiting = workers.submit(task(lambda: time.sleep(5), name="wait"))
+            waiting = workers.submit("a while", time.sleep, 5)
             theirs.scale(0)
             waiting.result()
         except TidemendError as error:
@@ -135,7 +133,7 @@ class SlowToSend:
 
 with LocalCluster(n_workers=1, threads_per_worker=1, **options) as theirs:
     with cluster.dask_cluster(workers=1, address=theirs.scheduler_address) as workers:
-        print(workers.submit(task(lambda: 1, name="one")).part(lambda _: SlowToSend()).result())
+        print(workers.compute(SlowToSend).result())
 """
 
 

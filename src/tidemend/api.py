@@ -152,6 +152,31 @@ def open_station(
     return Entry(local_store(store), "stations", station).open(group, version=version)
 
 
+def open_archive(store: str | Path, station: str) -> pd.DataFrame:
+    """Every row of a station's archive, those that were superseded or wait unused too.
+
+    Returns:
+        A row for each value that ever arrived, in the order of arrival within each source. docs/archive.md has the
+        columns.
+    """
+    import pandas as pd
+
+    from tidemend.disk import local_store
+    from tidemend.store.archive import Archive
+    from tidemend.store.versions import Entry
+
+    archive = Archive(local_store(store), Entry(Path(store), "stations", station).id)
+    tables = [
+        pd.DataFrame(rows).assign(source=source.name, series=series, batch=number, use=batch.use)
+        for source in archive.index().sources
+        for number, batch in enumerate(source.batches, 1)
+        for series, rows in archive.read(batch).items()
+    ]
+    if not tables:
+        raise TidemendError(f"{store} has archived nothing of {station}. A run of that station starts its archive")
+    return pd.concat(tables, ignore_index=True)
+
+
 def open_forecaster(store: str | Path, run_id: str, *, version: int | None = None) -> Forecaster:
     """Load the forecaster that did best on a wave run's validation data."""
     from tidemend.disk import local_store

@@ -73,3 +73,15 @@ def require_room(folder: Path) -> None:
             probe.flush()
     except OSError as error:
         raise TidemendError(f"could not write to {folder}: {error.strerror}") from error
+
+
+def require_links(folder: Path) -> None:
+    """Stop with the cause if the folder's disk has no symbolic links, by which versions are published."""
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".probe-") as scratch:
+        try:
+            Path(scratch, "link").symlink_to(".")
+        except OSError as error:
+            raise TidemendError(
+                f"{folder} is on a disk without symbolic links ({error.strerror}), which a store needs. "
+                "Give --store a folder on another disk"
+            ) from error

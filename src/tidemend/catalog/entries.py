@@ -1,7 +1,8 @@
 """The catalog's entries. docs/catalog.md and docs/waves.md say what each key means."""
 
 import os
-from typing import Annotated, Literal, Self
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -26,7 +27,9 @@ MOST_DRIVERS = 8  # for a station: the cost of a fill grows with the square of t
 USUAL_INDENT = 4
 Year = Annotated[int, Field(ge=1700, le=2200)]
 EntryKind = Literal["stations", "waves"]
-Dismissible = Literal["failure", "extreme", "spikes", "step", "drift", "clock", "censored", "scale", "harmonic"]
+Dismissible = Literal[
+    "failure", "extreme", "spikes", "step", "drift", "clock", "censored", "scale", "harmonic", "revision"
+]
 
 
 class TableLayout(Strict):
@@ -72,27 +75,55 @@ class Placement(Strict):
     credit: str | None = None
 
 
-class TableSource(TableFormat, Placement):
+class Feed(Strict):
+    """What a source of levels and a driver have in common."""
+
+    name: str | None = Field(None, min_length=1)  # under which the archive keeps its values
+    path: Paths = ()  # none if it is downloaded, or if only the archive still holds its values
+
+    @model_validator(mode="after")
+    def _can_be_known(self) -> Self:
+        if not self.origin and not self.name:
+            raise ValueError("say where its files are, or give the `name` under which the archive holds it")
+        return self
+
+    @property
+    def origin(self) -> str:
+        """Its paths or its service's id. It is known by this unless it has a name."""
+        return ", ".join(self.path)
+
+    @property
+    def way_of_reading(self) -> dict[str, Any]:
+        """The settings that decide which values its files give."""
+        others = {*Feed.model_fields, *Placement.model_fields}
+        return {key: value for key, value in self.departures().items() if key not in others}
+
+
+class TableSource(Feed, TableFormat, Placement):
     kind: Literal["table"]
-    path: Paths
 
 
-class UhslcSource(Placement):
+class UhslcSource(Feed, Placement):
     kind: Literal["uhslc"]
     id: int | None = Field(None, ge=1, le=999)
     version: str | None = Field(None, pattern="^[a-z]$")
     tier: Literal["research", "fast"] | None = None  # by default both
-    path: Paths | None = None
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if (self.id is None) == (self.path is None):
+        if self.id and self.path:
             raise ValueError("give either `id`, to download, or `path`")
         if (self.version or self.tier) and self.path:
             raise ValueError("`version` and `tier` go with `id`")
         if self.version and self.tier == "fast":
             raise ValueError("fast delivery has no `version`")
         return self
+
+    @property
+    def origin(self) -> str:
+        if not self.id:
+            return super().origin
+        return f"uhslc {self.id:03}{self.version or ''} {self.tier or ''}".strip()
 
 
 class Correction(Strict):
@@ -107,7 +138,7 @@ class Correction(Strict):
     from_minutes: float | None = None  # a clock correction runs from this at `start` to `add_minutes` at `end`
     timezone: Zone | None = None  # a clock correction applies only while this zone keeps summer time
     finding: Dismissible | None = None  # an `accept` is for this kind alone
-    source: int | None = Field(None, ge=1)  # its place in `sources`; by default all
+    source: Annotated[int, Field(ge=1)] | str | None = None  # its place in `sources`, or its name; by default all
     note: str = ""
 
     @model_validator(mode="after")
@@ -126,9 +157,8 @@ class Correction(Strict):
         return self
 
 
-class TableDriver(TableLayout):
+class TableDriver(Feed, TableLayout):
     kind: Literal["table"]
-    path: Paths
     columns: dict[Quantity, str] | None = None  # by default those that are named as the quantities are
 
     @model_validator(mode="after")
@@ -138,9 +168,8 @@ class TableDriver(TableLayout):
         return self
 
 
-class Era5Driver(Strict):
+class Era5Driver(Feed):
     kind: Literal["era5"]
-    path: Paths
 
 
 Source = UhslcSource | TableSource
@@ -163,18 +192,37 @@ class StationSettings(Strict):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if any((correction.source or 1) > len(self.placements) for correction in self.corrections):
-            raise ValueError(f"a correction names a source beyond the {len(self.placements)} that there are")
+        for source in (correction.source for correction in self.corrections):
+            if isinstance(source, int) and source > len(self.placements):
+                raise ValueError(f"a correction names a source beyond the {len(self.placements)} that there are")
+            if isinstance(source, str) and source not in self.source_names:
+                raise ValueError(f"a correction names the source {source!r}, and no source has that name")
         if self.valid_range and self.valid_range[0] >= self.valid_range[1]:
             raise ValueError("`valid_range` is [lowest, highest]")
         if self.datum_epoch and self.datum_epoch[0] > self.datum_epoch[1]:
             raise ValueError("`datum_epoch` is [first year, last year]")
         return self
 
+    def departures(self) -> dict[str, Any]:
+        found = super().departures() | {"fill": self.fill.departures()}
+        return {key: value for key, value in found.items() if value != {}}
+
     @property
     def placements(self) -> tuple[Placement, ...]:
         """One for each source."""
         return (Placement(),)
+
+    @property
+    def source_names(self) -> list[str]:
+        return []
+
+    @property
+    def numbered_corrections(self) -> tuple[Correction, ...]:
+        """With each source that is given by its name given by its place instead."""
+        places: dict[Any, int] = {name: place for place, name in enumerate(self.source_names, 1)}
+        return tuple(
+            each.model_copy(update={"source": places.get(each.source, each.source)}) for each in self.corrections
+        )
 
     @property
     def names_its_neighbours(self) -> bool:
@@ -186,6 +234,44 @@ class Station(StationSettings):
     neighbours: tuple[Id, ...] | None = None  # by default chosen from the catalog
     drivers: tuple[Annotated[Driver, Field(discriminator="kind")], ...] = Field((), max_length=MOST_DRIVERS)
     max_age: Duration | None = None
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        [(name, count)] = Counter(self._lasting_names()).most_common(1)
+        if count > 1:
+            raise ValueError(f"two of its sources or drivers are both known as {name!r}: give each a `name` of its own")
+        return self
+
+    def completed(self, *, name: str | None = None, position: tuple[float, float | None] | None = None) -> Self:
+        """With these where the catalog gives none."""
+        latitude, longitude = position or (None, None)
+        known = {"name": name, "latitude": latitude, "longitude": longitude}
+        return self.model_copy(update={key: value for key, value in known.items() if getattr(self, key) is None})
+
+    @property
+    def feeds(self) -> dict[str, Source | Driver]:
+        """Its sources and then its drivers, by their lasting names."""
+        return dict(zip(self._lasting_names(), (*self.sources, *self.drivers), strict=True))
+
+    @property
+    def source_names(self) -> list[str]:
+        return self._lasting_names()[: len(self.sources)]
+
+    def _lasting_names(self) -> list[str]:
+        """Unnamed ones that read the same files are told apart by the settings in which they differ."""
+        feeds: list[Feed] = [*self.sources, *self.drivers]
+        names: list[str] = []
+        for feed in feeds:
+            twins = [other.way_of_reading for other in feeds if not other.name and other.origin == feed.origin]
+            own = feed.way_of_reading.items()
+            differences = [f"{key}={value}" for key, value in own if any(twin.get(key) != value for twin in twins)]
+            name = " ".join([feed.origin, *differences])
+            while (
+                name in names and twins.count(feed.way_of_reading) > 1
+            ):  # it gives the very same values, so which is which does not matter
+                name += " again"
+            names.append(feed.name or name)
+        return names
 
     @property
     def placements(self) -> tuple[Placement, ...]:

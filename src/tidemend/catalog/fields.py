@@ -24,6 +24,10 @@ _HOURS_IN = {
 class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
+    def departures(self) -> dict[str, Any]:
+        """The settings that differ from their defaults, as JSON holds them. Writing out a default changes nothing."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
 
 def is_id(text: str) -> bool:
     """Ids become file names, so none may lead out of the store."""

@@ -67,8 +67,20 @@ class Fill(Strict):
     def network(self, scenario: int) -> Network:
         """A scenario's settings, with the method's defaults for those that the catalog leaves out."""
         given: Network = getattr(self, f"scenario_{scenario}")
-        defaults = _DEFAULTS[self.method, scenario]
-        return given.model_copy(update={k: v for k, v in defaults.items() if k not in given.model_fields_set})
+        stated = {key: getattr(given, key) for key in given.model_fields_set}
+        return self.default_network(scenario).model_copy(update=stated)
+
+    def default_network(self, scenario: int) -> Network:
+        return Network().model_copy(update=_DEFAULTS.get((self.method, scenario), {}))
+
+    def departures(self) -> dict[str, Any]:
+        """A network's defaults are those of the method and the scenario."""
+        found = super().departures()
+        for scenario in SCENARIOS:
+            defaults = self.default_network(scenario).model_dump(mode="json")
+            settings = self.network(scenario).model_dump(mode="json")
+            found[f"scenario_{scenario}"] = {key: value for key, value in settings.items() if value != defaults[key]}
+        return {key: value for key, value in found.items() if value != {}}
 
 
 class Forecast(Strict):

@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 from typer import Argument, Option
 
-from tidemend.catalog.entries import Catalog, Source
+from tidemend.catalog.entries import Catalog, Source, Station
 from tidemend.catalog.loading import load_catalog
 from tidemend.cli import options
 from tidemend.cli.drivers import Drivers, driver_entry
@@ -118,6 +118,17 @@ def _refuse_other_files(entry: Entry, paths: list[Path]) -> None:
         )
 
 
+def _merged(before: Catalog, name: str, entry: dict[str, Any]) -> dict[str, Any]:
+    """What was added to an earlier catalog, such as corrections, stays. Other files continue its one source."""
+    catalog = before.model_dump(mode="json", exclude_unset=True)
+    if name in before.stations and len(before.stations[name].sources) == 1:
+        [earlier], [source] = before.stations[name].source_names, entry["sources"]
+        if earlier != Station.model_validate(entry).source_names[0]:
+            entry = entry | {"sources": [{"name": earlier} | source]}
+    stations = catalog.get("stations", {})
+    return catalog | {"stations": stations | {name: stations.get(name, {}) | entry}}
+
+
 @with_reading_options
 def fill(
     files: Annotated[list[Path], Argument(help="Files of one gauge, on one zero.")],
@@ -131,12 +142,13 @@ def fill(
         str | None, Option("--station", help="The id to publish under. By default from the first file's name.")
     ] = None,
     store: options.Store = options.DEFAULT_STORE,
-    accept_fewer: options.AcceptFewer = False,
     accept_revision: options.AcceptRevision = False,
-    workers: options.Workers = None,
+    workers: Annotated[
+        int | None, Option("--workers", min=1, help="Use Prefect, and so many Dask workers. It pays for long records.")
+    ] = None,
 ) -> None:
     """Run the pipeline on files. The catalog that it writes for them is yours to extend."""
-    from tidemend.cli.runs import run_pipeline
+    from tidemend.cli.runs import run_inline, run_pipeline
     from tidemend.sources.files import read_file
     from tidemend.sources.station import read_source
 
@@ -149,19 +161,15 @@ def fill(
     Catalog.model_validate(catalog)
     if station is None:
         _refuse_other_files(Entry(store, "stations", name), paths)
-    if (store / "catalogs" / f"{name}.yaml").exists():  # what was added to it, such as corrections, stays
-        before = load_catalog(store / "catalogs" / f"{name}.yaml").model_dump(mode="json", exclude_unset=True)
-        stations = before.get("stations", {})
-        catalog = before | {"stations": stations | {name: stations.get(name, {}) | catalog["stations"][name]}}
-    write_atomically(store / "catalogs" / f"{name}.yaml", _yaml(catalog))
-    print(f"Catalog: {store / 'catalogs' / f'{name}.yaml'}")
-    run_pipeline(
-        store / "catalogs" / f"{name}.yaml",
-        store,
-        accept_fewer=accept_fewer,
-        accept_revision=accept_revision,
-        workers=workers,
-    )
+    path = store / "catalogs" / f"{name}.yaml"
+    if path.exists():
+        catalog = _merged(load_catalog(path), name, catalog["stations"][name])
+    write_atomically(path, _yaml(catalog))
+    print(f"Catalog: {path}")
+    if workers:
+        run_pipeline(path, store, accept_revision=accept_revision, workers=workers)
+    else:
+        run_inline(path, store, accept_revision=accept_revision)
     print(
         f"For a CSV file: tidemend export {name}"
         + (f" --store {store}" if store != options.DEFAULT_STORE else "")

@@ -65,14 +65,14 @@ def versions(
         if version is not None:
             entry.pin(version, pinned=pinned)
     if restore is not None:
-        from tidemend.report.pages import write_index, write_report
+        from tidemend.report.pages import report, write_index
 
         entry.restore(restore)
-        write_report(entry)
+        report(entry)
         write_index(store)
         say(
             f"Version {restore} is current. It stays so while the inputs are those of a version that it replaced. "
-            "Once they change, a run builds on it: readings that only the later versions hold are then left out."
+            "Once they change, a run makes a new version from the whole archive."
         )
     entry.path()
     print_table(["Version", "Made", "State", "What changed"], [_row(entry, version) for version in entry.versions()])
@@ -88,26 +88,36 @@ def _row(entry: Entry, version: int) -> tuple[int, str, str, str]:
 
 
 def verify(store: options.Store = DEFAULT_STORE) -> None:
-    """Check every file of every kept version against its checksum. Exits with 1 if any is damaged."""
+    """Check every file of the archive and of each kept version against its checksum. Exits with 1 if any is damaged."""
     from tidemend.cli.terminal import say
+    from tidemend.store.archive import archives
 
-    if not entries(store):
+    if not entries(store) and not archives(store):
         raise TidemendError(f"nothing has been run into {store}")
-    whole = unsummed = damaged = 0
+    faults = []
+    for archive in archives(store):
+        try:
+            archive.check()
+        except TidemendError as error:
+            faults.append(f"{archive.id}: {error}")
+    damaged_archives, whole = len(faults), []
     for entry in entries(store):
-        with entry.lock("publish"):  # so that none is pruned meanwhile
-            paths = [entry.path(version) for version in entry.versions()]
-            for path in dict.fromkeys(filter(None, [*paths, entry.current_path()])):
-                try:
-                    check_version(path)
-                    whole, unsummed = whole + 1, unsummed + (not has_manifest(path))
-                except TidemendError as error:
-                    damaged += 1
-                    say(f"{entry.id}: {error}")
-    say(f"{whole} version(s) are whole, and {damaged} damaged.")
-    if unsummed:
-        say(f"{unsummed} of the whole ones are of a format without checksums, and were only read through.")
-    raise Exit(1 if damaged else 0)
+        paths = [entry.folder.resolve() / f"{version}.zarr" for version in entry.versions()]
+        for path in dict.fromkeys(filter(None, [*paths, entry.current_path()])):
+            try:
+                check_version(path)
+                whole.append(has_manifest(path))
+            except TidemendError as error:
+                # It takes no lock, so that it works on a store that is read-only. A run may prune meanwhile.
+                if path.exists() or path == entry.current_path():
+                    faults.append(f"{entry.id}: {error}")
+    for fault in faults:
+        say(fault)
+    say(f"{len(archives(store)) - damaged_archives} archive(s) are whole, and {damaged_archives} damaged.")
+    say(f"{len(whole)} version(s) are whole, and {len(faults) - damaged_archives} damaged.")
+    if not all(whole):
+        say(f"{whole.count(False)} of the whole ones are of a format without checksums, and were only read through.")
+    raise Exit(1 if faults else 0)
 
 
 def retire(
@@ -128,4 +138,4 @@ def retire(
     elif entry.is_retired:
         say(f"{entry.id} is retired. Its versions stay, and runs leave it out.")
     else:
-        say(f"{entry.id} had published nothing, and is forgotten. Take it out of the catalog too.")
+        say(f"{entry.id} had published nothing, and is off the list. Take it out of the catalog too.")

@@ -20,8 +20,7 @@ Workers = Annotated[int | None, Option("--workers", min=1, help="Local Dask work
 DaskAddress = Annotated[
     str | None, Option("--dask-address", help="An existing Dask scheduler that shares the store's filesystem.")
 ]
-AcceptFewer = Annotated[bool, Option("--accept-fewer", help="Drop stored readings that the files no longer hold.")]
-AcceptRevision = Annotated[bool, Option("--accept-revision", help="Publish files that contradict the stored readings.")]
+AcceptRevision = Annotated[bool, Option("--accept-revision", help="Take files and edits that contradict the archive.")]
 EntryId = Annotated[str, Argument(metavar="ID", help="A station's or wave run's id.")]
 IsWaveRun = Annotated[bool, Option("--wave-run", help="The id is a wave run's.")]
 Start = Annotated[str | None, Option("--start", help="From this date or time, such as 2020-03-02 or 2020-03-02T09:00.")]

@@ -79,34 +79,20 @@ def tune(
     """Search for a scenario's LSTM settings, and print them for the catalog."""
     from tidemend.cli.terminal import say
     from tidemend.fill import tuning
-    from tidemend.sources.download import Cache
-    from tidemend.sources.uhslc.archive import Archive
-    from tidemend.stages.local import prepare_neighbourhood
-    from tidemend.stages.network import Network
-    from tidemend.stages.station import Occasion, validate_in_network
-    from tidemend.store.readings import Ingest
-    from tidemend.store.versions import Entry
+    from tidemend.flows.run import Run
+    from tidemend.flows.station import guided_record
+    from tidemend.stages.executor import Inline
 
     listed = load_catalog(catalog)
     select(listed, [station], [])
     settings = listed.stations[station].fill
     if settings.method == "none":
         raise TidemendError(f"{station} has `method: none`, so there is nothing to tune")
-    archive = Archive(listed.uhslc_url, Cache(store / "cache"))
-    network = Network(listed, catalog.absolute().parent, archive)
-    prepared = prepare_neighbourhood(
-        network.neighbourhood(station),
-        lambda inputs: Ingest(inputs, Entry(store, "stations", inputs.id).current_path()).run(),
-    )
-    validated = validate_in_network(
-        prepared.validated,
-        prepared.witnesses,
-        Occasion(lost_neighbours=prepared.files.lost, drivers=prepared.files.drivers),
-    )
-    for warning in (*prepared.files.warnings, *validated.warnings):
+    record, warnings = guided_record(Run(listed, catalog.absolute().parent, store, Inline()), station)
+    for warning in warnings:
         say(warning, is_error=True)
     tuned = tuning.tune(
-        validated.checked.record,
+        record,
         settings,
         scenario,
         seconds=60 * minutes,

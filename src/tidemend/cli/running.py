@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from tidemend.cli.terminal import progress_bars
 from tidemend.disk import require_room
 from tidemend.runtime.server import Server, prefect_server
 from tidemend.runtime.server_loss import stops_without
 from tidemend.runtime.stopping import OWNS_PROCESS, stops_on_signals
-from tidemend.runtime.warm_start import load_libraries
+from tidemend.runtime.warm_start import import_for_good, load_libraries
 
 
 @contextmanager
@@ -27,5 +29,14 @@ def orchestrated(store: Path, *, has_own_workers: bool, ui_port: int | None = No
 def running(store: Path, dask_address: str | None) -> Iterator[None]:
     """For a flow in this process, whose progress is shown."""
     require_room(store)
-    with progress_bars(), orchestrated(store, has_own_workers=not dask_address):
+    with progress_bars("starting Prefect and Dask"), orchestrated(store, has_own_workers=not dask_address):
         yield
+
+
+@contextmanager
+def in_this_process() -> Iterator[None]:
+    """For stages that run inline. As on a worker they get one thread, since the order of sums depends on the number."""
+    with progress_bars("starting"), stops_on_signals():
+        import_for_good(["tidemend.flows.turns"])
+        with threadpool_limits(1):
+            yield

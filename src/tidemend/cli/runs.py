@@ -10,7 +10,6 @@ from tidemend.cli import options
 from tidemend.cli.options import DEFAULT_CATALOG, DEFAULT_STORE
 from tidemend.errors import TidemendError
 from tidemend.store.outcomes import Outcome, record_failure, status
-from tidemend.store.selection import entries_due
 from tidemend.store.versions import Entry
 
 WARNINGS_SHOWN = 5  # for each entry; its report has them all
@@ -19,6 +18,7 @@ WARNINGS_SHOWN = 5  # for each entry; its report has them all
 def run_pipeline(catalog: Path | None, store: Path, **parameters: Any) -> None:
     """Run the flow, print how each entry fared, and exit with 1 if any failed."""
     from tidemend.cli.running import running
+    from tidemend.store.selection import entries_due
 
     store, due = store.resolve(), []
     needs_uhslc_list = parameters.get("uhslc_ids") or parameters.get("uhslc_countries")
@@ -36,14 +36,26 @@ def run_pipeline(catalog: Path | None, store: Path, **parameters: Any) -> None:
     except (TidemendError, OSError) as error:
         record_failure([entry for entry in due if entry.folder.exists()], str(error))
         raise
-    _print_outcomes(store, sorted(outcomes, key=lambda outcome: (outcome.kind, outcome.id)))
-    if any(outcome.result == "failed" for outcome in outcomes):
-        raise Exit(1)
+    _conclude(store, outcomes)
 
 
-def _print_outcomes(store: Path, outcomes: list[Outcome]) -> None:
+def run_inline(catalog: Path, store: Path, *, accept_revision: bool) -> None:
+    """As `run_pipeline`, but in this process, with no server."""
+    from tidemend.cli.running import in_this_process
+
+    with in_this_process():
+        from tidemend.flows.turns import run_catalog
+        from tidemend.stages.executor import Inline
+        from tidemend.updates.decision import Request
+
+        outcomes = run_catalog(catalog, store.resolve(), Inline(), Request(accept_revision=accept_revision))
+    _conclude(store.resolve(), outcomes)
+
+
+def _conclude(store: Path, outcomes: list[Outcome]) -> None:
     from tidemend.cli.terminal import print_table, say
 
+    outcomes = sorted(outcomes, key=lambda outcome: (outcome.kind, outcome.id))
     entries = [Entry(store, outcome.kind, outcome.id) for outcome in outcomes]
     rows = [
         (outcome.id, outcome.result, now.version, now.summary, now.open_findings)
@@ -55,9 +67,11 @@ def _print_outcomes(store: Path, outcomes: list[Outcome]) -> None:
             say(f"{outcome.id}: {warning}")
     alone = len(entries) == 1 and entries[0].report.exists()
     say(f"Report: {entries[0].report if alone else store / 'reports' / 'index.html'}")
-    for outcome in outcomes:
-        if outcome.result == "failed":
-            say(f"{outcome.id} failed: {outcome.message}", is_error=True)
+    failed = [outcome for outcome in outcomes if outcome.result == "failed"]
+    for outcome in failed:
+        say(f"{outcome.id} failed: {outcome.message}", is_error=True)
+    if failed:
+        raise Exit(1)
 
 
 def run(
@@ -65,7 +79,6 @@ def run(
     store: options.Store = DEFAULT_STORE,
     stations: options.Stations = None,
     wave_runs: options.WaveRuns = None,
-    accept_fewer: options.AcceptFewer = False,
     accept_revision: options.AcceptRevision = False,
     workers: options.Workers = None,
     dask_address: options.DaskAddress = None,
@@ -76,7 +89,6 @@ def run(
         store,
         stations=stations,
         wave_runs=wave_runs,
-        accept_fewer=accept_fewer,
         accept_revision=accept_revision,
         workers=workers,
         dask_address=dask_address,
@@ -96,7 +108,6 @@ def backfill(
     countries: Annotated[
         list[str] | None, Option("--country", help="Every UHSLC station of a country; may be repeated.")
     ] = None,
-    accept_fewer: options.AcceptFewer = False,
     accept_revision: options.AcceptRevision = False,
     workers: options.Workers = None,
     dask_address: options.DaskAddress = None,
@@ -113,7 +124,6 @@ def backfill(
         end=options.moment(end),
         uhslc_ids=uhslc_ids,
         uhslc_countries=countries,
-        accept_fewer=accept_fewer,
         accept_revision=accept_revision,
         workers=workers,
         dask_address=dask_address,

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
 from tidemend.records.text import printable
-from tidemend.runtime.progress import listener
+from tidemend.stages.progress import listener
 
 _REDIRECTED_WIDTH = 200  # a log has no edge to fold at
 
@@ -32,7 +32,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 @contextmanager
-def progress_bars() -> Iterator[None]:
+def progress_bars(at_first: str) -> Iterator[None]:
     """Show a bar for each entry in hand, and a line for each that ends: in a log always, and else if it failed."""
     console = Console(stderr=True)
     columns = (
@@ -44,7 +44,7 @@ def progress_bars() -> Iterator[None]:
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=2
     ) as bars:
-        shown = {"": bars.add_task("starting Prefect and Dask", label="", total=None)}
+        shown = {"": bars.add_task(at_first, label="", total=None)}
 
         def listen(label: str, doing: str, share: float) -> None:
             if share == 1 and (not console.is_terminal or doing.startswith("failed")):

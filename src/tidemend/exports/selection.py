@@ -19,7 +19,7 @@ from tidemend.records.hours import MINUTES_PER_HOUR, iso, stepped_hours, to_hour
 from tidemend.store.analysis import comparison_group, means_groups
 from tidemend.store.fine import load_fine
 from tidemend.store.long_term import annual_group
-from tidemend.store.reading import has_group, load_gaps, load_group
+from tidemend.store.reading import has_group, load_group, load_upgraded
 from tidemend.store.tide import fitted_tide, tide_of, without_faults
 
 _ABOUT = (
@@ -53,7 +53,7 @@ def select(path: Path, wanted: Selection) -> xr.Dataset:
     """The product from one version, with the attributes that every export carries."""
     if wanted.step_minutes and wanted.product not in ("hourly", "gesla"):
         raise TidemendError("--step goes with the series itself: --product hourly or gesla")
-    root, gaps = load_group(path), load_gaps(path)
+    root, gaps = load_group(path), load_upgraded(path, "gaps").to_dataframe()
     match wanted.product:
         case "hourly" | "gesla":
             dataset = _series(path, root, gaps, wanted)

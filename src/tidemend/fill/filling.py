@@ -1,15 +1,14 @@
 """Fill a record's gaps with a trained model."""
 
-from functools import cache, partial
+from dataclasses import replace
 
 import numpy as np
 
-from tidemend.catalog.settings import SCENARIOS, Fill
+from tidemend.catalog.settings import Fill
 from tidemend.fill.gaussian.guides import working_sets
 from tidemend.fill.gaussian.model import estimate
 from tidemend.fill.gaussian.spread import spread, stationary_spread
-from tidemend.fill.lstm import hybrid, paper
-from tidemend.fill.lstm.features import features
+from tidemend.fill.methods import method_of
 from tidemend.fill.model import Components, FillModel
 from tidemend.fill.routing import route_hours
 from tidemend.records.arrays import Array
@@ -17,7 +16,7 @@ from tidemend.records.flags import Route
 from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.hours import HOURS_PER_YEAR
 from tidemend.records.record import Filled, Record
-from tidemend.records.spans import run_lengths, runs
+from tidemend.records.spans import run_lengths
 from tidemend.records.statistics import Z95, rms
 
 # Hidden gaps cannot show the error of gaps that depend on the tide or the hour, which is larger. Real records
@@ -70,41 +69,26 @@ def unfilled(record: Record) -> Filled:
 
 
 def guides_drawn_on(model: FillModel, record: Record, routes: Array, settings: Fill) -> Array:
-    """For each hour, the set of guides that its fill draws on. The paper's method takes none, but for its fallback."""
-    draws = routes == Route.GAUSSIAN if settings.method == "paper" else routes != Route.NONE
-    return working_sets(model.gaussian.guides, record) * draws
+    """For each hour, the set of guides that its fill draws on."""
+    return working_sets(model.gaussian.guides, record) * method_of(settings).uses_guides(routes)
 
 
 def components(model: FillModel, record: Record, settings: Fill) -> Components:
     """The Gaussian estimate of every hour, and what each gap's routed method would add to it."""
-    routes = route_hours(record.missing, settings)
+    method = method_of(settings)
     gaussian = estimate(model.gaussian, record)
     unit = stationary_spread(model.gaussian, record)
-    error_spread = spread(model.gaussian, record, gaussian, unit)
-    guidance = model.gaussian.guidance(working_sets(model.gaussian.guides, record))
-    correction = np.zeros(len(routes))
-    if settings.method == "paper":
-        level = paper.reconstruct(model.networks, record, settings, gaussian.level)
-        routes, correction = level.routes, np.nan_to_num(level.metres - gaussian.level)
-        # Its error is its distance from the Gaussian estimate together with that estimate's own.
-        for start, stop in runs(routes != Route.NONE):
-            error_spread[start:stop] = np.hypot(error_spread[start:stop], rms(correction[start:stop]))
-    else:
-        table = cache(partial(features, model.gaussian, record, gaussian, unit))
-        for scenario, weight in zip(SCENARIOS, model.lstm_weights, strict=True):
-            routed, networks = routes == Route.of_scenario(scenario), model.networks_of(scenario)
-            if not networks:
-                routes[routed] = Route.GAUSSIAN
-            elif weight > 0 and routed.any():
-                # A network learns from the guides, so its word counts only as far as they were working.
-                correction += unit * guidance * hybrid.correct(networks, table(), record.hours, routed)
-    return Components(
-        routes=routes,
+    working = working_sets(model.gaussian.guides, record)
+    without_networks = Components(
+        routes=route_hours(record.missing, settings),
         lengths=run_lengths(record.missing),
         tide=gaussian.tide,
         gaussian=gaussian.level,
-        spread=np.maximum(error_spread, _LEAST_SPREAD_M),
-        correction=correction,
-        working_sets=guides_drawn_on(model, record, routes, settings),
-        guidance=guidance,
+        spread=spread(model.gaussian, record, gaussian, unit),
+        correction=np.zeros(len(record.hours)),
+        working_sets=working,
+        guidance=model.gaussian.guidance(working),
     )
+    parts = method.with_networks(without_networks, model, record, gaussian, unit)
+    drawn_on = working * method.uses_guides(parts.routes)
+    return replace(parts, spread=np.maximum(parts.spread, _LEAST_SPREAD_M), working_sets=drawn_on)

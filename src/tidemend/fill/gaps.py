@@ -8,6 +8,7 @@ import pandas as pd
 from tidemend.catalog.settings import Fill
 from tidemend.fill.filling import guides_drawn_on
 from tidemend.fill.gaussian.guides import names_in
+from tidemend.fill.methods import method_of
 from tidemend.fill.model import weights_by_route
 from tidemend.fill.skill.measuring import Calibrated
 from tidemend.fill.skill.trials import chief_sets, listed
@@ -39,7 +40,7 @@ def gap_table(record: Record, filled: Filled, calibrated: Calibrated, settings: 
     model, spans = calibrated.model, runs(record.missing)
     routes, width = filled.routes[spans[:, 0]], filled.upper - filled.lower
     sets = guides_drawn_on(model, record, filled.routes, settings)
-    guidance = model.gaussian.guidance(sets) if settings.method == "hybrid" else np.ones(len(sets))
+    guidance = method_of(settings).network_share(model.gaussian.guidance(sets))
     # Hidden gaps say nothing of gaps that depend on the tide, that no reading ever shows, or that a step lies in.
     is_like_the_tests = np.broadcast_to(record.step_uncertainty, record.hours.shape) == 0
     is_like_the_tests &= not record.censored and not record.is_coarse

@@ -1,6 +1,6 @@
 """Train a station's fill model, and test it on hours that are withheld from everything that is fitted.
 
-`train` gives the order of the steps. The networks, the trials and the refit may each run on a worker of their own.
+`stages/sequence.py` gives the order of the steps.
 """
 
 from collections.abc import Sequence
@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tidemend.catalog.settings import DAILY_SCENARIO, SCENARIOS, Fill
+from tidemend.catalog.settings import SCENARIOS, Fill
 from tidemend.errors import TidemendError
 from tidemend.fill.gaussian.model import GaussianModel, fit_gaussian
-from tidemend.fill.lstm import hybrid, paper
 from tidemend.fill.lstm.network import TrainedNetwork
+from tidemend.fill.methods import Method, NetworkPlan, method_of
 from tidemend.fill.model import FULL_WEIGHTS, FillModel
 from tidemend.fill.routing import route_lengths, scenarios_needed
 from tidemend.fill.skill.calibration import can_show_help, interval_factors, lstm_weights
@@ -27,8 +27,6 @@ from tidemend.records.spans import covered
 LEAST_OBSERVED_HOURS = 2 * HOURS_PER_WEEK  # one cycle of springs and neaps
 _HOLDOUT_STREAM, _REFIT_STREAM = 1, 2  # of random numbers, from the one seed
 
-NetworkPlan = hybrid.Plan | hybrid.HourPlan | paper.Plan
-
 
 @dataclass(frozen=True)
 class Holdout:
@@ -39,6 +37,10 @@ class Holdout:
     scenarios: tuple[int, ...]
     layouts: tuple[Layout, ...]  # the first holds all that is withheld
     gaussian: GaussianModel  # fitted without it
+
+    @property
+    def method(self) -> Method:
+        return method_of(self.settings)
 
     @property
     def shown(self) -> Record:
@@ -55,20 +57,12 @@ class Holdout:
         return can_show_help(np.flatnonzero(calibrating & is_observed)) and bool(testing.any())
 
     def trials(self) -> list[Trial]:
-        if self.settings.method == "paper":  # its networks take no guides, and need no weights
-            return [Trial(0)]
-        return plan_trials(self.layouts, self.gaussian.guides, self.record)
+        tested, guides = self.method.to_test(self.layouts, self.gaussian.guides)
+        return plan_trials(tested, guides, self.record)
 
     def uncalibrated(self, networks: Sequence[TrainedNetwork]) -> FillModel:
         ordered = tuple(sorted(networks, key=lambda network: network.name))
         return FillModel(self.gaussian, self.scenarios, ordered, FULL_WEIGHTS, np.zeros(0))
-
-
-def train(holdout: Holdout) -> Calibrated:
-    """All the steps that follow `hold_out`, in this process."""
-    networks = train_networks(network_plans(holdout))
-    tried = [try_out(holdout, networks, trial) for trial in holdout.trials()]
-    return calibrate(holdout, networks, tried, refit(holdout))
 
 
 def hold_out(record: Record, settings: Fill, *, scenarios: tuple[int, ...] | None = None) -> Holdout:
@@ -81,11 +75,7 @@ def hold_out(record: Record, settings: Fill, *, scenarios: tuple[int, ...] | Non
             "Add data, or set `fill: {method: none}` to publish the record with its gaps"
         )
     scenarios = scenarios_needed(record.missing, settings) if scenarios is None else scenarios
-    earliest = 0
-    if settings.method == "paper":
-        # Its networks need complete windows, so gaps are hidden only in their test split.
-        splits = [plan.split() for plan in _paper_plans(record, settings, scenarios)]
-        earliest = max((int(split.test[0]) for split in splits if split), default=0)
+    earliest = method_of(settings).first_hour_to_hide(record, scenarios)
     rng = np.random.default_rng([settings.seed, _HOLDOUT_STREAM])
     passes = tuple(layouts(record, settings, scenarios, rng, earliest=earliest))
     shown = record.without(covered(passes[0].gaps, len(is_observed)))
@@ -94,31 +84,19 @@ def hold_out(record: Record, settings: Fill, *, scenarios: tuple[int, ...] | Non
 
 def network_plans(holdout: Holdout) -> list[NetworkPlan]:
     """The networks to train first. Training one may give plans for more."""
-    settings = holdout.settings
-    if settings.method == "paper":
-        return [*_paper_plans(holdout.record, settings, holdout.scenarios)]
-    return [
-        hybrid.Plan(scenario, holdout.gaussian, holdout.shown, settings, _seed(settings, scenario))
+    plans = [
+        holdout.method.plan(
+            scenario, holdout.record, holdout.shown, holdout.gaussian, can_be_tested=holdout.can_test(scenario)
+        )
         for scenario in holdout.scenarios
-        if holdout.can_test(scenario)
     ]
-
-
-def train_networks(plans: Sequence[NetworkPlan]) -> list[TrainedNetwork]:
-    """Train the networks, and those that follow from them, one by one in this process."""
-    networks = []
-    for plan in plans:
-        result = plan.train()
-        networks += [result.network] if result.network else []
-        networks += train_networks(result.following)
-    return networks
+    return [plan for plan in plans if plan]
 
 
 def try_out(holdout: Holdout, networks: Sequence[TrainedNetwork], trial: Trial) -> Tried:
     model = holdout.uncalibrated(networks)
-    if holdout.settings.method == "hybrid":
-        learnt = [any(network.has_learnt for network in model.networks_of(scenario)) for scenario in SCENARIOS]
-        model = replace(model, lstm_weights=FULL_WEIGHTS * learnt)  # the others are not worth running
+    learnt = [any(network.has_learnt for network in model.networks_of(scenario)) for scenario in SCENARIOS]
+    model = replace(model, lstm_weights=holdout.method.weights(FULL_WEIGHTS * learnt))  # others are not worth running
     return run_trial(model, holdout.record, holdout.settings, holdout.layouts[trial.layout], trial)
 
 
@@ -134,23 +112,10 @@ def calibrate(
     """Weigh the networks and scale the intervals on one half of what was `tried`, and test them on the other."""
     everything = Tried.joined(tried)
     calibrating = everything.where(~everything.hours["is_test"])
-    weights = FULL_WEIGHTS
-    if holdout.settings.method == "hybrid":
-        weights = lstm_weights(calibrating.where(calibrating.hours["left_out"] == ""))
+    with_all_guides = calibrating.where(calibrating.hours["left_out"] == "")
+    weights = holdout.method.weights(lstm_weights(with_all_guides))
     model = replace(
         holdout.uncalibrated(networks), lstm_weights=weights, interval_factors=interval_factors(calibrating, weights)
     )
     skill = measure_skill(model, everything.where(everything.hours["is_test"]), int(holdout.record.hours[0]))
     return Calibrated(replace(model, gaussian=refitted), skill)
-
-
-def _paper_plans(record: Record, settings: Fill, scenarios: tuple[int, ...]) -> list[paper.Plan]:
-    def hour(scenario: int) -> int | None:
-        return paper.SHARED_HOUR if scenario == DAILY_SCENARIO and settings.one_daily_model else None
-
-    return [paper.Plan(scenario, hour(scenario), record, settings, _seed(settings, scenario)) for scenario in scenarios]
-
-
-def _seed(settings: Fill, scenario: int) -> int:
-    """Each scenario's own: the digits of the station's seed and the scenario, and two for the hours' models."""
-    return int(f"{settings.seed}{scenario}00")

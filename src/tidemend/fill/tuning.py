@@ -52,9 +52,8 @@ def validation_error(holdout: Holdout, scenario: int) -> float:
     network = plans[0].train().network if plans else None  # of scenario 3's models, the first stands for all
     if network is None:
         return np.inf
-    if holdout.settings.method == "paper":
-        (_, validation_loss), (_, deviation) = network.curve.T, network.scaling
-        return float(np.sqrt(validation_loss.min()) * deviation)
+    if (error := holdout.method.own_error(network)) is not None:
+        return error
     tried = Tried.joined([try_out(holdout, [network], Trial(layout)) for layout in range(len(holdout.layouts))])
     judged = tried.where(~tried.hours["is_test"] & (tried.parts.routes == Route.of_scenario(scenario)))
     return rms(judged.errors(FULL_WEIGHTS))

@@ -9,7 +9,7 @@ from tidemend.catalog.entries import Correction
 from tidemend.catalog.zones import keeps_summer_time
 from tidemend.records.arrays import Array
 from tidemend.records.findings import Finding, FindingKind
-from tidemend.records.hours import MINUTES_PER_HOUR, SECONDS_PER_HOUR, hour_of, iso
+from tidemend.records.hours import HOURS_PER_DAY, MINUTES_PER_HOUR, SECONDS_PER_HOUR, hour_of, iso
 from tidemend.records.readings import Readings
 
 
@@ -26,6 +26,13 @@ def corrected(readings: Readings, corrections: Sequence[Correction]) -> Readings
     unmoved_first = np.argsort(moved, kind="stable")
     seconds, first = np.unique(np.round(hours[unmoved_first] * SECONDS_PER_HOUR), return_index=True)
     return replace(replace(readings, level=level).part(unmoved_first[first]), hours=seconds / SECONDS_PER_HOUR)
+
+
+def is_dated_ahead(readings: Readings, arrived: Array | float, corrections: Sequence[Correction]) -> Array:
+    """Which readings are stamped over a day after the hour at which they `arrived`, even with the clock corrected."""
+    own = [correction for correction in corrections if correction.source in (None, readings.source)]
+    minutes = sum(_minutes_added(correction, readings.hours) for correction in own)
+    return readings.hours + minutes / MINUTES_PER_HOUR > arrived + HOURS_PER_DAY
 
 
 def rejected(corrections: Sequence[Correction], hours: Array, source: Array | int) -> Array:

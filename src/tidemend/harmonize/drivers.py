@@ -1,6 +1,8 @@
 """Check a driver's readings, and put them on a station's hours as guides."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -28,7 +30,21 @@ class Drivers:
     warnings: tuple[str, ...] = ()
 
 
-def as_guides(readings: DriverReadings, hours: Array, origin: str) -> Drivers:
+def named_guides(drivers: Sequence[DriverReadings], hours: Array, *, taken: Collection[str]) -> Drivers:
+    """The guides of all the `drivers`. Where a name is `taken`, or two give one quantity, a number is added."""
+    guides: dict[str, Guide] = {}
+    warnings: list[str] = []
+    for readings in drivers:
+        found = as_guides(readings, hours)
+        warnings += found.warnings
+        for guide in found.guides:
+            names = (f"{guide.name} {number}".removesuffix(" 1") for number in count(1))
+            name = next(name for name in names if name not in taken and name not in guides)
+            guides[name] = replace(guide, name=name)
+    return Drivers(tuple(guides.values()), tuple(warnings))
+
+
+def as_guides(readings: DriverReadings, hours: Array) -> Drivers:
     """A guide for each quantity, on the station's consecutive `hours`, without the values that fail the checks."""
     sound: dict[str, pd.Series] = {}
     warnings = list(readings.warnings)
@@ -43,7 +59,7 @@ def as_guides(readings: DriverReadings, hours: Array, origin: str) -> Drivers:
     elif "wind_east" in sound:
         sound["wind"] = (sound["wind_east"] + 1j * sound["wind_north"]).dropna()
     guides = [
-        Guide(name, kind, int(hours[0]), _on_hours(sound[name], hours), origin)
+        Guide(name, kind, int(hours[0]), _on_hours(sound[name], hours), readings.origin)
         for name, kind in _KINDS.items()
         if name in sound
     ]
@@ -56,17 +72,31 @@ def as_guides(readings: DriverReadings, hours: Array, origin: str) -> Drivers:
     return Drivers(tuple(guides), tuple(warnings))
 
 
+def as_quantities(guide: Guide) -> dict[str, Array]:
+    """A driver's guide as the quantities that can give it. A wind can come as either pair."""
+    if guide.kind != GuideKind.WIND:
+        return {guide.name.partition(" ")[0]: guide.values}
+    wind = guide.values
+    comes_from = np.degrees(np.angle(-1j * np.conj(wind))) % 360
+    return {"wind_east": wind.real, "wind_north": wind.imag, "wind_speed": np.abs(wind), "wind_from": comes_from}
+
+
 def _on_hours(series: pd.Series, hours: Array) -> Array:
     """The mean of the readings around each hour, or a straight line between sparser ones. In single precision."""
-    if len(series) > 1 and np.median(np.diff(series.index)) < 1 / 2 + 1e-6:
-        series = series.groupby(np.floor(series.index + 1 / 2)).mean()
+    if len(series) > 1:
+        stamps = series.index.to_numpy(float)
+        usual = _usual_spacing(stamps)
+        is_dense = np.r_[usual[0], usual] < 1 / 2 + 1e-6
+        series = series.groupby(np.where(is_dense, np.floor(stamps + 1 / 2), stamps)).mean()
     times = series.index.to_numpy(float)
     if len(times) < 2:
         return np.full(len(hours), np.nan, series.dtype)
-    # The spacing may change over the years, so each interval is judged by those around it.
-    spacing = np.diff(times)
-    usual = pd.Series(spacing).rolling(9, center=True, min_periods=1).median().to_numpy()
-    is_bridged = np.r_[False, spacing <= _BRIDGED_SPACINGS * usual.clip(1, HOURS_PER_DAY), False]
+    is_bridged = np.r_[False, np.diff(times) <= _BRIDGED_SPACINGS * _usual_spacing(times).clip(1, HOURS_PER_DAY), False]
     is_known = is_bridged[np.searchsorted(times, hours)] | np.isin(hours, times)
     values = np.where(is_known, np.interp(hours, times, series.to_numpy()), np.nan)
     return values.astype(np.complex64 if np.iscomplexobj(values) else np.float32).astype(values.dtype)
+
+
+def _usual_spacing(times: Array) -> Array:
+    """The spacing may change over the years, so each interval is judged by those around it."""
+    return pd.Series(np.diff(times)).rolling(9, center=True, min_periods=1).median().to_numpy()

@@ -39,6 +39,7 @@ class _Series:
 
 def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> Harmonized:
     """One hourly series on the station's datum, from its `series` in order of precedence."""
+    station = station.model_copy(update={"corrections": station.numbered_corrections})
     series = [corrections.corrected(readings, station.corrections) for readings in series]
     grids = [_grid(station, readings) for readings in series]
     hours = _hours_with_levels(grids)
@@ -71,6 +72,7 @@ def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> 
         out_of_range=of_winner([part.out_of_range for part in parts], never),
         accepted=corrections.accepted(station.corrections, hours, place_in_catalog),
         datum=station.datum or _name_of_zero(series[0], joined.offsets[0]),
+        offsets=tuple(joined.offsets),
         fit_for_trends=not joined.estimated,
         findings=(*_left_out(parts), *joined.findings, *map(corrections.as_finding, station.corrections)),
         fine=_fine(parts, joined.offsets, hours, source),

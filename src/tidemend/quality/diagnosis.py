@@ -21,7 +21,7 @@ from tidemend.quality.failures.plateaus import find_clipping, find_flat_lines
 from tidemend.quality.failures.residual import Residual
 from tidemend.quality.shifts import Drift, Step, step_offsets
 from tidemend.quality.spikes import find_spikes
-from tidemend.quality.steps import LEAST_STEP_ALONE_M, find_steps
+from tidemend.quality.steps import find_steps, least_step_alone
 from tidemend.quality.summer_time import find_summer_time
 from tidemend.records.arrays import Array
 from tidemend.records.findings import FindingKind
@@ -210,8 +210,7 @@ def _with_steps(found: Diagnosis, level: Array, checks: Checks) -> Diagnosis:
     residual = level - found.clock_offset - tide.predict(harmonized.hours)
     if np.isfinite(level).sum() < 2 * HOURS_PER_YEAR:  # the seasonal constituents would have taken much of a step
         residual += tide.of_species(Species.LONG_PERIOD).predict(harmonized.hours)
-    least = checks.least("step") if "step" in checks.model_fields_set else LEAST_STEP_ALONE_M
-    search = find_steps(residual, harmonized.untied, least=least)
+    search = find_steps(residual, harmonized.untied, least=least_step_alone(checks.least("step")))
     steps = tuple(step for step in search.steps if not is_dismissed(step, harmonized))
     return replace(found, steps=steps, smallest_step=search.smallest)
 

@@ -20,7 +20,7 @@ from tidemend.quality.wording import censored_finding, describe
 from tidemend.records.arrays import Array
 from tidemend.records.censoring import Bias
 from tidemend.records.findings import Finding, FindingKind
-from tidemend.records.flags import DOUBTING, Flag, fails, is_doubtful
+from tidemend.records.flags import DOUBTING, Check, Flag, fails, is_doubtful
 from tidemend.records.harmonized import Harmonized
 from tidemend.records.hours import HOURS_PER_MONTH, iso, realign
 from tidemend.records.record import Guide, GuideKind, Record
@@ -49,6 +49,16 @@ class Checked:
     @property
     def observed(self) -> Array:
         return self.record.observed
+
+    @property
+    def unexplained_raw(self) -> Array:
+        """The raw levels, without the rejected hours that have a known cause and so say nothing against the settings.
+
+        Those are the ones that the provider or the catalog takes out, and those of a gauge that was dry or broken.
+        """
+        harmonized = self.harmonized
+        has_cause = harmonized.is_marked | fails(self.failed_checks, Check.REJECTED_IN_CATALOG | Check.FAILURE)
+        return np.where(has_cause & (self.flag == Flag.BAD), np.nan, harmonized.raw)
 
     @property
     def doubt_of_zero(self) -> str:

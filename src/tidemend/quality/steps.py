@@ -19,7 +19,7 @@ from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_WEE
 from tidemend.records.spans import runs, straight_line
 from tidemend.records.statistics import Z95, robust_deviation
 
-LEAST_STEP_ALONE_M = 0.08  # the sea's own monthly means differ by as much
+_LEAST_STEP_ALONE_M = 0.08  # the sea's own monthly means differ by as much
 _WINDOW_HOURS = np.array([1, 3, 12, 25, 100, 360, 1440])
 _SIGNIFICANCE = 7.0  # in standard deviations: every hour of a record is a candidate, and storms have long tails
 _SIGNIFICANCE_ACROSS_GAP = 5.0  # of over a day: those are few, and are when gauges get moved
@@ -99,6 +99,11 @@ def _unexpected_jumps(residual: Array) -> Array:
     covariance[0] = covariance[0] * 1.001 + 1e-12
     whitening = np.r_[1, -solve_toeplitz(covariance[:-1], covariance[1:])]
     return np.convolve(changes, np.correlate(whitening, whitening, "full") / (whitening @ whitening), "same")
+
+
+def least_step_alone(least: float) -> float:
+    """The threshold without neighbours, from that with them: twice as much, as far as the sea itself calls for."""
+    return max(least, min(2 * least, _LEAST_STEP_ALONE_M))
 
 
 def find_steps(residual: Array, untied: Array, *, least: float) -> StepSearch:

@@ -17,6 +17,7 @@ class DriverReadings:
     name: str  # for messages
     series: dict[Quantity, pd.Series]  # each in any one unit, on sorted and distinct hours, without NaN
     warnings: tuple[str, ...] = ()
+    origin: str = ""  # its lasting name
 
 
 def check_quantities(given: set[str]) -> None:

@@ -18,6 +18,7 @@ class FindingKind(StrEnum):
     CLOCK = "clock"
     CENSORED = "censored"
     HARMONIC = "harmonic"  # the fill failed the harmonic check
+    REVISION = "revision"  # final readings came again with other values
     OFFSET = "offset"  # a join of two sources
     CORRECTION = "correction"  # from the catalog
     INPUT = "input"  # something was left out, or is stale

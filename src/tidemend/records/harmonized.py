@@ -35,6 +35,7 @@ class Harmonized:
     out_of_range: Array  # of the catalog's `valid_range`
     accepted: dict[FindingKind | None, Array]  # by the catalog: against one kind of finding, or against every check
     datum: str
+    offsets: tuple[float, ...]  # the metres that were added to each series, to put it on the datum
     fit_for_trends: bool
     findings: tuple[Finding, ...]
     # The readings behind `raw`, in time order and without those that were excluded. Empty if all are on the hour.

@@ -7,9 +7,6 @@ import numpy as np
 
 from tidemend.records.arrays import Array
 
-# A provider's revision removes a few readings. The last limit makes one missing monthly file count in a long record.
-_LOSS_ALWAYS_ORDINARY, _ORDINARY_LOSS_SHARE, _LOSS_NEVER_ORDINARY = 24, 0.02, 500
-
 
 class Quality(IntEnum):
     """What the provider says of a reading. The values are part of the store's format."""
@@ -56,8 +53,3 @@ class Readings:
 def uniform_quality(count: int, quality: Quality = Quality.FINAL) -> Array:
     """`Readings.quality` for readings that all have the same."""
     return np.full(count, quality, np.uint8)
-
-
-def is_marked_loss(lost: int, had: int) -> bool:
-    """Whether losing that many of the readings that there were is more than a provider's revision explains."""
-    return lost > min(max(_LOSS_ALWAYS_ORDINARY, _ORDINARY_LOSS_SHARE * had), _LOSS_NEVER_ORDINARY)

@@ -29,7 +29,7 @@ class Guide:
     kind: GuideKind
     first_hour: int
     values: Array  # NaN where it has none. A gauge's are metres, a driver's in any unit, and a wind's east + i·north
-    origin: str = ""  # of a driver: its entry in the catalog
+    origin: str = ""  # of a driver: its lasting name
 
     def on(self, hours: Array) -> Array:
         """Its values at whole `hours`."""

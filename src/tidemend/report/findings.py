@@ -13,6 +13,7 @@ _TITLES = {
     FindingKind.STEP: "Step in the level",
     FindingKind.DRIFT: "Drift of the zero",
     FindingKind.CLOCK: "Clock error",
+    FindingKind.REVISION: "Revised readings",
     FindingKind.CENSORED: "Gaps that depend on the tide or the hour",
     FindingKind.HARMONIC: "Harmonic check failed",
     FindingKind.FAILURE: "Gauge failure",

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from tidemend.catalog.entries import USUAL_INDENT
 from tidemend.disk import write_atomically
 from tidemend.report.network import network_page
 from tidemend.report.rendering import render
@@ -11,23 +12,24 @@ from tidemend.report.wave_run import wave_page
 from tidemend.store.versions import Entry
 
 
-def _stamp(attributes: dict[str, Any]) -> str:
-    return f"<!-- version {attributes['version']} of run {attributes['run']} -->"
+def _stamp(attributes: dict[str, Any], indent: int) -> str:
+    return f"<!-- version {attributes['version']} of run {attributes['run']}, for an indent of {indent} -->"
 
 
-def is_drawn(entry: Entry) -> bool:
+def is_drawn(entry: Entry, indent: int) -> bool:
     """Whether the report is that of the current version."""
     if not entry.report.exists():
         return False
     with entry.report.open("rb") as page:
-        return _stamp(entry.attributes() or {}).encode() in page.read(200)
+        return _stamp(entry.attributes() or {}, indent).encode() in page.read(200)
 
 
-def write_report(entry: Entry) -> None:
+def report(entry: Entry, indent: int = USUAL_INDENT) -> None:
+    """Draw the current version's page. Its corrections fit a catalog with that `indent` before a station's keys."""
     template, gather = ("station.html", station_page) if entry.kind == "stations" else ("waves.html", wave_page)
     content = gather(entry.path())
-    page = render(template, content)
-    write_atomically(entry.report, f"<!doctype html>\n{_stamp(content['about'])}\n{page}")
+    page = render(template, content | {"indent": indent})
+    write_atomically(entry.report, f"<!doctype html>\n{_stamp(content['about'], indent)}\n{page}")
 
 
 def write_index(store: Path) -> None:

@@ -18,8 +18,8 @@ from tidemend.report.findings import findings_of, headline
 from tidemend.report.products import products_section
 from tidemend.report.skill import skill_section
 from tidemend.report.viewer import viewer_data
-from tidemend.store.packing import unpack
-from tidemend.store.reading import has_group, load_gaps, load_group
+from tidemend.store.named_arrays import from_dataset
+from tidemend.store.reading import has_group, load_group, load_upgraded
 from tidemend.store.tide import tide_of
 from tidemend.updates.provenance import Provenance
 
@@ -44,18 +44,19 @@ def _constituent_rows(harmonics: xr.Dataset) -> list[dict[str, Any]]:
     return table.sort_values("amplitude", ascending=False).reset_index().to_dict("records")
 
 
-def _guides(path: Path, model: dict[str, Any] | None) -> dict[str, list[str]]:
-    """Those that the fills use, and the others that were offered. Older formats know only neighbours."""
-    group = load_group(path, "guides")
-    offered = group["neighbour"].values.tolist() + [d["name"] for d in json.loads(group.attrs.get("drivers", "[]"))]
-    used = [*model.get("neighbours", ()), *(guide["name"] for guide in model.get("guides", ()))] if model else []
+def _guides(path: Path) -> dict[str, list[str]]:
+    """Those that the fills use, and the others that were offered."""
+    group = load_upgraded(path, "guides")
+    offered = group["neighbour"].values.tolist() + [driver["name"] for driver in json.loads(group.attrs["drivers"])]
+    model = from_dataset(load_upgraded(path, "models"))["fill"]
+    used = [guide["name"] for guide in model["guides"]] if model else []
     return {"used": used, "unused": [name for name in offered if name not in used]}
 
 
 def station_page(path: Path) -> dict[str, Any]:
     root = load_group(path)
     about, hourly = root.attrs, root.to_dataframe()
-    gaps, harmonics, models = load_gaps(path), load_group(path, "harmonics"), unpack(load_group(path, "models"))
+    gaps, harmonics = load_upgraded(path, "gaps").to_dataframe(), load_group(path, "harmonics")
     comparisons = {"Whole record": harmonics}
     if has_group(path, "harmonics_in_gaps"):
         comparisons["Within hidden gaps"] = load_group(path, "harmonics_in_gaps")
@@ -107,7 +108,7 @@ def station_page(path: Path) -> dict[str, Any]:
             "error_plot": skill_plots.complex_errors(comparisons) if has_fills else None,
             "m2_plot": skill_plots.m2_by_year(harmonics),
             "skill": skill_section(load_group(path, "skill"), gaps) if has_group(path, "skill") else None,
-            "guides": _guides(path, models["fill"]),
+            "guides": _guides(path),
             **products_section(path),
             "sources": json.loads(json.loads((path / "readings" / ".zattrs").read_bytes())["sources"]),
             "provenance": provenance,

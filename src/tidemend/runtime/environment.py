@@ -1,9 +1,11 @@
 """What the user's environment says of Prefect and of proxies. It is read before Prefect is imported."""
 
 import hashlib
+import json
 import os
+import subprocess
+import sys
 import tempfile
-import tomllib
 from pathlib import Path
 
 import httpx
@@ -12,21 +14,31 @@ import psutil
 from tidemend.errors import TidemendError
 
 _NETWORK_FILESYSTEMS = ("nfs", "cifs", "smb", "afpfs", "9p", "lustre", "gpfs", "beegfs", "ceph", "glusterfs", "sshfs")
+_ASK = """
+import json, prefect.settings
+settings = prefect.settings.get_current_settings()
+password = settings.server.api.auth_string
+print(json.dumps([settings.api.url or "", password.get_secret_value() if password else ""]))
+"""
 
 
-def adopt_profile() -> dict[str, str]:
-    """The active profile's settings. Prefect is made to find the profiles even where its home is moved."""
+def configured() -> tuple[str, str]:
+    """The address of the server that Prefect's settings name, and the password that they give a server.
+
+    Prefect is made to find its profiles even where its home is moved. If files may hold settings, it is asked in a
+    process of its own, since this one must import it only once the settings are final.
+    """
     home = Path(os.environ.get("PREFECT_HOME", "~/.prefect")).expanduser()
-    path = Path(os.environ.get("PREFECT_PROFILES_PATH", home / "profiles.toml"))
-    if not path.is_file():
-        return {}
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8"))
-    except ValueError as error:
-        raise TidemendError(f"Prefect's profiles in {path} cannot be read: {error}") from error
-    os.environ["PREFECT_PROFILES_PATH"] = str(path)
-    active = os.environ.get("PREFECT_PROFILE") or content.get("active")
-    return {name: str(value) for name, value in content.get("profiles", {}).get(active, {}).items()}
+    profiles = Path(os.environ.get("PREFECT_PROFILES_PATH", home / "profiles.toml"))
+    if profiles.is_file():
+        os.environ["PREFECT_PROFILES_PATH"] = str(profiles)
+    if not any(Path(name).is_file() for name in (profiles, ".env", "prefect.toml", "pyproject.toml")):
+        return os.environ.get("PREFECT_API_URL", ""), os.environ.get("PREFECT_SERVER_API_AUTH_STRING", "")
+    done = subprocess.run([sys.executable, "-P", "-c", _ASK], capture_output=True, text=True)
+    if done.returncode:
+        raise TidemendError(f"Prefect's settings cannot be read: {done.stderr.strip().splitlines()[-1]}")
+    url, password = json.loads(done.stdout.splitlines()[-1])
+    return url, password
 
 
 def check_proxies() -> None:

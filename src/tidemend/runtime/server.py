@@ -1,4 +1,4 @@
-"""Run a Prefect server of our own, on loopback, unless PREFECT_API_URL or Prefect's profile names one.
+"""Run a Prefect server of our own, on loopback, unless PREFECT_API_URL or Prefect's settings name one.
 
 Prefect reads its settings when it is imported, so nothing here imports it before they are set.
 """
@@ -20,7 +20,7 @@ from filelock import FileLock
 from tidemend.disk import REPORTS_URL, require_room, write_atomically
 from tidemend.errors import TidemendError
 from tidemend.runtime import telemetry
-from tidemend.runtime.environment import adopt_profile, check_proxies, state_folder
+from tidemend.runtime.environment import check_proxies, configured, state_folder
 
 _START_SECONDS, _REACH_SECONDS, _DRAIN_SECONDS = 180, 30, 15
 _LATEST_TASK_RUNS = 20
@@ -44,13 +44,13 @@ def prefect_server(
     telemetry.opt_out()
     check_proxies()
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    profile = adopt_profile()
-    if url := _named_server(profile):
+    url, password = configured()
+    if url and _answers(url):
         meanwhile()
         yield Server(url)
         return
-    if password := (profile | dict(os.environ)).get("PREFECT_SERVER_API_AUTH_STRING"):
-        os.environ["PREFECT_API_AUTH_STRING"] = password
+    if password:
+        os.environ.update(PREFECT_API_AUTH_STRING=password, PREFECT_SERVER_API_AUTH_STRING=password)
     home = state_folder(store)
     require_room(home)
     with FileLock(home / "start.lock"):  # one process at a time migrates the database
@@ -69,18 +69,15 @@ def prefect_server(
         server.process.communicate()
 
 
-def _named_server(profile: dict[str, str]) -> str | None:
-    if url := os.environ.get("PREFECT_API_URL"):
-        if obstacle := obstacle_to(url):
-            raise TidemendError(
-                f"cannot reach PREFECT_API_URL, {url} ({obstacle}). Unset it, and tidemend runs a server itself"
-            )
-        return url
-    # `prefect server start` leaves its address in the profile, long after that server has gone.
-    if (url := profile.get("PREFECT_API_URL")) and (obstacle := obstacle_to(url)):
-        print(f"The server of Prefect's profile, {url}, is not there ({obstacle}). Starting one.", file=sys.stderr)
-        return None
-    return url
+def _answers(url: str) -> bool:
+    obstacle = obstacle_to(url)
+    if obstacle and os.environ.get("PREFECT_API_URL"):
+        raise TidemendError(
+            f"cannot reach PREFECT_API_URL, {url} ({obstacle}). Unset it, and tidemend runs a server itself"
+        )
+    if obstacle:  # `prefect server start` leaves its address in the profile, long after that server has gone
+        print(f"The server in Prefect's settings, {url}, is not there ({obstacle}). Starting one.", file=sys.stderr)
+    return not obstacle
 
 
 def obstacle_to(url: str) -> str | None:
@@ -103,6 +100,8 @@ def _start(home: Path, ui_port: int | None, reports: Path) -> Server:
     os.environ.update(PREFECT_HOME=str(home), PREFECT_API_URL=url, NO_PROXY=bypass, no_proxy=bypass)
     os.environ.setdefault(REPORTS_URL, "/reports")  # without a host, since a tunnel may give the UI any
     settings = {
+        # Never the database that Prefect's settings name: it may be a team's, and a server migrates its database.
+        "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home}/prefect.db",
         "PREFECT_UI_API_URL": "/api",
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
@@ -143,7 +142,7 @@ def _wait_until_up(server: Server) -> None:
 
 
 def _drain() -> None:
-    """Task records reach the database some time after their tasks end."""
+    """Task records reach the database some time after their tasks end, and Prefect has no public way to wait."""
     from prefect import get_client
     from prefect.client.schemas.sorting import TaskRunSort
     from prefect.events.worker import EventsWorker

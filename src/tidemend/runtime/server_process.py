@@ -27,7 +27,7 @@ _REPORT_HEADERS = {"Cache-Control": "no-cache", "Content-Security-Policy": "conn
 def _reports(folder: Path) -> ASGIApp:
     """The folder's pages, behind the password that Prefect's own API has."""
     folder.mkdir(parents=True, exist_ok=True)
-    files, password = StaticFiles(directory=folder, html=True), os.environ.get("PREFECT_API_AUTH_STRING")
+    files, password = StaticFiles(directory=folder, html=True), os.environ.get("PREFECT_SERVER_API_AUTH_STRING")
     expected = b"Basic " + base64.b64encode((password or "").encode())
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:

@@ -20,7 +20,6 @@ from tenacity import RetryCallState, retry, retry_if_exception, stop_after_attem
 
 from tidemend.disk import replacing, sync
 from tidemend.errors import TidemendError
-from tidemend.records.readings import is_marked_loss
 from tidemend.sources.files import check_size, digest
 
 _SCRATCH = "partial-"
@@ -42,36 +41,31 @@ class Download:
 @dataclass(frozen=True)
 class Cache:
     folder: Path
-    accept_fewer: bool = False
 
     def path(self, url: str) -> Path:
         return self.folder / hashlib.sha256(url.encode()).hexdigest()[:12] / url.rpartition("/")[2]
 
-    def fetch(self, url: str, count: Callable[[Path], int]) -> Download:
-        """`count` gives the number of items in a file, or raises TidemendError if it is not what was asked for."""
+    def fetch(self, url: str, check: Callable[[Path], object]) -> Download:
+        """`check` raises TidemendError if a file is not what was asked for."""
         path = self.path(url)
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_name("download.lock")):
             for leftover in path.parent.glob(f"{_SCRATCH}*"):  # of a run that was killed
                 shutil.rmtree(leftover)
-            return self._refresh(url, path, count)
+            return self._refresh(url, path, check)
 
-    def _refresh(self, url: str, path: Path, count: Callable[[Path], int]) -> Download:
+    def _refresh(self, url: str, path: Path, check: Callable[[Path], object]) -> Download:
         ledger = path.with_name("download.json")
-        known = _known(path, ledger, count)
+        known = _known(path, ledger, check)
         conditions = {"If-None-Match": known.get("etag"), "If-Modified-Since": known.get("last-modified")}
         with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=path.parent) as scratch:
             fresh = Path(scratch, path.name)
             try:
                 response = _get(url, {name: value for name, value in conditions.items() if value}, fresh)
                 if response.status_code != httpx.codes.NOT_MODIFIED:
-                    items = count(fresh)
-                    if is_marked_loss(known.get("items", 0) - items, known.get("items", 0)) and not self.accept_fewer:
-                        raise TidemendError(
-                            f"it has shrunk from {known['items']:,} to {items:,} items; --accept-fewer takes it"
-                        )
+                    check(fresh)
                     known = {name: response.headers.get(name) for name in ("etag", "last-modified")}
-                    known |= {"items": items, "sha256": digest(fresh)}
+                    known["sha256"] = digest(fresh)
                     sync(fresh)
                     fresh.replace(path)
             except (httpx.HTTPError, TidemendError) as error:
@@ -91,7 +85,7 @@ class Cache:
         return Download(path)
 
 
-def _known(path: Path, ledger: Path, count: Callable[[Path], int]) -> dict[str, Any]:
+def _known(path: Path, ledger: Path, check: Callable[[Path], object]) -> dict[str, Any]:
     """What the ledger says of the cached file. Where they disagree the file is read, and deleted if it is damaged."""
     if not path.exists():
         return {}
@@ -100,10 +94,10 @@ def _known(path: Path, ledger: Path, count: Callable[[Path], int]) -> dict[str, 
         if known["sha256"] == digest(path):
             return known
     try:
-        return {"items": count(path)}
+        check(path)
     except TidemendError:
         path.unlink()
-        return {}
+    return {}
 
 
 def _pause_asked(error: BaseException | None) -> float:

@@ -15,11 +15,14 @@ from bs4 import UnicodeDammit
 
 from tidemend.errors import TidemendError
 
-Hashes = tuple[tuple[str, str], ...]  # each file's name and SHA-256
 MOST_BYTES = 10**9  # unpacked; 20 years of one-minute readings take about a quarter of it
 MOST_LINES = 15_000_000
 MOST_LINE_BYTES = 20_000
 _BLOCK_BYTES, _HEAD_BYTES = 2**24, 2**14
+
+
+class EmptyFile(TidemendError):
+    """It holds nothing at all."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,7 @@ def read_file(path: Path) -> InputFile:
     except (OSError, EOFError, zlib.error) as error:
         raise TidemendError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
     if not data or data.isspace():
-        raise TidemendError(f"{path.name} is empty")
+        raise EmptyFile(f"{path.name} is empty")
     return InputFile(path.name, data, hashlib.sha256(packed).hexdigest())
 
 

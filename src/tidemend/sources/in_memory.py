@@ -1,13 +1,11 @@
 """Readings and drivers from pandas and xarray objects."""
 
-from dataclasses import dataclass
 from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tidemend.catalog.entries import StationSettings
 from tidemend.errors import TidemendError
 from tidemend.records.drivers import DriverReadings, check_quantities
 from tidemend.records.hours import to_hours
@@ -42,29 +40,23 @@ def read_series(name: str, given: object) -> Readings:
     return merge([FileRows(readings, rows)], word="row")
 
 
-@dataclass(frozen=True)
-class DriverFrame:
-    """A DataFrame or a Dataset with a column for each quantity."""
-
-    frame: object
-    origin = ""
-
-    def read(self, station: StationSettings) -> DriverReadings:
-        frame = self.frame.squeeze(drop=True).to_pandas() if _is_on_one_axis(self.frame) else self.frame
-        if not isinstance(frame, pd.DataFrame):
-            raise TidemendError(f"drivers: expected a DataFrame with a column for each quantity, not {type(frame)}")
-        try:
-            if frame.columns.has_duplicates:
-                raise ValueError("it has two columns of one name")
-            check_quantities(set(map(str, frame.columns)))
-            times = _utc_times(frame.index)
-            dated = frame[~times.isna()].set_axis(to_hours(times.dropna()))
-            series = {name: pd.Series(_levels(dated[name]), dated.index) for name in dated}
-        except (TidemendError, ValueError) as error:
-            raise TidemendError(f"drivers: {error}") from None
-        if empty := [name for name, values in series.items() if not np.isfinite(values).any()]:
-            raise TidemendError(f"drivers: {', '.join(empty)} holds no numbers")
-        return merged([DriverReadings("drivers", {name: each[np.isfinite(each)] for name, each in series.items()})])
+def read_driver_frame(given: object) -> DriverReadings:
+    """From a DataFrame or a Dataset with a column for each quantity."""
+    frame = given.squeeze(drop=True).to_pandas() if _is_on_one_axis(given) else given
+    if not isinstance(frame, pd.DataFrame):
+        raise TidemendError(f"drivers: expected a DataFrame with a column for each quantity, not {type(frame)}")
+    try:
+        if frame.columns.has_duplicates:
+            raise ValueError("it has two columns of one name")
+        check_quantities(set(map(str, frame.columns)))
+        times = _utc_times(frame.index)
+        dated = frame[~times.isna()].set_axis(to_hours(times.dropna()))
+        series = {name: pd.Series(_levels(dated[name]), dated.index) for name in dated}
+    except (TidemendError, ValueError) as error:
+        raise TidemendError(f"drivers: {error}") from None
+    if empty := [name for name, values in series.items() if not np.isfinite(values).any()]:
+        raise TidemendError(f"drivers: {', '.join(empty)} holds no numbers")
+    return merged([DriverReadings("drivers", {name: each[np.isfinite(each)] for name, each in series.items()})])
 
 
 def _is_on_one_axis(given: object) -> TypeGuard[xr.Dataset]:

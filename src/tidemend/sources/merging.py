@@ -95,6 +95,10 @@ def merge(files: Sequence[FileRows], *, word: str = "line", repeats: str | None 
         examples = "; ".join(f"{iso(hours[row])} on {where(row)}" for row in strays[:_EXAMPLES])
         warnings.append(f"left out {len(strays)} reading(s) dated far from all others, as if mistyped: {examples}")
         keep[strays] = False
+    ahead = np.flatnonzero(keep & (hours > time.time() / SECONDS_PER_HOUR + HOURS_PER_DAY))
+    if len(ahead):
+        examples = "; ".join(f"{iso(hours[row])} on {where(row)}" for row in ahead[:_EXAMPLES])
+        warnings.append(f"{len(ahead):,} reading(s) are dated over a day in the future: {examples}")
     if not keep.any():
         raise TidemendError(f"{name} holds no usable reading: {'; '.join(warnings)}")
     return replace(

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from tidemend.sources.apart import call_apart
 from tidemend.sources.files import check_size
-from tidemend.sources.netcdf_process import call_apart
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -23,7 +23,8 @@ def load_netcdf(data: bytes, select: Callable[[xr.Dataset], xr.Dataset] | None =
     """The part that is selected, with its times not yet decoded. `select` must pickle."""
     if data.startswith(_CLASSIC):  # netCDF4 reads zeros past the end of one that was cut off, where scipy refuses it
         return _load(io.BytesIO(data), "scipy", select)
-    return call_apart(partial(_load, data, "netcdf4", select), _LEAST_SECONDS + _SECONDS_PER_MB * len(data) / 1e6)
+    seconds = _LEAST_SECONDS + _SECONDS_PER_MB * len(data) / 1e6
+    return call_apart(partial(_load, data, "netcdf4", select), seconds=seconds)
 
 
 def _load(content: bytes | io.BytesIO, engine: str, select: Callable[[xr.Dataset], xr.Dataset] | None) -> xr.Dataset:

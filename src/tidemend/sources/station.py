@@ -1,34 +1,27 @@
-"""Gather a station's files, and read them."""
+"""Put a station's readings together from what its sources and drivers have given."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from tidemend.catalog.entries import Source, Station, StationSettings, TableSource, UhslcSource
+from tidemend.catalog.entries import Source, Station, StationSettings, TableSource
 from tidemend.catalog.zones import standard_offset
 from tidemend.errors import TidemendError
+from tidemend.records.archived import ArchivedSource, Delivery, as_readings
+from tidemend.records.drivers import QUANTITIES, DriverReadings
+from tidemend.records.findings import Finding
+from tidemend.records.hours import to_hours
 from tidemend.records.readings import NO_OBSERVATIONS, Readings
-from tidemend.sources.files import Hashes, InputFile, digest, find_files, read_file
+from tidemend.sources.files import InputFile
 from tidemend.sources.formats import read_levels
 from tidemend.sources.merging import merge
-from tidemend.sources.uhslc.archive import Archive, merge_tiers
 from tidemend.sources.uhslc.formats import read_uhslc
+from tidemend.sources.uhslc.server import merge_tiers
 
 _POSITION_DECIMALS = 4  # of a degree: about 10 m
 _DEGREES_PER_HOUR = 15
-
-
-@dataclass(frozen=True)
-class StationInputs:
-    """A station's files, found but not yet read."""
-
-    id: str
-    station: Station  # with its name and position from UHSLC's list, where the catalog gave none
-    files: tuple[tuple[Path, ...], ...]  # by source
-    hashes: Hashes
-    warnings: tuple[str, ...]  # of today's downloads
 
 
 @dataclass(frozen=True)
@@ -38,12 +31,8 @@ class Ingested:
     id: str
     station: StationSettings  # with a latitude
     series: tuple[Readings, ...]  # in order of precedence
-    hashes: Hashes = ()  # of the very bytes that gave them
-
-    @property
-    def kept_readings(self) -> int:
-        """How many came from the store, since the files no longer hold them."""
-        return sum(len(readings.kept_hours) for readings in self.series)
+    drivers: tuple[DriverReadings, ...] = ()
+    findings: tuple[Finding, ...] = ()  # of the archive: what was revised, or is left out
 
     @property
     def latitude(self) -> float:
@@ -58,38 +47,53 @@ class Ingested:
         return ((self.station.longitude or 0) + 180) % 360 / _DEGREES_PER_HOUR - 180 / _DEGREES_PER_HOUR
 
 
-def position_of(station: Station, archive: Archive) -> tuple[float, float] | None:
-    """Its latitude and longitude, if the catalog or UHSLC's list gives them."""
-    if station.latitude is not None and station.longitude is not None:
-        return station.latitude, station.longitude
-    numbers = [source.id for source in station.sources if isinstance(source, UhslcSource) and source.id]
-    return archive.station(numbers[0]).position if numbers else None
-
-
-def gather(station_id: str, station: Station, base: Path, archive: Archive) -> StationInputs:
-    """Find or download a station's files, and hash them. The catalog's paths are relative to `base`."""
-    files, warnings = [], []
-    for source in station.sources:
-        if isinstance(source, TableSource) or source.id is None:
-            files.append(tuple(find_files(source.path or (), base)))
-            continue
-        downloads, absent = archive.fetch(source.id, source.version, source.tier)
-        files.append(tuple(download.path for download in downloads))
-        warnings += absent + [download.stale for download in (archive.station_list, *downloads) if download.stale]
-        listed = archive.station(source.id)
-        known = {"name": listed.name, **dict(zip(("latitude", "longitude"), listed.position or (), strict=False))}
-        station = station.model_copy(
-            update={key: value for key, value in known.items() if getattr(station, key) is None}
-        )
-    hashes = tuple((path.name, digest(path)) for paths in files for path in paths)
-    return StationInputs(station_id, station, tuple(files), hashes, tuple(warnings))
-
-
 def read_source(source: Source, files: Iterable[InputFile]) -> list[Readings]:
+    """Straight from files, with no archive."""
     if isinstance(source, TableSource):
-        series = [merge([read_levels(file, source) for file in files], repeats=source.repeats)]
-    else:
-        series = merge_tiers(read_uhslc(files))
+        return _as_declared(source, [merge([read_levels(file, source) for file in files], repeats=source.repeats)])
+    return _as_declared(source, read_uhslc(files))
+
+
+def with_position(station: Station, held: Iterable[Delivery | ArchivedSource]) -> Station:
+    """What the catalog leaves out of the position is taken from the files."""
+    descriptions = (description for each in held for description in each.descriptions.values())
+    stated = next((description.position for description in descriptions if description.position), None)
+    if stated is None:
+        return station
+    latitude, longitude = (round(degrees, _POSITION_DECIMALS) for degrees in stated)
+    return station.completed(position=(latitude, longitude))
+
+
+def assemble(station_id: str, station: Station, held: Mapping[str, Delivery]) -> Ingested:
+    """`held` has the rows in use of each source and driver, by its lasting name."""
+    series: list[Readings] = []
+    for place, (name, source) in enumerate(zip(station.source_names, station.sources, strict=True), 1):
+        own = [as_readings(rows, held[name].descriptions[key]) for key, rows in held[name].tables.items()]
+        for readings in _as_declared(source, own):
+            # Where the catalog names the station's datum, a file's own name for its zero need not be the same words.
+            datum = source.datum if station.datum and isinstance(source, TableSource) else readings.datum
+            series.append(replace(readings, source=place, datum=datum))
+    if not series:
+        raise TidemendError("it has no reading in use: all are dated in the future, or have been forgotten")
+    if all(np.isin(readings.quality, NO_OBSERVATIONS).all() for readings in series):
+        raise TidemendError(
+            f"every reading of {series[0].name} is marked as bad or interpolated, so there is no observation. "
+            "If `flag` is set, check `good_flags`"
+        )
+    station = with_position(station, (held[name] for name in station.source_names))
+    if station.latitude is None:
+        raise TidemendError(
+            "its files give no position: set `latitude` (--latitude), which the tide's nodal corrections need"
+        )
+    drivers = [
+        _as_driver(name, each) for name, each in held.items() if name not in station.source_names and each.tables
+    ]
+    return Ingested(station_id, station, tuple(series), tuple(drivers))
+
+
+def _as_declared(source: Source, series: list[Readings]) -> list[Readings]:
+    """With the datum and the credit that the catalog gives."""
+    series = merge_tiers(series)
     if (source.datum or source.offset is not None) and len({readings.datum for readings in series}) > 1:
         raise TidemendError(
             f"{series[0].name} to {series[-1].name} are versions on different datums, "
@@ -98,35 +102,8 @@ def read_source(source: Source, files: Iterable[InputFile]) -> list[Readings]:
     return [replace(r, datum=source.datum or r.datum, credit=source.credit or r.credit) for r in series]
 
 
-def _datum(readings: Readings, source: Source, station: Station) -> str | None:
-    """Where the catalog names the station's datum, a file's own name for its zero need not be the same words."""
-    return source.datum if station.datum and isinstance(source, TableSource) else readings.datum
-
-
-def read_station(inputs: StationInputs) -> Ingested:
-    """Read every source. What the catalog leaves out of the position is taken from the files."""
-    station, hashes = inputs.station, []
-
-    def opened(paths: Iterable[Path]) -> Iterator[InputFile]:
-        for file in map(read_file, paths):
-            hashes.append((file.name, file.digest))
-            yield file
-
-    series = [
-        replace(readings, source=number, datum=_datum(readings, source, station))
-        for number, (source, paths) in enumerate(zip(station.sources, inputs.files, strict=True), 1)
-        for readings in read_source(source, opened(paths))
-    ]
-    if all(np.isin(readings.quality, NO_OBSERVATIONS).all() for readings in series):
-        raise TidemendError(
-            f"every reading of {series[0].name} is marked as bad or interpolated, so there is no observation. "
-            "If `flag` is set, check `good_flags`"
-        )
-    stated = next((readings.position for readings in series if readings.position), None)
-    if station.latitude is None and stated is None:
-        raise TidemendError(
-            "its files give no position: set `latitude` (--latitude), which the tide's nodal corrections need"
-        )
-    known = zip(("latitude", "longitude"), stated or (), strict=False)
-    position = {key: round(value, _POSITION_DECIMALS) for key, value in known if getattr(station, key) is None}
-    return Ingested(inputs.id, station.model_copy(update=position), tuple(series), tuple(hashes))
+def _as_driver(name: str, held: Delivery) -> DriverReadings:
+    tables = {quantity: held.tables[quantity] for quantity in QUANTITIES if quantity in held.tables}
+    series = {quantity: pd.Series(rows["value"], to_hours(rows["time"])) for quantity, rows in tables.items()}
+    description = next(iter(held.descriptions.values()))
+    return DriverReadings(description.name, series, description.warnings, origin=name)

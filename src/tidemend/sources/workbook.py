@@ -1,21 +1,21 @@
 """Turn a workbook's sheets into lines of text.
 
 The library lays a sheet out in full, and aborts its process if that takes too much memory: one stray cell in a far
-corner is enough. So it runs in a process of its own, which is this module run as a script.
+corner is enough. So it runs apart.
 """
 
 import io
-import json
-import resource
-import subprocess
-import sys
 import zipfile
 from datetime import datetime, time, timedelta
+from functools import partial
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineWorkbook
+
+from tidemend.sources.apart import call_apart
 
 MOST_UNPACKED_BYTES = 500 * 10**6  # a sheet with a million rows takes about a third of it
 _MOST_MEMORY_BYTES = 2 * 10**9
+_MOST_SECONDS = 300  # of processor time
 
 
 class Unreadable(Exception):
@@ -24,17 +24,24 @@ class Unreadable(Exception):
 
 def read_workbook(data: bytes, wanted: str | None) -> dict[str, list[str]]:
     """The lines of the `wanted` sheet, or of each, with tabs between cells."""
-    command = [sys.executable, "-P", __file__, *([] if wanted is None else [wanted])]
-    done = subprocess.run(command, input=data, capture_output=True)
-    if done.returncode:
+    try:
+        return call_apart(partial(_read, data, wanted), seconds=_MOST_SECONDS, memory_bytes=_MOST_MEMORY_BYTES)
+    except TimeoutError as error:
+        raise Unreadable(f"is not a readable workbook: {error}") from error
+    except (ChildProcessError, MemoryError) as error:
         raise Unreadable(
             f"takes over {_MOST_MEMORY_BYTES / 1e9:g} GB of memory, the limit for a workbook, or is malformed. "
             "Delete any stray cells far from the table, or save it as CSV"
-        )
-    answer = json.loads(done.stdout)
-    if isinstance(answer, str):
-        raise Unreadable(answer)
-    return answer
+        ) from error
+
+
+def _read(data: bytes, wanted: str | None) -> dict[str, list[str]]:
+    try:
+        return _sheets(data, wanted)
+    except (Unreadable, MemoryError):
+        raise
+    except Exception as error:  # the library's own errors do not pickle, and zipfile and Python add theirs
+        raise Unreadable(f"is not a readable workbook: {error}") from None
 
 
 def _sheets(data: bytes, wanted: str | None) -> dict[str, list[str]]:
@@ -66,20 +73,3 @@ def _text(cell: object) -> str:
     if isinstance(cell, datetime):
         return f"{cell + timedelta(milliseconds=500):%Y-%m-%d %H:%M:%S}"
     return f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).replace('"', "").split())
-
-
-def _answer(wanted: str | None = None) -> dict[str, list[str]] | str:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    present, most = resource.getrlimit(resource.RLIMIT_AS)
-    if sys.platform == "linux" and not 0 <= present < _MOST_MEMORY_BYTES:  # macOS has no such limit
-        resource.setrlimit(resource.RLIMIT_AS, (_MOST_MEMORY_BYTES, most))
-    try:
-        return _sheets(sys.stdin.buffer.read(), wanted)
-    except Unreadable as error:
-        return str(error)
-    except (CalamineError, zipfile.BadZipFile) as error:
-        return f"is not a readable workbook: {error}"
-
-
-if __name__ == "__main__":
-    json.dump(_answer(*sys.argv[1:]), sys.stdout)

@@ -1,5 +1,6 @@
 """The stages for series that are given in Python."""
 
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,10 +9,15 @@ from pydantic import ValidationError
 from tidemend.catalog.entries import StationSettings
 from tidemend.catalog.fields import explain
 from tidemend.errors import TidemendError
+from tidemend.harmonize.corrections import is_dated_ahead
 from tidemend.quality.network.witness import Witness
-from tidemend.sources.in_memory import DriverFrame, read_series
+from tidemend.records.hours import SECONDS_PER_HOUR
+from tidemend.records.readings import Readings
+from tidemend.sources.in_memory import read_driver_frame, read_series
 from tidemend.sources.station import Ingested
-from tidemend.stages.station import Occasion, Result, prepare, run_stages
+from tidemend.stages.executor import Inline
+from tidemend.stages.sequence import first_pass, second_pass
+from tidemend.stages.station import Context, Result
 
 _NAME = "series"
 
@@ -27,16 +33,25 @@ def reconstruct_series(series: object, neighbours: object, drivers: object, sett
         raise TidemendError(
             f"neighbours: expected series by name, such as {{'kribi': series}}, not {type(neighbours).__name__}"
         )
-    validated = prepare(Ingested(_NAME, station, (read_series(_NAME, series),)))
-    witnesses = [_witness(str(name), other, station) for name, other in neighbours.items()]
-    return run_stages(validated, witnesses, Occasion(drivers=[] if drivers is None else [DriverFrame(drivers)]))
+    readings = _read(_NAME, series, station)
+    given = () if drivers is None else (read_driver_frame(drivers),)
+    validated = first_pass(Inline().call, Ingested(_NAME, station, (readings,), given))
+    witnesses = [_witness(str(name), other, station.latitude) for name, other in neighbours.items()]
+    return second_pass(Inline(), _NAME, validated, witnesses, Context(), lambda result: result)
 
 
-def _witness(name: str, series: object, station: StationSettings) -> Witness:
-    """Whoever passes a neighbour is there to mend it, so one that fails is an error, where a run only warns."""
-    label = f"neighbours[{name!r}]"
+def _read(label: str, series: object, station: StationSettings) -> Readings:
+    """If all lie in the future, they are left for the gate to refuse."""
     readings = read_series(label, series)
+    is_ahead = is_dated_ahead(readings, time.time() / SECONDS_PER_HOUR, station.corrections)
+    return readings if is_ahead.all() else readings.part(~is_ahead)
+
+
+def _witness(name: str, series: object, latitude: float | None) -> Witness:
+    """Whoever passes a neighbour is there to mend it, so one that fails is an error, where a run only warns."""
+    label, station = f"neighbours[{name!r}]", StationSettings(latitude=latitude)
+    readings = _read(label, series, station)
     try:
-        return prepare(Ingested(name, StationSettings(latitude=station.latitude), (readings,))).as_witness()
+        return first_pass(Inline().call, Ingested(name, station, (readings,))).as_witness()
     except TidemendError as error:
         raise TidemendError(f"{label}: {error}") from None

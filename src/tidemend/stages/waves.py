@@ -20,7 +20,7 @@ class ValidatedSea:
 def wave_provenance(run_id: str, settings: WaveRun, files: list[Path]) -> Provenance:
     return Provenance(
         inputs={run_id: [(path.name, digest(path)) for path in files]},
-        settings={run_id: settings.model_dump(mode="json", exclude_unset=True)},
+        settings={run_id: settings.departures()},
         method_version=WAVE_METHOD_VERSION,
     )
 

@@ -1,17 +1,12 @@
 """The SHA-256 of each file of a version. Zarr reads a lost chunk as empty values, so only these show the loss."""
 
 import hashlib
-import math
 from collections.abc import Iterator
-from json import loads
 from pathlib import Path
 
 from tidemend.errors import TidemendError
 
 MANIFEST = "SHA256SUMS"  # as `sha256sum --check` reads it. Its last line is a comment with the digest of the rest
-# Versions without a manifest: Zarr leaves out a chunk that has only empty values, which these arrays never do.
-_NEVER_EMPTY = ("time", "flag", "tide", "elevation", "readings/*", "models/*")
-_NEVER_ALL_EMPTY = ("raw", "observed", "filled")
 
 
 class Damaged(TidemendError):
@@ -23,8 +18,8 @@ class Damaged(TidemendError):
 
     def __str__(self) -> str:
         return (
-            f"{self.version} is damaged: {self.fault}. If it is the current version, the next run rebuilds it or says "
-            "how to restore it; otherwise copy it back from a backup"
+            f"{self.version} is damaged: {self.fault}. If it is the current version, the next run rebuilds it from "
+            "the archive; otherwise copy it back from a backup, or delete it"
         )
 
 
@@ -65,27 +60,6 @@ def checked_files(version: Path, prefixes: tuple[str, ...] = ("",)) -> Iterator[
 def check_files(version: Path, prefixes: tuple[str, ...] = ("",)) -> None:
     for _ in checked_files(version, prefixes):
         pass
-
-
-def check_chunks(version: Path) -> None:
-    """As much as can be checked without a manifest: raise Damaged if a chunk is lost that must have been written."""
-    for folder in _arrays(version, _NEVER_EMPTY):
-        try:
-            about = loads((folder / ".zarray").read_bytes())
-            due = math.prod(
-                math.ceil(size / chunk) for size, chunk in zip(about["shape"], about["chunks"], strict=True)
-            )
-        except (OSError, ValueError) as error:
-            raise Damaged(version, f"{folder.relative_to(version)}/.zarray cannot be read") from error
-        if len(list(folder.glob("[0-9]*"))) < due:
-            raise Damaged(version, f"a chunk of {folder.relative_to(version)} is lost")
-    for folder in _arrays(version, _NEVER_ALL_EMPTY):
-        if not any(folder.glob("[0-9]*")):
-            raise Damaged(version, f"a chunk of {folder.name} is lost")
-
-
-def _arrays(version: Path, patterns: tuple[str, ...]) -> Iterator[Path]:
-    return (folder for pattern in patterns for folder in version.glob(pattern) if folder.is_dir())
 
 
 def _digest(path: Path) -> str:

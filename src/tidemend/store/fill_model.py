@@ -1,9 +1,8 @@
 """A fill model and its skill as groups of plain arrays, and back."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,58 +17,38 @@ from tidemend.fill.lstm.network import TrainedNetwork
 from tidemend.fill.model import FillModel
 from tidemend.fill.skill.measuring import ESTIMATORS, Skill
 from tidemend.records.record import GuideKind
-from tidemend.store.packing import Packer, pack_tide, unpack, unpack_tide
-from tidemend.store.reading import load_group, read_attributes
-from tidemend.updates.provenance import METHOD_VERSION, Provenance
+from tidemend.store.named_arrays import as_dataset, from_dataset
+from tidemend.store.reading import load_group, load_upgraded
+from tidemend.tides.fit import Tide
 from tidemend.updates.published import Trained, TrainingBasis
 
 _TEST_COLUMNS = {"gap_hours": int, "route": str, "guides": str, "scored_hours": int, "coverage": float}
 
 
-def describe(trained: Trained, packer: Packer) -> dict[str, Any]:
-    """The model's layout, with its arrays handed to `packer`."""
-    model, gaussian = trained.model, trained.model.gaussian
-    return {
-        "training": asdict(trained.basis),
-        "tide": pack_tide(gaussian.tide, packer),
-        "guides": [
-            vars(guide) | {"cycles": [pack_tide(c, packer) for c in guide.cycles], "mixing": packer.add(guide.mixing)}
-            for guide in gaussian.guides
-        ],
-        "spectrum": packer.add(gaussian.spectrum.bins),
-        "interaction": gaussian.interaction and {k: packer.add(v) for k, v in vars(gaussian.interaction).items()},
-        "seasons": packer.add(gaussian.seasons),
-        "known_hours": gaussian.known_hours,
-        "scenarios": model.scenarios,
-        "lstm_weights": packer.add(model.lstm_weights),
-        "interval_factors": packer.add(model.interval_factors),
-        "networks": [
-            {
-                "scenario": network.scenario,
-                "hour": network.hour,
-                "settings": network.settings.model_dump(mode="json"),
-                "weights": {name: packer.add(values) for name, values in network.weights.items()},
-                "scaling": packer.add(network.scaling),
-                "curve": packer.add(network.curve),
-                "scores": network.scores,
-                "has_learnt": network.has_learnt,
-            }
-            for network in model.networks
-        ],
+def models_group(trained: Trained | None) -> xr.Dataset:
+    if trained is None:
+        return as_dataset({"fill": None})
+    parts = {
+        field.name: getattr(whole, field.name)
+        for whole in (trained.model, trained.model.gaussian)
+        for field in fields(whole)
     }
+    del parts["gaussian"]
+    return as_dataset({"fill": parts | {"training": trained.basis, "spectrum": trained.model.gaussian.spectrum.bins}})
 
 
 def load_trained(path: Path) -> Trained | None:
-    """None if the version has no models, or those of an earlier method."""
-    saved = unpack(load_group(path, "models")).get("fill")
-    if saved is None or Provenance.of(read_attributes(path)).method_version != METHOD_VERSION:
+    """None if the version has no models that can fill again."""
+    saved = from_dataset(load_upgraded(path, "models"))["fill"]
+    if saved is None or "training" not in saved:
         return None
+    guides = [
+        GuideModel(**guide | {"kind": GuideKind(guide["kind"]), "cycles": tuple(Tide(**c) for c in guide["cycles"])})
+        for guide in saved["guides"]
+    ]
     gaussian = GaussianModel(
-        unpack_tide(saved["tide"]),
-        tuple(
-            GuideModel(**guide | {"kind": GuideKind(guide["kind"]), "cycles": tuple(map(unpack_tide, guide["cycles"]))})
-            for guide in saved["guides"]
-        ),
+        Tide(**saved["tide"]),
+        tuple(guides),
         Spectrum(saved["spectrum"]),
         Interaction(**saved["interaction"]) if saved["interaction"] else None,
         saved["seasons"],
@@ -78,7 +57,7 @@ def load_trained(path: Path) -> Trained | None:
     networks = tuple(
         TrainedNetwork(**network | {"settings": Network(**network["settings"])}) for network in saved["networks"]
     )
-    model = FillModel(gaussian, tuple(saved["scenarios"]), networks, saved["lstm_weights"], saved["interval_factors"])
+    model = FillModel(gaussian, saved["scenarios"], networks, saved["lstm_weights"], saved["interval_factors"])
     return Trained(model, _load_skill(load_group(path, "skill")), TrainingBasis(**saved["training"]))
 
 

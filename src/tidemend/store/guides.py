@@ -41,7 +41,7 @@ def guides_group(record: Record, unheeded: Unheeded) -> xr.Dataset:
 def stored_guides(group: xr.Dataset, first_hour: int) -> tuple[Guide, ...]:
     gauges = zip(group["neighbour"].values.tolist(), group["neighbour_level"].values, strict=True)
     guides = [Guide(name, GuideKind.GAUGE, first_hour, level) for name, level in gauges]
-    for about in json.loads(group.attrs.get("drivers", "[]")):
+    for about in json.loads(group.attrs["drivers"]):
         name, kind = about["name"], GuideKind(about["kind"])
         rows = [
             group["driver_value"].sel(driver=name + suffix).values.astype(float) * direction
@@ -52,6 +52,4 @@ def stored_guides(group: xr.Dataset, first_hour: int) -> tuple[Guide, ...]:
 
 
 def stored_unheeded(group: xr.Dataset) -> Unheeded:
-    if "unheeded" not in group:
-        return {}
     return dict(zip(group["series"].values.tolist(), group["unheeded"].values, strict=True))

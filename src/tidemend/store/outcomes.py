@@ -25,6 +25,7 @@ class Outcome(BaseModel, frozen=True):
     message: str = ""
     warnings: tuple[str, ...] = ()
     max_age_hours: int | None = None
+    catalog: str | None = None  # the path, from the store, of the one that listed it
     is_only_silent: bool = False  # it failed, but there is nothing left for a run to do
     time: str = Field(default_factory=lambda: iso(time.time() / SECONDS_PER_HOUR))
 
@@ -43,15 +44,14 @@ def record_outcome(entry: Entry, outcome: Outcome) -> None:
 def record_failure(failed: list[Entry], message: str) -> None:
     """Of a run that could not give them their turns, as far as the store takes it."""
     for entry in failed:
-        last = _last_outcome(entry)
-        outcome = Outcome(
-            kind=entry.kind, id=entry.id, result="failed", message=message, max_age_hours=last and last.max_age_hours
-        )
+        last = last_outcome(entry)
+        lasting = last.model_dump(include={"max_age_hours", "catalog"}) if last else {}
+        outcome = Outcome(kind=entry.kind, id=entry.id, result="failed", message=message, **lasting)
         with suppress(TidemendError, OSError):
             record_outcome(entry, outcome)
 
 
-def _last_outcome(entry: Entry) -> Outcome | None:
+def last_outcome(entry: Entry) -> Outcome | None:
     with suppress(OSError, ValueError):
         return Outcome.model_validate_json((entry.folder / "outcome.json").read_bytes())
     return None
@@ -86,7 +86,7 @@ def silence(attributes: dict[str, Any], max_age_hours: int | None) -> str | None
 
 
 def status(entry: Entry) -> Status:
-    last = _last_outcome(entry)
+    last = last_outcome(entry)
     try:
         attributes = entry.attributes() or {}
         problem = silence(attributes, last.max_age_hours if last else None)  # whether or not runs go on

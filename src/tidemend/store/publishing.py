@@ -7,11 +7,10 @@ from pathlib import Path
 
 import xarray as xr
 
-from tidemend.stages.network import Neighbourhood
-from tidemend.stages.station import Occasion, Result
+from tidemend.stages.station import Context
 from tidemend.store.checksums import Damaged
 from tidemend.store.reading import FORMAT_VERSION, check_version, read_attributes
-from tidemend.store.station import load_published, station_groups
+from tidemend.store.station import load_published
 from tidemend.store.versions import Entry
 from tidemend.updates.decision import Request
 from tidemend.updates.provenance import Provenance
@@ -35,23 +34,13 @@ class Job:
     damaged: int | None = None  # the version that it rebuilds
     warnings: tuple[str, ...] = ()
 
-    def occasion(self, request: Request, files: Neighbourhood) -> Occasion:
-        """For a station."""
+    def context(self, request: Request, warnings: Sequence[str]) -> Context:
+        """For a station's stages."""
         published = load_published(self.previous) if self.previous else None
-        warnings, is_rebuild = (*self.warnings, *files.warnings), bool(self.damaged) and self._has_same_sources()
-        return Occasion(self.version, published, request, warnings, files.lost, files.drivers, is_rebuild)
+        return Context(self.version, published, request, (*self.warnings, *warnings))
 
-    def _has_same_sources(self) -> bool:
-        before = Provenance.of(read_attributes(self.previous)) if self.previous else self.provenance
-        then, now = (each.settings[self.entry.id]["sources"] for each in (before, self.provenance))
-        return bool(then == now)
-
-    def publish_station(self, result: Result) -> None:
-        self.publish(station_groups(result), result.changes, kept_readings=result.ingested.kept_readings)
-
-    def publish(self, groups: Mapping[str, xr.Dataset], changes: Sequence[str] = (), kept_readings: int = 0) -> None:
-        more = {"changes": (*self.provenance.changes, *changes), "kept_readings": kept_readings}
-        provenance = self.provenance.model_copy(update=more)
+    def publish(self, groups: Mapping[str, xr.Dataset], changes: Sequence[str] = ()) -> None:
+        provenance = self.provenance.model_copy(update={"changes": (*self.provenance.changes, *changes)})
         created = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
         root = groups[""].assign_attrs(
             Conventions="CF-1.11",
@@ -80,11 +69,11 @@ def open_job(entry: Entry, provenance: Provenance, request: Request, *, run: str
     else:
         entry.tidy(keep=keep_versions)
     published = Provenance.of(read_attributes(previous)) if previous else None
-    has_readings_to_drop = request.accept_fewer and published and published.kept_readings
-    if not damage and not has_readings_to_drop and provenance.is_met_by(published):
+    if not damage and provenance.is_met_by(published):
         return Current(("it was done earlier in this backfill",) if provenance.backfill else ())
     if undone := [version for version in entry.versions() if version > number and not damage]:
-        if not request.is_deliberate and any(_was_made_of(entry.path(version), provenance) for version in undone):
+        is_deliberate = request.retrain or request.accept_revision
+        if not is_deliberate and any(_was_made_of(entry.path(version), provenance) for version in undone):
             warning = (
                 f"the restored version {number} stays, since the inputs are those of a version that it replaced. "
                 "Mend them, or publish them again with `tidemend backfill`"

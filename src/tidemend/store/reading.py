@@ -3,27 +3,16 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tidemend.errors import TidemendError
-from tidemend.store.checksums import (
-    MANIFEST,
-    Damaged,
-    check_chunks,
-    check_files,
-    checked_files,
-    has_manifest,
-    listed_files,
-)
+from tidemend.store.checksums import MANIFEST, Damaged, check_files, checked_files, has_manifest, listed_files
 
 if TYPE_CHECKING:
-    import pandas as pd
     import xarray as xr
 
-FORMAT_VERSION = 3
-_FIRST_FORMAT_WITH_CHECKSUMS = 3
+FORMAT_VERSION = 4
 
 
 def read_attributes(path: Path) -> dict[str, Any]:
@@ -37,7 +26,7 @@ def read_attributes(path: Path) -> dict[str, Any]:
         check_files(path, (".zattrs",))
     if format_version > FORMAT_VERSION:
         raise TidemendError(f"{path} has store format {format_version}, which needs a newer tidemend")
-    if format_version >= _FIRST_FORMAT_WITH_CHECKSUMS and not has_manifest(path):
+    if format_version > 1 and not has_manifest(path):
         raise Damaged(path, f"{MANIFEST} is lost")
     return attributes
 
@@ -53,11 +42,10 @@ def has_group(path: Path, group: str) -> bool:
 
 
 def load_group(path: Path, group: str | None = None) -> xr.Dataset:
-    """The root, or a group. A group that has checksums can be read whatever has befallen the rest."""
+    """The root, or a group, as it was written."""
     import xarray as xr
 
-    with suppress(*([Damaged] if group and has_manifest(path) else [])):
-        read_attributes(path)
+    read_attributes(path)
     if group and not has_group(path, group):
         raise TidemendError(f"{path} has no group {group!r}")
     if group and has_manifest(path):
@@ -85,10 +73,15 @@ def _load_checked(path: Path, group: str) -> xr.Dataset:
     return xr.open_zarr(store, group=group, chunks=None, zarr_format=2, consolidated=False).load()
 
 
-def load_gaps(path: Path) -> pd.DataFrame:
-    """The table of gaps. One that lists no guides called every fill validated, tested or not."""
-    gaps = load_group(path, "gaps").to_dataframe()
-    return gaps if "guides" in gaps else gaps.assign(validated=False, guides="")
+def load_upgraded(path: Path, group: str) -> xr.Dataset:
+    """A group in the shape of the newest format."""
+    from tidemend.store import format_1, format_3
+
+    dataset, root = load_group(path, group), read_attributes(path)
+    for number, upgraded in ((1, format_1.upgraded), (3, format_3.upgraded)):
+        if root["format_version"] <= number:
+            dataset = upgraded(group, dataset, root)
+    return dataset
 
 
 def check_version(path: Path) -> None:
@@ -103,6 +96,8 @@ def check_version(path: Path) -> None:
 
 def _check_root(path: Path) -> None:
     """Or, without a manifest, as much of the whole version as can be checked."""
+    from tidemend.store.format_1 import check_chunks
+
     if not has_manifest(path):
         read_attributes(path)
         check_chunks(path)

@@ -14,35 +14,34 @@ from tidemend.records.hours import to_hours, to_times
 from tidemend.records.record import Filled, Record
 from tidemend.stages.station import Result
 from tidemend.store.analysis import analysis_groups
-from tidemend.store.fill_model import describe, load_trained, skill_group
+from tidemend.store.fill_model import load_trained, models_group, skill_group
 from tidemend.store.fine import fine_group
 from tidemend.store.guides import guides_group, stored_guides, stored_unheeded
 from tidemend.store.hourly import hourly_dataset
-from tidemend.store.packing import Packer
-from tidemend.store.reading import load_gaps, load_group
+from tidemend.store.reading import load_group, load_upgraded
 from tidemend.store.readings import readings_group
 from tidemend.updates.published import Published
 
 
 def station_groups(result: Result) -> dict[str, xr.Dataset]:
     """By name; the root's is empty."""
-    trained, packer = result.fills.trained, Packer()
-    layout = {"fill": describe(trained, packer) if trained else None}
+    trained = result.fills.trained
     return {
         "": hourly_dataset(result),
-        "readings": readings_group(result.ingested),
+        "readings": readings_group(result.ingested.series),
         "gaps": gaps_group(result.fills.gaps),
         "guides": guides_group(result.record, result.fills.unheeded),
         **_network(result.checked.diagnosis),
         **fine_group(result.checked.harmonized.fine),
-        "models": packer.dataset(layout),
+        "models": models_group(trained),
         **({"skill": skill_group(trained)} if trained else {}),
         **analysis_groups(result.analysis),
     }
 
 
 def load_published(path: Path) -> Published:
-    root, guides, gaps = load_group(path), load_group(path, "guides"), load_gaps(path)
+    root, guides = load_group(path), load_upgraded(path, "guides")
+    gaps = load_upgraded(path, "gaps").to_dataframe()
     hours = to_hours(root["time"].values).astype(int)
     record = Record(
         hours=hours,

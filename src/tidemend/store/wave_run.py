@@ -10,8 +10,8 @@ import numpy as np
 import xarray as xr
 
 from tidemend.catalog.settings import Forecast
-from tidemend.store.packing import Packer, unpack
-from tidemend.store.reading import load_group
+from tidemend.store.named_arrays import as_dataset, from_dataset
+from tidemend.store.reading import load_upgraded
 from tidemend.waves.forecaster import Forecaster
 from tidemend.waves.gaussian import GaussianWaves
 from tidemend.waves.nonlinear import CorrectedGaussian
@@ -24,12 +24,6 @@ if TYPE_CHECKING:
     from tidemend.waves.networks import WaveNetwork
 
 
-def _packed(value: Any, packer: Packer) -> Any:
-    if isinstance(value, dict):
-        return {name: _packed(part, packer) for name, part in value.items()}
-    return packer.add(value) if isinstance(value, np.ndarray) else value
-
-
 def _fields(instance: Any, *but: str) -> dict[str, Any]:
     return {field.name: getattr(instance, field.name) for field in fields(instance) if field.name not in but}
 
@@ -39,17 +33,16 @@ def _models(served: Forecaster, networks: Sequence["WaveNetwork"]) -> xr.Dataset
         "served": served.model,
         "settings": served.settings.model_dump(mode="json", include=set(Forecast.model_fields)),
         **_fields(served, "settings", "gaussian", "screen", "network"),
-        "linear": _fields(served.gaussian.linear),
+        "linear": served.gaussian.linear,
         "correction": _fields(served.gaussian, "linear"),
-        "screen": _fields(served.screen),
+        "screen": served.screen,
         "networks": {network.name: _fields(network, "settings") for network in networks},
     }
-    packer = Packer()
-    return packer.dataset(_packed(layout, packer))
+    return as_dataset(layout)
 
 
 def load_forecaster(path: Path) -> Forecaster:
-    saved = unpack(load_group(path, "models"))
+    saved = from_dataset(load_upgraded(path, "models"))
     settings, network = Forecast(**saved["settings"]), None
     if saved["served"] != "gaussian":
         from tidemend.waves.networks import WaveNetwork
@@ -58,7 +51,7 @@ def load_forecaster(path: Path) -> Forecaster:
     gaussian = CorrectedGaussian(GaussianWaves(**saved["linear"]), **saved["correction"])
     return Forecaster(
         settings,
-        tuple(saved["probes"]),
+        saved["probes"],
         saved["means"],
         gaussian,
         Screen(**saved["screen"]),

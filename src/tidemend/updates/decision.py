@@ -1,4 +1,4 @@
-"""The nightly policy: refuse the new record, keep the published fills, refill some gaps, or retrain."""
+"""The nightly policy: keep the published fills, refill some gaps, or retrain."""
 
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -6,12 +6,12 @@ from enum import Enum, auto
 import numpy as np
 
 from tidemend.catalog.settings import Fill
+from tidemend.errors import TidemendError
 from tidemend.fill.routing import route_lengths, scenarios_needed
 from tidemend.fill.training import LEAST_OBSERVED_HOURS
 from tidemend.records.arrays import Array
 from tidemend.records.flags import Route
 from tidemend.records.hours import HOURS_PER_MONTH, HOURS_PER_WEEK, HOURS_PER_YEAR, iso
-from tidemend.records.readings import is_marked_loss
 from tidemend.records.record import Record
 from tidemend.records.spans import covered, runs
 from tidemend.updates.changes import Changes, find_changes
@@ -32,16 +32,10 @@ class Request:
 
     retrain: bool = False
     span: tuple[float, float] | None = None  # hours; gaps that are not wholly within it keep their published fills
-    accept_fewer: bool = False  # readings that the files no longer hold are dropped
-    accept_revision: bool = False  # the files may contradict what is stored
-
-    @property
-    def is_deliberate(self) -> bool:
-        return self.retrain or self.accept_fewer or self.accept_revision
+    accept_revision: bool = False  # the files and the catalog may contradict the archive
 
 
 class Action(Enum):
-    REFUSE = auto()  # publish nothing
     LEAVE_GAPS = auto()  # publish the observations, with no models and no fills
     KEEP = auto()  # the published models and every published fill stand
     REFILL = auto()  # the published models fill the gaps that are new, or near a change
@@ -51,46 +45,60 @@ class Action(Enum):
 @dataclass(frozen=True)
 class Decision:
     action: Action
-    reason: str = ""  # for the user: the refusal, or why the models are what they are
+    reason: str = ""  # for the user: why the models are what they are
     changes: tuple[str, ...] = ()  # how the record differs from the published one
     reused: Trained | None = None  # for KEEP and REFILL
     kept_gaps: tuple[int, ...] = ()  # the first hours of the gaps whose published fills stand
     refilled: Array | None = None  # for REFILL: which hours
     unheeded: Unheeded = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
 
 
 def decide(published: Published | None, record: Record, settings: Fill, request: Request) -> Decision:
-    """What to make of a newly checked `record`."""
-    is_too_short_to_matter = len(record.hours) < LEAST_OBSERVED_HOURS and not record.missing.any()
-    leaves_gaps = settings.method == "none" or is_too_short_to_matter
-    if published is None:
-        return Decision(Action.LEAVE_GAPS) if leaves_gaps else _retrain(_reason_for_first_model(request))
+    """What to make of a newly checked `record`. Raises TidemendError if a backfill's span is too narrow."""
+    observed = int(np.isfinite(record.truth).sum())
+    changes = find_changes(published.record, record, published.unheeded) if published else None
+    if changes and request.span:
+        _require_revisions_within(request.span, record.hours[changes.own.revised])
+    if settings.method == "none" or observed < LEAST_OBSERVED_HOURS:
+        decision = Decision(Action.LEAVE_GAPS, warnings=_why_unfilled(record, settings, observed))
+    elif published and changes:
+        decision = _update(published, record, settings, changes, request)
+    else:
+        decision = _retrain(_reason_for_first_model(request))
+    if not changes:
+        return decision
+    warnings = list(decision.warnings)
+    if changes.own.revised.sum() + changes.lost_hours > _MOST_REVISED_SHARE * observed:
+        warnings.append(f"much of the published record has changed: {', '.join(changes.describe())}")
+    return replace(decision, changes=tuple(changes.describe()), warnings=tuple(warnings))
 
-    changes = find_changes(published.record, record, published.unheeded)
-    if refusal := _refusal(published.record, record, changes, request):
-        return Decision(Action.REFUSE, refusal)
-    described = tuple(changes.describe())
-    if leaves_gaps:
-        return Decision(Action.LEAVE_GAPS, changes=described)
 
+def _why_unfilled(record: Record, settings: Fill, observed: int) -> tuple[str, ...]:
+    if not len(_gaps_to_fill(record, settings)):
+        return ()
+    return (f"its gaps stay empty: a fill needs {LEAST_OBSERVED_HOURS} observed hours, and it has {observed}",)
+
+
+def _update(published: Published, record: Record, settings: Fill, changes: Changes, request: Request) -> Decision:
     gaps = _gaps_to_fill(record, settings)
     was_filled = _was_filled(published, record.hours, gaps)
     if request.retrain or published.trained is None:
         kept = gaps[was_filled & _reaches_outside(record.hours[0] + gaps, request.span)]
-        return replace(_retrain(_reason_for_first_model(request)), changes=described, kept_gaps=_starts(record, kept))
+        return replace(_retrain(_reason_for_first_model(request)), kept_gaps=_starts(record, kept))
     if reason := _reason_to_retrain(published.trained, record, settings, changes):
-        return replace(_retrain(reason), changes=described)
+        return _retrain(reason)
 
     basis = published.trained.basis
+    basis = replace(basis, revised_hours=basis.revised_hours + changes.rewritten_hours)
     stands = was_filled & _is_untouched(gaps, changes, published.trained)
     return Decision(
         Action.KEEP if stands.all() else Action.REFILL,
         f"reused the models of version {basis.version}",
-        described,
-        replace(published.trained, basis=replace(basis, revised_hours=basis.revised_hours + changes.rewritten_hours)),
-        _starts(record, gaps[stands]),
-        covered(gaps[~stands], len(record.hours)),
-        changes.unheeded,
+        reused=replace(published.trained, basis=basis),
+        kept_gaps=_starts(record, gaps[stands]),
+        refilled=covered(gaps[~stands], len(record.hours)),
+        unheeded=changes.unheeded,
     )
 
 
@@ -102,23 +110,14 @@ def _reason_for_first_model(request: Request) -> str:
     return "a backfill asked for it" if request.retrain else "there was no model of this method"
 
 
-def _refusal(old: Record, record: Record, changes: Changes, request: Request) -> str | None:
-    had = int(np.isfinite(old.readings).sum())
-    # Readings are kept when they leave a file. They can still be lost to a change of the settings that read it.
-    if is_marked_loss(changes.lost_hours, had) and not request.accept_fewer:
-        return (
-            f"the result lacks {changes.lost_hours:,} of the {had:,} hourly readings that are published. "
-            "If that is meant, run this station again with --accept-fewer"
+def _require_revisions_within(span: tuple[float, float], revised_hours: Array) -> None:
+    start, end = span
+    outside = revised_hours[(revised_hours < start) | (revised_hours >= end)]
+    if len(outside):
+        raise TidemendError(
+            f"observations from {iso(outside[0])} to {iso(outside[-1])} have changed outside the span, "
+            "so the fills there would no longer meet them. Widen the span"
         )
-    if request.span:
-        start, end = request.span
-        outside = record.hours[changes.own.revised & ((record.hours < start) | (record.hours >= end))]
-        if len(outside):
-            return (
-                f"observations from {iso(outside[0])} to {iso(outside[-1])} have changed outside the span, "
-                "so the fills there would no longer meet them. Widen the span"
-            )
-    return None
 
 
 def _reason_to_retrain(trained: Trained, record: Record, settings: Fill, changes: Changes) -> str | None:

@@ -1,4 +1,4 @@
-"""Put published fills back, so that the past does not move without a cause."""
+"""Put published fills back, so that the past does not move without a cause, and say where it has got worse."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from tidemend.records.arrays import Array
 from tidemend.records.hours import realign
-from tidemend.records.record import Filled
+from tidemend.records.record import Filled, Record
 from tidemend.records.spans import covered
 from tidemend.updates.published import Published
 
@@ -32,3 +32,18 @@ def with_published_fills(filled: Filled, hours: Array, published: Published, kep
 def with_published_rows(gaps: pd.DataFrame, published: Published, kept_gaps: Sequence[int]) -> pd.DataFrame:
     """A gap table with the published rows for the gaps that start at those hours."""
     return pd.concat([gaps.drop(list(kept_gaps)), published.gaps.loc[list(kept_gaps)]]).sort_index()
+
+
+def lost_guides(gaps: pd.DataFrame, published: Published, record: Record) -> list[str]:
+    """A warning for each guide that published fills drew on, and that the `record` no longer has."""
+    both = published.gaps.loc[published.gaps.index.intersection(gaps.index)]
+    warnings = []
+    for name in sorted({guide.name for guide in published.record.guides} - {guide.name for guide in record.guides}):
+        guided = both.index[[name in names.split(", ") for names in both["guides"]]]
+        if len(guided):
+            before, now = (1000 * table.loc[guided, "expected_error"].max() for table in (both, gaps))
+            warnings.append(
+                f"{name} no longer guides the fills, so {len(guided):,} published gap(s) were filled again without it. "
+                f"Their largest expected error was {before:.0f} mm, and is now {now:.0f} mm"
+            )
+    return warnings

@@ -6,29 +6,28 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from tidemend.catalog.entries import USUAL_INDENT
 from tidemend.version import __version__
 
-# Raise one when a change to the code should reprocess and retrain the stations, or the wave runs, that are published.
-METHOD_VERSION, WAVE_METHOD_VERSION = 3, 1
+# Raise one when a change to the code should read and check the published stations again, retrain them, or repeat the
+# wave runs.
+METHOD_VERSION, TRAINING_VERSION, WAVE_METHOD_VERSION = 4, 3, 1
 _FINGERPRINT_DIGITS = 20
 
 
 def fingerprint(*parts: Any) -> str:
-    """A short hash of values that JSON can hold, and of the method's version."""
-    text = json.dumps([METHOD_VERSION, *parts], sort_keys=True)
+    """A short hash of values that JSON can hold."""
+    text = json.dumps(parts, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:_FINGERPRINT_DIGITS]
 
 
 class Provenance(BaseModel, frozen=True):
     inputs: dict[str, list[tuple[str, str]]]  # by entry, the neighbours included: each file's name and SHA-256
     settings: dict[str, Any]  # by entry
+    archives: dict[str, str] = {}  # by station: a hash of the batches in use
     software: str = __version__
     method_version: int = METHOD_VERSION
     changes: tuple[str, ...] = ()  # from the version before
     backfill: str | None = None  # the token of the backfill that made it
-    indent: int = USUAL_INDENT  # of a station's keys in the catalog
-    kept_readings: int = 0  # that the inputs no longer hold, and that came from the version before
 
     @staticmethod
     def of(attributes: dict[Any, Any]) -> "Provenance":
@@ -39,16 +38,20 @@ class Provenance(BaseModel, frozen=True):
         """Whether the published version came from the same inputs and settings, and in a backfill from that one."""
         if published is None or (self.backfill and self.backfill != published.backfill):
             return False
-        return self._fingerprint == published._fingerprint
+        decisive = {"inputs", "settings", "archives", "method_version"}
+        return self.model_dump(include=decisive) == published.model_dump(include=decisive)
 
     def differences(self, old: "Provenance | None") -> list[str]:
         """A phrase for each thing that has changed."""
         if old is None:
             return ["first version", *["a backfill"] * bool(self.backfill)]
-        found = []
-        for entry in sorted(self.inputs.keys() | old.inputs.keys()):
-            if files := sorted({name for name, _ in {*self.inputs.get(entry, ())} ^ {*old.inputs.get(entry, ())}}):
+        found = [f"{entry}: newly compared" for entry in sorted(self.inputs.keys() - old.inputs.keys())]
+        found += [f"{entry}: no longer compared" for entry in sorted(old.inputs.keys() - self.inputs.keys())]
+        for entry in sorted(self.inputs.keys() & old.inputs.keys()):
+            if files := sorted({name for name, _ in {*self.inputs[entry]} ^ {*old.inputs[entry]}}):
                 found.append(f"{entry}: changed files: {', '.join(files)}")
+            elif self.archives.get(entry) != old.archives.get(entry):
+                found.append(f"{entry}: its archive changed")
             now, before = self.settings.get(entry, {}), old.settings.get(entry, {})
             if keys := sorted(key for key in now.keys() | before.keys() if now.get(key) != before.get(key)):
                 found.append(f"{entry}: changed settings: {', '.join(keys)}")
@@ -57,7 +60,3 @@ class Provenance(BaseModel, frozen=True):
         if self.backfill:
             found.append("a backfill")
         return found
-
-    @property
-    def _fingerprint(self) -> str:
-        return fingerprint(self.inputs, self.settings, self.method_version)

@@ -10,7 +10,7 @@ from tidemend.fill.skill.measuring import Calibrated
 from tidemend.quality.network.choice import Neighbour
 from tidemend.records.arrays import Array
 from tidemend.records.record import Filled, Record
-from tidemend.updates.provenance import fingerprint
+from tidemend.updates.provenance import TRAINING_VERSION, fingerprint
 
 # By series, on the record's hours: how far it has moved, in steps too small to count, since the fills drew on it.
 Unheeded = dict[str, Array]
@@ -28,7 +28,7 @@ class TrainingBasis:
 
     @staticmethod
     def of(record: Record, settings: Fill, version: int) -> "TrainingBasis":
-        recipe = fingerprint(settings.model_dump(mode="json", exclude_unset=True), record.latitude, record.censored)
+        recipe = fingerprint(TRAINING_VERSION, settings.departures(), record.latitude, record.censored)
         series = {OWN_RECORD: record.observed} | {guide.name: guide.on(record.hours) for guide in record.guides}
         return TrainingBasis(version, recipe, {name: int(np.isfinite(values).sum()) for name, values in series.items()})
 

@@ -96,7 +96,7 @@ class Plan:
             steps = min(self.shared.settings.max_steps, _TUNING_STEPS)
             return self.shared.settings.model_copy(update={"learning_rate": slow, "max_steps": steps})
         network = self.settings.network(self.scenario)
-        if "look_back" not in getattr(self.settings, f"scenario_{self.scenario}").model_fields_set:
+        if network.look_back == self.settings.default_network(self.scenario).look_back:
             least = _LEAST_WINDOWS * (HOURS_PER_DAY if self.hour is None else 1)
             for shorter in _SHORTER_LOOK_BACK_HOURS[self.scenario]:
                 if len(self._targets(network.look_back)) < least:

@@ -1,8 +1,6 @@
-"""Find a driver's files, and read them as one."""
+"""Read a driver's files as one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,55 +10,20 @@ from tidemend.errors import TidemendError
 from tidemend.records.drivers import QUANTITIES, DriverReadings, check_quantities
 from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.sources.drivers.table import read_driver_table
-from tidemend.sources.files import Hashes, InputFile, digest, find_files, read_file
+from tidemend.sources.files import InputFile
 
 _WIDEST_SPACING_HOURS = HOURS_PER_DAY + 1  # the day on which summer time ends
 
 
-class ChangedMeanwhile(TidemendError):
-    """What was read is not what the version would say it was made of."""
+def read_driver(file: InputFile, driver: Driver, station: StationSettings) -> list[DriverReadings]:
+    """What one file holds. A zip gives several parts."""
+    from tidemend.sources.drivers.era5 import read_era5
 
-
-@dataclass(frozen=True)
-class DriverFiles:
-    """Found, but not yet read."""
-
-    source: Driver
-    paths: tuple[Path, ...] = ()
-    hashes: Hashes = ()
-    problem: str = ""  # why there are none
-
-    @staticmethod
-    def find(source: Driver, base: Path) -> "DriverFiles":
-        try:
-            paths = tuple(find_files(source.path, base))
-            return DriverFiles(source, paths, tuple((path.name, digest(path)) for path in paths))
-        except (TidemendError, OSError) as error:
-            return DriverFiles(source, problem=str(error))
-
-    @property
-    def origin(self) -> str:
-        return self.source.model_dump_json(exclude_unset=True)
-
-    def read(self, station: StationSettings) -> DriverReadings:
-        if self.problem:
-            raise TidemendError(self.problem)
-        parts = []
-        for path, (_, sha256) in zip(self.paths, self.hashes, strict=True):
-            file = read_file(path)
-            if file.digest != sha256:
-                raise ChangedMeanwhile(f"{file.name} changed during the run. Run again")
-            parts += self._read_one(file, station)
-        return merged(parts)
-
-    def _read_one(self, file: InputFile, station: StationSettings) -> list[DriverReadings]:
-        from tidemend.sources.drivers.era5 import read_era5
-
-        if isinstance(self.source, TableDriver):
-            return [read_driver_table(file, self.source)]
-        if station.latitude is None or station.longitude is None:
-            raise TidemendError("ERA5 is read at the station's position: set its `longitude` (--longitude)")
-        return read_era5(file, station.latitude, station.longitude)
+    if isinstance(driver, TableDriver):
+        return [read_driver_table(file, driver)]
+    if station.latitude is None or station.longitude is None:
+        raise TidemendError("ERA5 is read at the station's position: set its `longitude` (--longitude)")
+    return read_era5(file, station.latitude, station.longitude)
 
 
 def merged(parts: Sequence[DriverReadings]) -> DriverReadings:

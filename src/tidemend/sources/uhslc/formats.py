@@ -36,9 +36,13 @@ def read_parts(file: InputFile) -> list[Part]:
 
 
 def read_uhslc(files: Iterable[InputFile]) -> list[Readings]:
-    """A series for each version and tier among the files: the latest version first, and fast delivery last."""
+    return series_of(part for file in files for part in read_parts(file))
+
+
+def series_of(all_parts: Iterable[Part]) -> list[Readings]:
+    """A series for each version and tier: the latest version first, and fast delivery last."""
     groups: dict[tuple[Version | None, Quality], list[Part]] = {}
-    for part in (part for file in files for part in read_parts(file)):
+    for part in all_parts:
         groups.setdefault((part.version, part.tier), []).append(part)
     versions = {version for version, _ in groups if version}
     if len({version.station for version in versions}) > 1:

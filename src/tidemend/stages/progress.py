@@ -1,4 +1,4 @@
-"""How a flow tells whoever started it in this process how it is getting on."""
+"""How a run tells whoever started it in this process how it is getting on."""
 
 from collections.abc import Callable
 from contextvars import ContextVar

@@ -1,8 +1,7 @@
-"""The Dask cluster of a flow run. It starts when the first task needs it."""
+"""The executor of a flow run: each stage is a Prefect task on Dask. The cluster starts when the first one needs it."""
 
 import asyncio
 import logging
-import os
 import threading
 import time
 import warnings
@@ -14,15 +13,14 @@ from typing import Any, Generic, TypeVar
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker
-from prefect import Task
+from prefect import Task, get_run_logger, task
+from prefect.cache_policies import NO_CACHE
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
-from prefect.utilities.callables import get_call_parameters
+from prefect.utilities.annotations import quote
 from prefect_dask import DaskTaskRunner
 
 from tidemend.errors import ClusterFailed
-from tidemend.runtime.lifetime import SERVE_LOCK
-from tidemend.runtime.warm_start import load_libraries
 
 R = TypeVar("R")
 Part = TypeVar("Part")
@@ -55,10 +53,6 @@ class Remote(Generic[R]):
         self._patiently(check())
         return self
 
-    def part(self, take: Callable[[R], Part]) -> "Remote[Part]":
-        """What `take` makes of it where it lies. That is plain Dask, and costs only milliseconds."""
-        return Remote(self.future.client.submit(take, self.future, pure=False), self._cluster)
-
     def _patiently(self, question: Coroutine[None, None, Part]) -> Part:
         """Await it on the client's loop, while there are workers. Dask itself would wait for ever without any.
 
@@ -77,6 +71,20 @@ class Remote(Generic[R]):
             raise ClusterFailed(f"the Dask cluster has dropped its task ({error})") from error
 
 
+def _task(name: str, label: str) -> Task:
+    """Prefect's cache is off, since its keys fail on arrays. The store's fingerprints decide what is redone."""
+    title = name.strip("_").replace("_", " ")
+    return task(name=title, task_run_name=f"{title} {label}", cache_policy=NO_CACHE, persist_result=False)(_run)
+
+
+def _run(function: Callable[..., R], arguments: list[Any]) -> R:
+    return function(*arguments)
+
+
+def _call(label: str, function: Callable[..., R], /, *arguments: Any) -> R:
+    return _task(function.__name__, label)(function, quote(list(arguments)))
+
+
 def _for_dask(argument: Any) -> Any:
     if isinstance(argument, list):
         return [_for_dask(item) for item in argument]
@@ -84,6 +92,8 @@ def _for_dask(argument: Any) -> Any:
 
 
 class Cluster:
+    call = staticmethod(_call)
+
     def __init__(self, runner: DaskTaskRunner, width: int) -> None:
         self.width = width
         self.client: Client | None = None
@@ -92,16 +102,26 @@ class Cluster:
         self._failure: str | None = None  # every later task fails with it at once
         self._empty_since: float | None = None
 
-    def submit(self, task: Task[..., R], *arguments: Any) -> Remote[R]:
-        """Start a task on a worker. An argument, or an item of a list, may be a Remote in place of its value."""
+    @property
+    def logger(self) -> logging.Logger | logging.LoggerAdapter:
+        return get_run_logger()
+
+    def submit(self, label: str, function: Callable[..., R], *arguments: Any) -> Remote[R]:
+        # The runner's own submit would hash every array to name the task.
+        stage = _task(function.__name__, label)
+        return Remote(self._started().submit(stage, function, _for_dask(list(arguments)), pure=False), self)
+
+    def compute(self, function: Callable[..., R], *arguments: Any) -> Remote[R]:
+        """Plain Dask, which costs only milliseconds."""
+        return Remote(self._started().submit(function, *map(_for_dask, arguments), pure=False), self)
+
+    def _started(self) -> Client:
         with self._lock:
             if not self.client and not self._failure:
                 self._start()
         if self._failure:
             raise ClusterFailed(self._failure)
-        # The runner's own submit would hash every array to name the task.
-        parameters = get_call_parameters(task.fn, tuple(map(_for_dask, arguments)), {})
-        return Remote(self._runner.client.submit(task, parameters=parameters, pure=False), self)
+        return self._runner.client
 
     def require_workers(self) -> None:
         """Raise ClusterFailed if it has had none for too long, or cannot be reached."""
@@ -131,9 +151,6 @@ class Cluster:
                 "Start them with --nthreads 1"
             )
 
-    def run(self, task: Task[..., R], *arguments: Any) -> R:
-        return self.submit(task, *arguments).result()
-
     def abandon(self) -> None:
         """Make every wait for a result fail."""
         self._failure = "the run was stopped"
@@ -142,6 +159,7 @@ class Cluster:
 
 
 async def _flush_records() -> None:
+    """Prefect has no public way to wait for the records that a worker has yet to send."""
     await asyncio.to_thread(EventsWorker.drain_all)
     await asyncio.to_thread(APILogWorker.drain_all)
 
@@ -149,8 +167,6 @@ async def _flush_records() -> None:
 @contextmanager
 def dask_cluster(*, workers: int | None, address: str | None) -> Iterator[Cluster]:
     """Local worker processes have one thread each: with more, seeded results would not repeat."""
-    if SERVE_LOCK in os.environ:  # the other commands have done this while their server started
-        load_libraries(has_own_workers=not address)
     width = workers or min(CPU_COUNT, _MOST_DEFAULT_WORKERS)
     local: dict[str, Any] = {
         "n_workers": width,

@@ -56,7 +56,7 @@ def _listed(feature: dict[str, Any]) -> Listed:
     )
 
 
-def _count_readings(path: Path) -> int:
+def _check_readings(path: Path) -> None:
     file = read_file(path)
     if path.suffix == ".csv" and file.ends_mid_line:
         raise TidemendError("it does not end with a whole line")
@@ -64,17 +64,16 @@ def _count_readings(path: Path) -> int:
     for found in (part.version for part in parts if part.version):
         if asked and (found.station != asked.station or (asked.letter and found.letter != asked.letter)):
             raise TidemendError(f"it holds {found}, and not {asked}")
-    return sum(len(part.rows.lines) for part in parts)
 
 
 @dataclass(frozen=True)
-class Archive:
+class Uhslc:
     url: str
     cache: Cache
 
     @cached_property
     def station_list(self) -> Download:
-        return self.cache.fetch(f"{self.url.rstrip('/')}/data/meta.geojson", lambda path: len(_read_list(path)))
+        return self.cache.fetch(f"{self.url.rstrip('/')}/data/meta.geojson", _read_list)
 
     @cached_property
     def stations(self) -> dict[int, Listed]:
@@ -113,10 +112,10 @@ class Archive:
             f"{self.url.rstrip('/')}/data/{kind}/{stem}.{suffix}" for kind, suffix in (("netcdf", "nc"), ("csv", "csv"))
         )
         try:
-            return self.cache.fetch(netcdf, _count_readings)
+            return self.cache.fetch(netcdf, _check_readings)
         except TidemendError as error:
             if isinstance(error, NotFound) or self.cache.path(csv).exists():
-                return self.cache.fetch(csv, _count_readings)
+                return self.cache.fetch(csv, _check_readings)
             raise
 
 

@@ -1,0 +1,140 @@
+"""Readings and driver values as the archive holds them: rows, in series, by source."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from tidemend.records.arrays import Array
+from tidemend.records.hours import SECONDS_PER_HOUR, iso, to_hours
+from tidemend.records.readings import Quality, Readings
+
+# Part of the store's format; docs/archive.md describes each field.
+ROW = np.dtype(
+    [
+        ("time", "<M8[ms]"),
+        ("value", "<f8"),
+        ("quality", "u1"),
+        ("state", "u1"),
+        ("arrived", "<M8[s]"),
+        ("revised_by", "<f8"),
+    ]
+)
+NO_ROWS = np.zeros(0, ROW)
+Tables = dict[str, Array]  # a source's rows by series, each sorted, and with one row for a time
+Hashes = tuple[tuple[str, str], ...]  # each file's name and SHA-256
+
+
+class State(IntEnum):
+    """What has become of a reading. The values are part of the store's format."""
+
+    IN_FILES = 0
+    LEFT_FILES = 1  # only the archive holds it
+    SUPERSEDED = 2  # it has come again under another time or in another series, or is no longer read as a value
+
+
+class Description(BaseModel, frozen=True):
+    """What a series' files say besides their values. `Readings` explains the fields."""
+
+    name: str
+    datum: str | None = None
+    untied: tuple[tuple[float, float], ...] = ()
+    position: tuple[float, float] | None = None
+    credit: str | None = None
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What a source or a driver gave on one occasion."""
+
+    files: Hashes = ()
+    tables: Tables = field(default_factory=dict)
+    descriptions: dict[str, Description] = field(default_factory=dict)  # by series, in order of precedence
+    problem: str = ""  # why some or all of its files could not be read
+
+
+class Batch(BaseModel):
+    """The rows that one delivery added."""
+
+    tables: dict[str, str]  # for each series, the SHA-256 that names its file
+    files: list[str]  # the names of those that were new or had changed
+    use: Literal["used", "waiting", "unused"] = "used"
+
+
+class ArchivedSource(BaseModel):
+    """A source or a driver in the archive's index. The settings and files are those of the last delivery in use."""
+
+    name: str
+    is_driver: bool
+    standing: Literal["new", "listed", "unlisted"] = "new"  # in the catalog entry that was last accepted
+    origin: str = ""
+    way_of_reading: dict[str, Any] = Field(default_factory=dict)
+    method_version: int = 0  # of the code that read it
+    files: Hashes = ()
+    descriptions: dict[str, Description] = Field(default_factory=dict)  # of the series in use
+    batches: list[Batch] = Field(default_factory=list)
+
+    @property
+    def in_use(self) -> list[Batch]:
+        return [batch for batch in self.batches if batch.use == "used"]
+
+
+def as_rows(hours: Array, values: Array, quality: Array | Quality = Quality.FINAL) -> Array:
+    """Rows for values that arrive now."""
+    rows = np.zeros(len(hours), ROW)
+    rows["time"] = np.round(np.asarray(hours, float) * SECONDS_PER_HOUR * 1000).astype(np.int64)
+    rows["value"] = values
+    rows["quality"] = quality
+    rows["arrived"] = np.datetime64("now")
+    return newest([rows])
+
+
+def as_readings(rows: Array, description: Description | None = None) -> Readings:
+    hours = to_hours(rows["time"])
+    about = vars(description or Description(name=""))
+    return Readings(
+        hours=hours,
+        level=rows["value"].copy(),
+        quality=rows["quality"].copy(),
+        kept_hours=hours[rows["state"] == State.LEFT_FILES],
+        **about,
+    )
+
+
+def newest(tables: Sequence[Array]) -> Array:
+    """For each time, the row of the last table that has one."""
+    rows = np.concatenate([NO_ROWS, *tables])
+    if (np.diff(rows["time"]) > np.timedelta64(0)).all():
+        return rows
+    rows = rows[np.argsort(rows["time"], kind="stable")]
+    is_last = np.r_[rows["time"][1:] != rows["time"][:-1], True]
+    return rows[is_last]
+
+
+def overlaid(*layers: Tables) -> Tables:
+    """For each series and time, the row of the last layer that has one."""
+    names = dict.fromkeys(name for layer in layers for name in layer)
+    return {name: newest([layer[name] for layer in layers if name in layer]) for name in names}
+
+
+def in_use(tables: Tables) -> Tables:
+    """Without the superseded rows, and without the series that have no others."""
+    current = {name: rows[rows["state"] != State.SUPERSEDED] for name, rows in tables.items()}
+    return {name: rows for name, rows in current.items() if len(rows)}
+
+
+def only_archived(tables: Tables) -> Array:
+    """The times of the rows that the files no longer hold."""
+    rows = np.concatenate([NO_ROWS, *tables.values()])
+    return np.unique(rows["time"][rows["state"] == State.LEFT_FILES])
+
+
+def counted(times: Array, what: str = "reading") -> str:
+    """Such as "48 reading(s) from ... to ..."."""
+    first, last = to_hours([times.min(), times.max()])
+    return f"{len(times):,} {what}(s) from {iso(first)} to {iso(last)}"

@@ -1,0 +1,86 @@
+"""The order of a station's stages from harmonize to check. `flows/station.py` puts the store before and after them.
+
+A Dask task costs tenths of a second, so stages that always follow each other are submitted as one.
+"""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from tidemend.fill import training
+from tidemend.fill.lstm.network import TrainedNetwork, TrainingResult
+from tidemend.fill.methods import NetworkPlan
+from tidemend.fill.skill.measuring import Calibrated
+from tidemend.quality.network.witness import Witness
+from tidemend.sources.station import Ingested
+from tidemend.stages import station
+from tidemend.stages.executor import Call, Executor, Pending
+from tidemend.stages.progress import tell
+from tidemend.stages.station import Context, Result, Routed, Validated
+
+T = TypeVar("T")
+
+
+def first_pass(call: Call, ingested: Ingested) -> Validated:
+    """The stages that take each station alone."""
+    harmonized = call(ingested.id, station.harmonize, ingested)
+    return call(ingested.id, station.validate, ingested, harmonized)
+
+
+def second_pass(
+    executor: Executor,
+    label: str,
+    validated: Pending[Validated] | Validated,
+    witnesses: Sequence[Pending[Witness] | Witness],
+    context: Pending[Context] | Context,
+    finish: Callable[[Result], T],
+) -> T:
+    """The stages that draw on the neighbours' first pass. `finish` gets the result where it was computed."""
+    tell(label, "validating against neighbours, and routing gaps", 0.15)
+    routed = executor.submit(label, _validate_and_route, executor.call, validated, list(witnesses), context)
+    retrained = None
+    if executor.compute(Routed.needs_training, routed).result():
+        retrained = train_model(executor, label, executor.submit(label, station.hide_gaps, routed))
+    tell(label, "filling, checking and publishing", 0.9)
+    return executor.submit(label, _fill_and_check, executor.call, routed, retrained, finish).result()
+
+
+def train_model(executor: Executor, label: str, holdout: Pending[training.Holdout]) -> Pending[Calibrated]:
+    """The networks, the trials and the refit may each run on a worker of their own."""
+    at_hand = holdout.result()
+    refitted = executor.submit(label, training.refit, holdout)
+    networks = train_networks(executor, label, training.network_plans(at_hand))
+    tell(label, "calibrating on hidden gaps", 0.8)
+    tried = [executor.submit(label, training.try_out, holdout, networks, trial) for trial in at_hand.trials()]
+    return executor.submit(label, training.calibrate, holdout, networks, tried, refitted).checked()
+
+
+def train_networks(executor: Executor, label: str, plans: Sequence[NetworkPlan]) -> list[TrainedNetwork]:
+    """Those that are planned, and those that follow from them."""
+
+    def start(plan: NetworkPlan) -> Pending[TrainingResult[NetworkPlan]]:
+        hour = "" if plan.hour is None else f", hour {plan.hour:02}"
+        return executor.submit(f"{label} scenario {plan.scenario}{hour}", type(plan).train, plan)
+
+    tell(label, "training LSTMs", 0.2)
+    # Scenario 3 goes first, because its hourly models wait for it.
+    waiting = deque(map(start, sorted(plans, key=lambda plan: -plan.scenario)))
+    networks: list[TrainedNetwork] = []
+    while waiting:
+        share = len(networks) / (len(networks) + len(waiting) + 2)
+        tell(label, f"training LSTMs, {len(waiting)} to go", 0.2 + 0.6 * share)
+        result = waiting.popleft().result()
+        networks += [result.network] if result.network else []
+        waiting += map(start, result.following)
+    return networks
+
+
+def _validate_and_route(call: Call, validated: Validated, witnesses: list[Witness], context: Context) -> Routed:
+    label = validated.ingested.id
+    in_network = call(label, station.validate_in_network, validated, witnesses, context.published)
+    return call(label, station.route, in_network, context)
+
+
+def _fill_and_check(call: Call, routed: Routed, retrained: Calibrated | None, finish: Callable[[Result], T]) -> T:
+    fills = call(routed.ingested.id, station.fill, routed, retrained)
+    return finish(call(routed.ingested.id, station.check, routed, fills))

@@ -1,0 +1,148 @@
+"""The first stage: read what has changed into a station's archive, and judge the catalog's entry against that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tidemend.catalog.entries import Station
+from tidemend.errors import TidemendError
+from tidemend.records.archived import ArchivedSource, Delivery
+from tidemend.sources.delivering import deliver
+from tidemend.sources.gathering import StationInputs
+from tidemend.sources.station import Ingested, with_position
+from tidemend.stages.ingested import from_rows, offsets
+from tidemend.store.archive import Archive, Index
+from tidemend.store.migration import migrated_index
+from tidemend.store.receiving import hold_back, receive
+from tidemend.updates.admission import Terms
+from tidemend.updates.decision import Request
+from tidemend.updates.edits import Edit, another_place, check_edit
+from tidemend.updates.identity import continued
+from tidemend.updates.provenance import METHOD_VERSION
+from tidemend.updates.revisions import bears_out
+
+
+@dataclass(frozen=True)
+class Archived:
+    """A station as its archive held it at one moment. Even with a `problem` it serves its neighbours."""
+
+    archive: Archive
+    station: Station  # the entry that was last accepted, or the catalog's if none ever was
+    sources: Mapping[str, ArchivedSource]  # by the lasting names of that entry
+    problem: str = ""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def has_readings(self) -> bool:
+        return any(self.sources[name].in_use for name in self.station.source_names)
+
+
+def read_archive(archived: Archived) -> Ingested:
+    return from_rows(archived.archive.id, archived.station, _held(archived.archive, archived.sources))
+
+
+def has_nothing_new(index: Index, inputs: StationInputs, request: Request) -> bool:
+    """Whether `ingest` would change nothing."""
+    is_unedited = index.entry == inputs.station.departures()
+    return is_unedited and not any(_must_read(name, index, inputs, request) for name in inputs.files)
+
+
+def ingest(archive: Archive, inputs: StationInputs, request: Request) -> Archived:
+    """Whatever can be read is archived, also if the station is then refused."""
+    with archive.lock():
+        index = migrated_index(archive)
+        station, deliveries = _read(index, inputs, request)
+
+        def has_same_values(name: str, source: ArchivedSource) -> bool:
+            return name not in deliveries or bears_out(archive.held(source).tables, deliveries[name].tables)
+
+        sources = continued(station, index.sources, has_same_values)
+        index.sources += [source for source in sources.values() if not any(source is s for s in index.sources)]
+        problem, warnings = _another_place(index, station, request), list[str]()
+        if problem and not any(has_same_values(name, sources[name]) for name in station.source_names):
+            for name, delivery in deliveries.items():
+                hold_back(archive, sources[name], delivery)
+        else:
+            terms = Terms(is_accepted=request.accept_revision, latitude=station.latitude or 0.0)
+            problem, warnings = _receive_all(archive, index, station, sources, deliveries, terms)
+        archive.commit(index)
+
+        if not problem and index.entry != inputs.station.departures():
+            try:
+                _accept(archive, index, inputs.station, sources, request)
+            except TidemendError as refusal:
+                problem = str(refusal)
+    said = (*inputs.warnings, *warnings)
+    return Archived(archive, index.station or inputs.station, index.listed or sources, problem, said)
+
+
+def _must_read(name: str, index: Index, inputs: StationInputs, request: Request) -> bool:
+    source, feed, found = index.listed.get(name), inputs.station.feeds[name], inputs.files[name]
+    if source is None or found.problem or request.retrain or source.method_version != METHOD_VERSION:
+        return True
+    if feed.origin and (source.origin, source.way_of_reading) != (feed.origin, feed.way_of_reading):
+        return True
+    has_moved = any((index.entry or {}).get(key) != getattr(inputs.station, key) for key in ("latitude", "longitude"))
+    return has_moved or source.files != found.hashes
+
+
+def _read(index: Index, inputs: StationInputs, request: Request) -> tuple[Station, dict[str, Delivery]]:
+    """The station with the position that its sources give, which its drivers need; and what has changed, by name."""
+    station, deliveries = inputs.station, {}
+    for name, feed in inputs.station.feeds.items():
+        if _must_read(name, index, inputs, request):
+            deliveries[name] = deliver(feed, inputs.files[name], station)
+        station = with_position(station, [deliveries.get(name) or index.listed[name]])
+    return station, deliveries
+
+
+def _another_place(index: Index, station: Station, request: Request) -> str:
+    if not index.station or request.accept_revision:
+        return ""
+    return another_place(with_position(index.station, index.listed.values()), station)
+
+
+def _receive_all(
+    archive: Archive,
+    index: Index,
+    station: Station,
+    sources: Mapping[str, ArchivedSource],
+    deliveries: Mapping[str, Delivery],
+    terms: Terms,
+) -> tuple[str, list[str]]:
+    """What stops the station, and the warnings. A driver with archived values does not stop it."""
+    problems, warnings = [], []
+    for name, delivery in deliveries.items():
+        source, problem = sources[name], delivery.problem
+        if delivery.tables or not problem:
+            admission = receive(archive, index, source, station.feeds[name], delivery, terms)
+            problem = f"{name} {admission.refusal}" if admission.refusal else problem
+            warnings += [f"{name} was revised: {admission.revision}"] if admission.revision else []
+        if not source.in_use:
+            problems.append(problem or f"{name} has no `path`, and the archive holds nothing of that name")
+        elif problem and source.is_driver:
+            warnings.append(f"used the archived values of a driver: {problem}")
+        elif problem:
+            problems.append(problem)
+    return "; ".join(problems), warnings
+
+
+def _accept(
+    archive: Archive, index: Index, station: Station, sources: dict[str, ArchivedSource], request: Request
+) -> None:
+    """Take an entry that is new or edited, or raise TidemendError."""
+    if index.station:
+        edit = Edit(
+            archive.id,
+            before=index.station,
+            after=station,
+            new_names={source.name: name for name, source in sources.items() if source.standing == "listed"},
+            held_before=_held(archive, index.listed),
+            held=_held(archive, sources),
+        )
+        check_edit(edit, offsets, is_accepted=request.accept_revision)
+    index.accept(station, sources)
+    archive.commit(index)
+
+
+def _held(archive: Archive, sources: Mapping[str, ArchivedSource]) -> dict[str, Delivery]:
+    return {name: archive.held(source) for name, source in sources.items()}

@@ -1,0 +1,86 @@
+"""Start a station's archive from its versions, which before store format 4 held the only copy of many readings."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from tidemend.catalog.entries import Station
+from tidemend.errors import TidemendError
+from tidemend.harmonize.drivers import as_quantities
+from tidemend.records.archived import ArchivedSource, Delivery, Description, State, as_rows
+from tidemend.records.hours import to_hours
+from tidemend.sources.delivering import series_key
+from tidemend.store.archive import Archive, Index
+from tidemend.store.checksums import Damaged
+from tidemend.store.guides import stored_guides
+from tidemend.store.reading import load_group, load_upgraded, read_attributes
+from tidemend.store.receiving import receive
+from tidemend.store.versions import Entry
+from tidemend.updates.admission import Terms
+from tidemend.updates.provenance import Provenance
+
+
+def migrated_index(archive: Archive) -> Index:
+    """The archive's index. If it is empty, it is first made from the versions. The caller holds the archive's lock.
+
+    The versions are only read, and the index is committed last. So an interrupted migration simply starts again.
+    """
+    index, entry = archive.index(), Entry(archive.store, "stations", archive.id)
+    if index.sources or not entry.versions():
+        return index
+    # Versions after the current one were undone by a restore, and may hold later readings.
+    current = entry.current_version() or entry.versions()[-1]
+    for version in [version for version in entry.versions() if version >= current] or entry.versions()[-1:]:
+        try:
+            _bring_in(archive, index, entry.path(version))
+        except Damaged as damage:
+            raise TidemendError(
+                f"{damage.version} is damaged ({damage.fault}), and it may hold readings that the files no longer do. "
+                "Copy it back from a backup; or delete it, and the archive starts from the other versions"
+            ) from damage
+    archive.commit(index)
+    return index
+
+
+def _bring_in(archive: Archive, index: Index, path: Path) -> None:
+    about = read_attributes(path)
+    station = Station.model_validate(Provenance.of(about).settings[archive.id])
+    sources = {source.name: source for source in index.sources}
+    for name, delivery in (_readings(path, station) | _drivers(path)).items():
+        if name not in sources:
+            sources[name] = ArchivedSource(name=name, is_driver=name not in station.source_names)
+            index.sources.append(sources[name])
+        receive(archive, index, sources[name], station.feeds[name], delivery, Terms(latitude=about["latitude"]))
+        sources[name].method_version = 0  # so that its files are read
+        if sources[name].is_driver:  # what the files still hold will take the place of these hourly values
+            sources[name].way_of_reading = {}
+    if not index.entry:
+        index.accept(station.completed(position=(about["latitude"], about.get("longitude"))), sources)
+
+
+def _readings(path: Path, station: Station) -> dict[str, Delivery]:
+    group = load_upgraded(path, "readings")
+    deliveries: dict[str, Delivery] = defaultdict(Delivery)
+    for number, about in enumerate(json.loads(group.attrs["sources"]), 1):
+        own = group.isel(reading=group["source"].values == number)
+        rows = as_rows(to_hours(own["reading_time"].values), own["level"].values, own["quality"].values)
+        rows["state"][np.isin(rows["time"], own["reading_time"].values[own["kept"].values])] = State.LEFT_FILES
+        delivery = deliveries[station.source_names[about["place"] - 1]]
+        delivery.tables[series_key(about["name"])] = rows
+        delivery.descriptions[series_key(about["name"])] = Description(**about)
+    return deliveries
+
+
+def _drivers(path: Path) -> dict[str, Delivery]:
+    """A version holds their values on the station's hours."""
+    first_hour = int(to_hours(load_group(path)["time"].values[0]))
+    deliveries: dict[str, Delivery] = defaultdict(Delivery)
+    for guide in stored_guides(load_upgraded(path, "guides"), first_hour):
+        known = np.flatnonzero(np.isfinite(guide.values))
+        if guide.origin and len(known):
+            for quantity, values in as_quantities(guide).items():
+                deliveries[guide.origin].tables[quantity] = as_rows(first_hour + known, values[known])
+                deliveries[guide.origin].descriptions[quantity] = Description(name=guide.origin)
+    return deliveries

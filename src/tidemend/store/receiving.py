@@ -1,0 +1,83 @@
+"""Add one delivery to its source in the archive: for use, or to wait. The caller commits the index."""
+
+from dataclasses import replace
+
+from tidemend.catalog.entries import Feed
+from tidemend.records.archived import ArchivedSource, Delivery, State, Tables, in_use, overlaid
+from tidemend.store.archive import Archive, Index
+from tidemend.updates.admission import Admission, Terms, admit, differing
+from tidemend.updates.provenance import METHOD_VERSION
+from tidemend.updates.revisions import bears_out
+
+
+def receive(
+    archive: Archive, index: Index, source: ArchivedSource, feed: Feed, delivery: Delivery, terms: Terms
+) -> Admission:
+    # While it was in doubt which source these files continue, their readings were archived under their path.
+    strays = [other for other in index.sources if other.standing == "new" and other.origin == feed.origin]
+    strays = strays if feed.name == source.name and source.standing != "new" else []
+    delivery = replace(delivery, tables=_after(overlaid(*map(archive.newest, strays)), delivery.tables))
+    admission = _judge(archive, source, feed, delivery, terms)
+    if admission.refusal:
+        hold_back(archive, source, delivery)
+        return admission
+
+    for stray in strays:
+        source.batches += [batch.model_copy(update={"use": "unused"}) for batch in stray.batches]
+        index.sources.remove(stray)
+    _stop_waiting(source)
+    if admission.rows:
+        source.batches.append(archive.write(admission.rows, _changed_files(source, delivery)))
+    if source.is_driver and feed.origin and source.way_of_reading != feed.way_of_reading:
+        source.descriptions = {}  # a column that is no longer named is no longer used
+    earlier = {series: each for series, each in source.descriptions.items() if series not in delivery.descriptions}
+    source.descriptions = delivery.descriptions | earlier
+    source.files, source.method_version = delivery.files, METHOD_VERSION
+    if feed.origin:
+        source.origin, source.way_of_reading = feed.origin, feed.way_of_reading
+    return admission
+
+
+def hold_back(archive: Archive, source: ArchivedSource, delivery: Delivery) -> None:
+    """Earlier deliveries go on waiting with it only if it bears them out."""
+    if not bears_out(archive.newest(source, "waiting"), delivery.tables):
+        _stop_waiting(source)
+    if rows := differing(archive.newest(source, "waiting"), delivery.tables):
+        batch = archive.write(rows, _changed_files(source, delivery))
+        source.batches.append(batch.model_copy(update={"use": "waiting"}))
+
+
+def _judge(archive: Archive, source: ArchivedSource, feed: Feed, delivery: Delivery, terms: Terms) -> Admission:
+    """One that continues the waiting deliveries is judged with them, since a rolling file soon hides the fault."""
+    digests_then, digests_now = (sorted(digest for _, digest in each.files) for each in (source, delivery))
+    terms = replace(
+        terms,
+        is_driver=source.is_driver,
+        has_same_files=bool(digests_now) and digests_now == digests_then,
+        has_new_settings=bool(feed.origin) and source.way_of_reading != feed.way_of_reading,
+    )
+    archived, waiting = archive.newest(source), archive.newest(source, "waiting")
+    alone = admit(archived, delivery.tables, terms)
+    if not bears_out(waiting, delivery.tables):
+        return alone
+    if not alone.refusal and not alone.revision and bears_out(in_use(archived), delivery.tables):
+        return alone
+    return admit(archived, _after(waiting, delivery.tables), terms)
+
+
+def _after(earlier: Tables, tables: Tables) -> Tables:
+    """Two deliveries as one."""
+    earlier = in_use(earlier)
+    for rows in earlier.values():
+        rows["state"] = State.LEFT_FILES
+    return overlaid(earlier, tables)
+
+
+def _stop_waiting(source: ArchivedSource) -> None:
+    for batch in source.batches:
+        if batch.use == "waiting":
+            batch.use = "unused"
+
+
+def _changed_files(source: ArchivedSource, delivery: Delivery) -> list[str]:
+    return sorted(name for name, _ in set(delivery.files) - set(source.files))

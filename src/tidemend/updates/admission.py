@@ -1,0 +1,149 @@
+"""Which rows a delivery adds to the archive. No row is ever changed: a later one for the same time takes its place.
+
+| The files                            | The reading                                                |
+|--------------------------------------|------------------------------------------------------------|
+| no longer hold a reading             | stays in use                                               |
+| have withdrawn a provisional reading | stays, as bad                                              |
+| give it under another time or tier   | is superseded                                              |
+| give another value                   | takes that value, and `revised_by` counts the change       |
+| contradict the archive               | stays as it is, and the delivery waits for a person's word |
+
+If the catalog has changed how the files are read, they may contradict the archive, unless older readings would then
+stand beside them that cannot be read again.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tidemend.records.archived import NO_ROWS, State, Tables, as_readings, in_use, only_archived, overlaid
+from tidemend.records.arrays import Array
+from tidemend.records.hours import HOURS_PER_DAY, to_hours
+from tidemend.records.readings import Quality
+from tidemend.records.spans import nearest_index
+from tidemend.updates.revisions import Contradiction, contradiction, driver_contradiction
+
+_LEAST_DISTINCT_VALUES = 6  # for a run of them to be known again under other stamps
+_BESIDE_HOURS = 1
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How a delivery comes."""
+
+    is_driver: bool = False
+    has_same_files: bool = False  # as the last one that was used
+    has_new_settings: bool = False
+    is_accepted: bool = False  # with --accept-revision
+    latitude: float = 0.0
+
+
+@dataclass(frozen=True)
+class Admission:
+    rows: Tables  # to add
+    refusal: str = ""  # why the delivery must wait instead. It follows the source's name in a sentence
+    revision: str = ""  # how it contradicts the archive, if it is taken all the same
+
+
+def admit(archived: Tables, fresh: Tables, terms: Terms) -> Admission:
+    """Judge the `fresh` rows of a source against the newest `archived` row of each time."""
+    current = in_use(archived)
+    found = _contradiction(current, fresh, terms)
+    absent = {
+        series: _absent(rows, fresh.get(series, NO_ROWS), fresh, found, terms) for series, rows in current.items()
+    }
+    if found and not terms.is_accepted:
+        stranded = len(only_archived(absent))
+        may_differ = terms.is_driver or terms.has_new_settings or terms.has_same_files
+        if stranded or not may_differ:
+            return Admission({}, _refusal(found, stranded * terms.has_new_settings))
+    if found and terms.is_driver:  # values in other units cannot stand beside these
+        for rows in absent.values():
+            rows["state"] = State.SUPERSEDED
+    is_meant = bool(found) or terms.has_same_files
+    added = differing(archived, overlaid(absent, fresh), is_meant=is_meant)
+    return Admission(added, revision=found.text if found else "")
+
+
+def differing(archived: Tables, fresh: Tables, *, is_meant: bool = True) -> Tables:
+    """The `fresh` rows that say something new. Unless it `is_meant`, a change of a final value adds to `revised_by`."""
+    tables = {series: _differing(archived.get(series, NO_ROWS), rows, is_meant) for series, rows in fresh.items()}
+    return {series: rows for series, rows in tables.items() if len(rows)}
+
+
+def _differing(archived: Array, fresh: Array, is_meant: bool) -> Array:
+    if not len(archived):
+        return fresh
+    before = archived[np.searchsorted(archived["time"], fresh["time"]).clip(max=len(archived) - 1)]
+    is_known = before["time"] == fresh["time"]
+    has_same_value = is_known & (before["value"] == fresh["value"])
+    rows = fresh.copy()
+    rows["arrived"] = np.where(has_same_value, before["arrived"], fresh["arrived"])
+    was_final = is_known & (before["quality"] == Quality.FINAL) & (before["state"] != State.SUPERSEDED)
+    is_counted = was_final & (has_same_value | (not is_meant))
+    rows["revised_by"] = is_counted * (before["revised_by"] + fresh["value"] - before["value"])
+    return rows[~has_same_value | (before["quality"] != fresh["quality"]) | (before["state"] != fresh["state"])]
+
+
+def _contradiction(current: Tables, fresh: Tables, terms: Terms) -> Contradiction | None:
+    for series in (series for series in fresh if series in current):
+        if terms.is_driver:
+            found = driver_contradiction(series, current[series], fresh[series])
+        else:
+            found = contradiction(as_readings(current[series]), as_readings(fresh[series]), latitude=terms.latitude)
+        if found:
+            return found
+    return None
+
+
+def _absent(old: Array, new: Array, fresh: Tables, found: Contradiction | None, terms: Terms) -> Array:
+    """The `old` rows of a series that the `new` ones lack, with the state that they now have."""
+    rows = old[~np.isin(old["time"], new["time"])]
+    was_in_files = rows["state"] == State.IN_FILES
+    rows["state"] = State.LEFT_FILES
+    if not fresh or not len(rows):
+        return rows
+    delivered = np.unique(np.concatenate([each["time"] for each in fresh.values()]))
+    is_within = (rows["time"] >= delivered[0]) & (rows["time"] <= delivered[-1])
+    is_provisional = rows["quality"] == Quality.PROVISIONAL
+    is_superseded = is_provisional & np.isin(rows["time"], delivered)
+    if terms.has_same_files:
+        is_superseded |= was_in_files
+    elif terms.has_new_settings:
+        is_superseded |= was_in_files & (is_within if len(new) else not terms.is_driver)
+    if found and not terms.is_driver:
+        hours, new_hours = to_hours(rows["time"]) + found.lag_hours, to_hours(delivered)
+        is_superseded |= np.abs(new_hours[nearest_index(new_hours, hours)] - hours) < _BESIDE_HOURS
+    is_superseded |= _is_stamped_anew(rows, was_in_files, old, new)
+    rows["state"][is_superseded] = State.SUPERSEDED
+    rows["quality"][is_provisional & is_within & ~is_superseded] = Quality.BAD  # it failed the provider's own checks
+    return rows
+
+
+def _is_stamped_anew(absent: Array, has_just_left: Array, old: Array, new: Array) -> Array:
+    """Which `absent` rows stood apart from all others, and have come again in the same order at other times."""
+    is_found = np.zeros(len(absent), bool)
+    if not has_just_left.any():
+        return is_found
+    hours = to_hours(np.union1d(old["time"], new["time"]))
+    island_starts = hours[np.diff(hours, prepend=-np.inf) > HOURS_PER_DAY]
+    islands = np.searchsorted(island_starts, to_hours(absent["time"]), side="right")
+    still_held = np.searchsorted(island_starts, to_hours(new["time"]), side="right")
+    arrivals = new["value"][~np.isin(new["time"], old["time"])]
+    for island in np.setdiff1d(islands[has_just_left], still_held):
+        values = absent["value"][islands == island]
+        has_come_again = values.tobytes() in arrivals.tobytes()
+        is_found[islands == island] = has_come_again and len(np.unique(values)) >= _LEAST_DISTINCT_VALUES
+    return is_found
+
+
+def _refusal(found: Contradiction, stranded: int) -> str:
+    if stranded:
+        return (
+            f"is now read otherwise: {found.text}. But {stranded:,} older readings are only in the archive, and cannot "
+            "be read again. Undo the change and use a correction, or run this station with --accept-revision"
+        )
+    return (
+        f"contradicts what is archived: {found.text}. Its files are archived too, but wait unused. "
+        "Put the right file back, or if this is meant, run this station with --accept-revision"
+    )
