@@ -63,7 +63,8 @@ def evaluation(
         ThreadPoolExecutor(len(variants)) as threads,  # the cluster goes first, so that an error ends their waits
         dask_cluster(workers=workers, address=dask_address) as cluster,
     ):
-        record, _ = guided_record(Run(listed, Path(catalog).absolute().parent, root, cluster), station)
+        run = Run(listed, Path(catalog).absolute().parent, root, cluster)
+        record, _ = guided_record(run, station)
         turns = [
             threads.submit(copy_context().run, _score, cluster, name, record, settings, design)
             for name, settings in variants.items()

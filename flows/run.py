@@ -2,7 +2,6 @@
 
 import threading
 import uuid
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,13 +34,16 @@ class Handled:
 class Run:
     def __init__(self, catalog: Catalog, base: Path, store: Path, executor: Executor) -> None:
         """The catalog's paths are relative to `base`."""
-        self.catalog, self.base, self.store, self.executor = catalog, base, store, executor
+        self.catalog = catalog
+        self.base = base
+        self.store = store
+        self.executor = executor
         self.uhslc = Uhslc(catalog.uhslc_url, Cache(store / "cache"))
         self.map = StationMap(catalog, self.uhslc)
         self.requests: dict[str, Request] = {}  # of the stations that are still to have their turn
         self.backfill: str | None = None  # its token, if the run is one
         self._id = uuid.uuid4().hex
-        self._locks: dict[str, threading.RLock] = defaultdict(threading.RLock)
+        self._locks = {name: threading.RLock() for name in catalog.stations}
         self._archived: dict[str, Archived] = {}
         self._validated: dict[str, Pending[Validated]] = {}  # kept until the station's own turn is over
         self._witnesses: dict[str, Pending[Witness]] = {}

@@ -102,9 +102,12 @@ def _going_on_without(neighbour: str, warnings: list[str]) -> Iterator[None]:
 def _provenance(own: Archived, neighbours: Iterable[Archived]) -> Provenance:
     inputs, settings, archives = {}, {}, {}
     for each in (own, *neighbours):
-        name, left_out = each.archive.id, _NO_PART_IN_A_VERSION if each is own else _NO_PART_IN_OBSERVATIONS
-        sources = [each.sources[feed] for feed in (each.station.feeds if each is own else each.station.source_names)]
+        name = each.archive.id
+        left_out = _NO_PART_IN_A_VERSION if each is own else _NO_PART_IN_OBSERVATIONS
+        feeds = each.station.feeds if each is own else each.station.source_names
+        sources = [each.sources[feed] for feed in feeds]
         inputs[name] = [file for source in sources for file in source.files]
-        settings[name] = {key: value for key, value in each.station.departures().items() if key not in left_out}
+        entry = each.station.departures()
+        settings[name] = {key: entry[key] for key in entry if key not in left_out}
         archives[name] = fingerprint([[batch.tables for batch in source.in_use] for source in sources])
     return Provenance(inputs=inputs, settings=settings, archives=archives)

@@ -15,7 +15,6 @@ from tidemend.disk import require_links, require_room
 from tidemend.errors import TidemendError
 from tidemend.flows.run import Handled, Run
 from tidemend.flows.station import process_station
-from tidemend.flows.wave_run import process_wave_run
 from tidemend.records.text import printable
 from tidemend.report.pages import write_index
 from tidemend.sources.download import Cache
@@ -107,6 +106,8 @@ def _take_turn(run: Run, entry: Entry, request: Request) -> Handled:
     tell(entry.id, "waiting for another run", 0)
     with entry.lock("run"):
         if entry.kind == "waves":
+            from tidemend.flows.wave_run import process_wave_run  # it loads torch
+
             return process_wave_run(run, entry, request)
         try:
             return process_station(run, entry)

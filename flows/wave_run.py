@@ -8,7 +8,6 @@ import xarray as xr
 from tidemend.flows.run import Handled, Run
 from tidemend.report.pages import report
 from tidemend.sources.tank.wave_run import wave_files
-from tidemend.stages.executor import Pending
 from tidemend.stages.progress import tell
 from tidemend.stages.waves import ValidatedSea, ingest_and_validate, wave_provenance
 from tidemend.store.publishing import Current, Job
@@ -35,9 +34,8 @@ def process_wave_run(run: Run, entry: Entry, request: Request) -> Handled:
     windows = run.executor.compute(attrgetter("windows"), sea)
 
     linear = submit(entry.id, selection.fit_linear, windows)
-    networks: dict[str, Pending] = {
-        name: submit(f"{entry.id} {name}", train, name, windows) for name in settings.models if name != "gaussian"
-    }
+    names: list[str] = [name for name in settings.models if name != "gaussian"]
+    networks = {name: submit(f"{entry.id} {name}", train, name, windows) for name in names}
     base = submit(entry.id, selection.add_correction, linear, windows)
     noise = run.executor.compute(attrgetter("noise"), linear)
     refitted = submit(entry.id, selection.refit, windows, noise)  # only served, never studied

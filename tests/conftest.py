@@ -77,13 +77,17 @@ def empty_database(tmp_path_factory):
 def api(tmp_path_factory, empty_database):
     """A real Prefect server. Nothing may import Prefect before this has set its address."""
     assert "prefect" not in sys.modules
-    with prefect_server(tmp_path_factory.mktemp("server") / "store") as server:
+    with (
+        pytest.MonkeyPatch.context() as monkeypatch,
+        prefect_server(tmp_path_factory.mktemp("server") / "store") as server,
+    ):
         with (
             closing(sqlite3.connect(server.log.with_name("prefect.db"))) as live,
             closing(sqlite3.connect(empty_database)) as copy,
         ):
             live.backup(copy)
         yield server.url
+        monkeypatch.setattr("tidemend.runtime.server._drain", lambda: None)  # killed runs' tasks never end
 
 
 @pytest.fixture

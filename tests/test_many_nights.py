@@ -91,6 +91,7 @@ class History:
         self.in_files = {}  # by sensor: the hours and the values that its file gives
         self.ever_read = {sensor: set() for sensor in self.truth}  # pairs of hour and value
         self.owed = {sensor: np.full(len(truth), np.nan) for sensor in self.truth}  # what must be in use
+        self.first_read = np.full(len(truth), np.nan)  # of the radar
         self.fill, self.has_cause = None, True  # the old gap's, and whether it may change
         self.pinned, self.is_damaged = {}, False
 
@@ -243,6 +244,7 @@ class History:
             is_in_doubt = ended.result == "failed" and (sensor == "air" or "no longer lists" in ended.message)
             if (is_sound or sensor != "radar") and not is_in_doubt:
                 self.owed[sensor][hours - self.hours[0]] = values
+        self.first_read = np.where(np.isnan(self.first_read), self.owed["radar"], self.first_read)
         if ended.result == "published":
             self.is_damaged = False
             self.check_version(executor.results[check, "port"])
@@ -303,7 +305,7 @@ class History:
         pressure = self.entry.open("guides")["driver_value"].sel(driver="pressure").values
         is_owed = np.isfinite(self.owed["air"][at])
         np.testing.assert_allclose(pressure[is_owed], self.owed["air"][at][is_owed], rtol=1e-6)
-        is_revised = (np.abs(self.owed["radar"] - self.truth["radar"]) > 0.01).any()
+        is_revised = (np.abs(self.owed["radar"] - self.first_read) > 0.01).any()
         assert any(finding.kind == "revision" and finding.is_open for finding in result.findings) == is_revised
 
         fill = hourly["filled"].values[OLD_GAP]

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import tarfile
@@ -30,6 +31,19 @@ def test_the_command_starts_without_the_heavy_libraries():
     assert not {"prefect", "torch", "darts", "great_expectations", "utide", "distributed"} & set(loaded)
 
 
+AS_ON_WINDOWS = """
+import signal, sys
+
+sys.modules["resource"] = None
+del signal.setitimer, signal.SIGPROF
+import tidemend.sources.workbook, tidemend.stages.in_memory
+"""
+
+
+def test_the_python_functions_import_without_what_windows_lacks():
+    subprocess.run([sys.executable, "-c", AS_ON_WINDOWS], check=True)
+
+
 ENTRY_POINTS = """
 import yaml
 from prefect.flows import load_flow_from_entrypoint
@@ -41,7 +55,7 @@ for deployment in yaml.safe_load(open("prefect.yaml"))["deployments"]:
 
 
 @pytest.mark.slow
-def test_prefect_yaml_names_real_flows_and_parameters(plain_environment, tmp_path):
-    environment = plain_environment | {"PREFECT_HOME": str(tmp_path), "DO_NOT_TRACK": "1"}
+def test_prefect_yaml_names_real_flows_and_parameters(tmp_path):
+    environment = os.environ | {"PREFECT_HOME": str(tmp_path), "DO_NOT_TRACK": "1"}
     printed = subprocess.check_output([sys.executable, "-c", ENTRY_POINTS], cwd=ROOT, env=environment, text=True)
     assert printed.split() == ["nightly", "backfill", "on-demand", "evaluation"]

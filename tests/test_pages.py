@@ -140,3 +140,12 @@ def test_two_findings_corrections_paste_into_the_catalog_and_settle_them(tmp_pat
     result = night(tmp_path)
     assert not [finding for finding in result.findings if finding.is_open]
     assert sorted(each.kind for each in result.ingested.station.corrections) == ["accept", "offset", "reject"]
+
+
+def test_a_fill_whose_network_has_no_weight_is_not_shown_as_a_networks(store, page):
+    entry = Entry(store, "stations", "port")
+    gaps = entry.open("gaps").to_dataframe()
+    assert set(gaps["route"]) > {"scenario_1"} and not gaps["lstm_weight"].any()
+    open_report(page, entry, "Port")
+    rows = page.locator("tr:has(a[data-gap]) td:nth-child(3)").all_inner_texts()
+    assert {row.partition(",")[0] for row in rows} == {"interpolation", "Gaussian estimate"}

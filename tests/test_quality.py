@@ -194,3 +194,10 @@ def test_censoring_can_be_dismissed_by_name_or_by_its_span():
     for entry in (censored.dismissal, {"kind": "accept", "start": censored.start, "end": censored.end}):
         result = checked(series, corrections=[entry])
         assert (result.biases, result.record.censored, found(result, "censored")) == (Bias.NONE, False, [])
+
+
+def test_writing_out_the_default_threshold_of_steps_changes_nothing():
+    series = readings(HOURS, LEVEL + 0.06 * (HOURS[len(HOURS) // 2] <= HOURS))
+    plain, written_out = checked(series), checked(series, checks={"step": 0.04})
+    assert (written_out.scopes, written_out.findings) == (plain.scopes, plain.findings)
+    assert checked(series, checks={"step": 0.3}).scopes != plain.scopes

@@ -33,6 +33,9 @@ pytestmark = pytest.mark.slow
 HOURS, TRUTH = record(200)
 LEVEL = with_gaps(TRUTH, (1000, 48))
 PASSWORD = ("keeper", "low water")
+TEAMS_PROFILE = (
+    'active = "team"\n[profiles.team]\nPREFECT_API_DATABASE_CONNECTION_URL = "sqlite+aiosqlite:///{}/team.db"'
+)
 
 
 @contextmanager
@@ -103,7 +106,9 @@ def test_its_pages_start_a_backfill_on_a_busy_database_and_other_sites_nothing(t
 
 def test_with_a_password_through_a_failure_an_overlap_and_two_deaths(tmp_path, plain_environment):
     write_catalog(tmp_path, stations={"endless": station_entry(tmp_path / "port.csv", HOURS, LEVEL, fill=ENDLESS)})
-    environment = plain_environment | {"PREFECT_SERVER_API_AUTH_STRING": ":".join(PASSWORD)}
+    (tmp_path / "prefect.toml").write_text(f'server.api.auth_string = "{":".join(PASSWORD)}"')
+    (tmp_path / "profiles.toml").write_text(TEAMS_PROFILE.format(tmp_path))
+    environment = plain_environment | {"PREFECT_PROFILES_PATH": str(tmp_path / "profiles.toml")}
 
     def post(path, **body):
         return posted(f"{origin}/api/{path}", PASSWORD, **body)
@@ -115,6 +120,7 @@ def test_with_a_password_through_a_failure_an_overlap_and_two_deaths(tmp_path, p
         return [run["state_type"] for run in post("flow_runs/filter", flow_runs={"id": {"any_": [run_id]}})]
 
     with served(tmp_path, environment, PASSWORD) as (process, origin, deployments):
+        assert not (tmp_path / "team.db").exists()
         assert httpx.post(f"{origin}/api/deployments/filter").status_code == 401
         (tmp_path / "store" / "reports" / "index.html").write_text("the network")
         answers = [httpx.get(f"{origin}/reports/", auth=auth).status_code for auth in (None, ("keeper", "?"), PASSWORD)]
@@ -138,7 +144,10 @@ def test_with_a_password_through_a_failure_an_overlap_and_two_deaths(tmp_path, p
         process.kill()
         wait_for(lambda: have_ended(descendants), 60)
 
+    environment = plain_environment | {"PREFECT_SERVER_API_AUTH_STRING": ":".join(PASSWORD)}
+    (tmp_path / "prefect.toml").unlink()
     with served(tmp_path, environment, PASSWORD) as (process, origin, deployments):
+        assert httpx.get(f"{origin}/reports/").status_code == 401
         wait_for(lambda: state_of(first) == ["CRASHED"], 30)
         server_of(process).kill()
         output = process.communicate(timeout=60)[0]

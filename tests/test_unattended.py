@@ -189,6 +189,13 @@ def test_a_proxy_of_an_unknown_kind_is_named(monkeypatch):
         environment.check_proxies()
 
 
+def test_a_password_is_found_wherever_prefect_looks(tmp_path, monkeypatch):
+    (tmp_path / ".env").write_text("PREFECT_SERVER_API_AUTH_STRING=keeper:neap")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path))
+    assert environment.configured()[1] == "keeper:neap"
+
+
 def test_prefects_database_stays_off_a_networks_disk(tmp_path, monkeypatch):
     mount = namedtuple("mount", "mountpoint fstype")
     monkeypatch.setattr(

@@ -20,7 +20,6 @@ from tidemend.records.hours import iso, to_times
 from tidemend.records.readings import STOOD_BY
 from tidemend.records.text import printable
 from tidemend.store.versions import Entry
-from tidemend.updates.provenance import Provenance
 
 if TYPE_CHECKING:
     from tidemend.records.readings import Readings
@@ -104,13 +103,17 @@ def _print_rows(series: list["Readings"]) -> None:
 def _refuse_other_files(entry: Entry, paths: list[Path]) -> None:
     """An id that was made from a file's name may be another gauge's. It is the same one if they share a file."""
     from tidemend.sources.files import digest
+    from tidemend.store.archive import Archive
+    from tidemend.store.migration import migrated_index
 
-    if not (attributes := entry.attributes()):
+    archive = Archive(entry.store, entry.id)
+    with archive.lock():
+        index = migrated_index(archive)
+    if not index.station:
         return
-    published = Provenance.of(attributes)
-    before = [path for source in published.settings[entry.id]["sources"] for path in source.get("path", ())]
+    before = [path for source in index.station.sources for path in source.path]
     shares_a_path = {Path(path).resolve() for path in before} & {path.resolve() for path in paths}
-    shares_content = {sha256 for _, sha256 in published.inputs[entry.id]} & set(map(digest, paths))
+    shares_content = {sha256 for source in index.sources for _, sha256 in source.files} & set(map(digest, paths))
     if not shares_a_path and not shares_content:
         raise TidemendError(
             f"{entry.store} already holds a station {entry.id}, made from {before[0] if before else 'other files'}. "

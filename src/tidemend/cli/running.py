@@ -37,6 +37,6 @@ def running(store: Path, dask_address: str | None) -> Iterator[None]:
 def in_this_process() -> Iterator[None]:
     """For stages that run inline. As on a worker they get one thread, since the order of sums depends on the number."""
     with progress_bars("starting"), stops_on_signals():
-        import_for_good(["tidemend.flows.turns"])
+        import_for_good(["tidemend.flows.turns", "tidemend.quality.gate", "tidemend.report.station"])
         with threadpool_limits(1):
             yield

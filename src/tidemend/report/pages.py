@@ -7,8 +7,6 @@ from tidemend.catalog.entries import USUAL_INDENT
 from tidemend.disk import write_atomically
 from tidemend.report.network import network_page
 from tidemend.report.rendering import render
-from tidemend.report.station import station_page
-from tidemend.report.wave_run import wave_page
 from tidemend.store.versions import Entry
 
 
@@ -26,6 +24,10 @@ def is_drawn(entry: Entry, indent: int) -> bool:
 
 def report(entry: Entry, indent: int = USUAL_INDENT) -> None:
     """Draw the current version's page. Its corrections fit a catalog with that `indent` before a station's keys."""
+    # Only where pages are drawn is matplotlib loaded.
+    from tidemend.report.station import station_page
+    from tidemend.report.wave_run import wave_page
+
     template, gather = ("station.html", station_page) if entry.kind == "stations" else ("waves.html", wave_page)
     content = gather(entry.path())
     page = render(template, content | {"indent": indent})

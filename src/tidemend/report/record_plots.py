@@ -43,7 +43,7 @@ def close_ups(hourly: pd.DataFrame, gaps: pd.DataFrame) -> str | None:
         ax.plot(levels["observed"], color=OBSERVED, marker=marker, label="observed")
         ax.plot(levels["fill"], color=FILLED, marker=marker, label="reconstructed")
         ax.set(
-            title=f"{gap.hours:,} h from {gap.start:%Y-%m-%d %H:%M}, {gap.route.replace('_', ' ')}",
+            title=f"{gap.hours:,} h from {gap.start:%Y-%m-%d %H:%M}, {gap.filled_by}",
             ylabel="level less tide (m)" if detided else "level (m)",
         )
     canvas.legend(*axes[0, 0].get_legend_handles_labels(), loc="upper right", ncols=3)

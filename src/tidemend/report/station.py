@@ -53,10 +53,19 @@ def _guides(path: Path) -> dict[str, list[str]]:
     return {"used": used, "unused": [name for name in offered if name not in used]}
 
 
+def _filled_by(gaps: pd.DataFrame) -> pd.Series:
+    """A route only offers a gap to a network, which has no part in the fill unless it has a weight."""
+    is_offered = gaps["route"].str.startswith("scenario")
+    words = gaps["route"].replace({Route.NONE.label: "nothing", Route.GAUSSIAN.label: "Gaussian estimate"})
+    words = words.mask(is_offered, "Gaussian estimate")
+    return words.mask(is_offered & (gaps["lstm_weight"] > 0), "LSTM, " + gaps["route"].str.replace("_", " "))
+
+
 def station_page(path: Path) -> dict[str, Any]:
     root = load_group(path)
     about, hourly = root.attrs, root.to_dataframe()
     gaps, harmonics = load_upgraded(path, "gaps").to_dataframe(), load_group(path, "harmonics")
+    gaps["filled_by"] = _filled_by(gaps)
     comparisons = {"Whole record": harmonics}
     if has_group(path, "harmonics_in_gaps"):
         comparisons["Within hidden gaps"] = load_group(path, "harmonics_in_gaps")
@@ -80,7 +89,7 @@ def station_page(path: Path) -> dict[str, Any]:
             "has_fills": has_fills,
             "completeness": _completeness(hourly),
             "gap_count": len(gaps),
-            "routes": gaps.groupby("route")
+            "routes": gaps.groupby("filled_by")
             .agg(
                 gaps=("hours", "size"),
                 hours=("hours", "sum"),

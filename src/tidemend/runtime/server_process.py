@@ -1,6 +1,7 @@
 """The process of tidemend's own Prefect server, which is this module run as a script. It ends with its parent."""
 
 import base64
+import gc
 import hmac
 import os
 import socket
@@ -47,9 +48,12 @@ def _reports(folder: Path) -> ASGIApp:
 
 def _serve(descriptor: int, reports: str | None = None) -> None:
     """With a folder of `reports`, those and the UI are served too."""
+    gc.disable()  # as in `import_for_good`
     from prefect.server.api.server import create_app
 
     api = create_app(ephemeral=not reports, final=True)
+    gc.freeze()
+    gc.enable()
     if reports:
         api.router.routes.insert(0, Mount("/reports", _reports(Path(reports))))
     app = SameOriginOnly(RetryWhenBusy(api))

@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-FLOW_MODULES = ("tidemend.flows.pipeline", "tidemend.store.writing", "tidemend.cli.main", "dask.array")
+FLOW_MODULES = ("tidemend.flows.pipeline", "tidemend.cli.main")
 _ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _PRELOADED = "tidemend.runtime.preload"
 # Training frees and takes large arrays at every step. With these, glibc keeps the memory instead of returning it.
@@ -34,6 +34,5 @@ def import_for_good(names: Sequence[str]) -> None:
     gc.disable()
     for name in names:
         importlib.import_module(name)
-    importlib.import_module("xarray").backends.list_engines()
     gc.freeze()
     gc.enable()

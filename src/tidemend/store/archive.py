@@ -62,16 +62,21 @@ class Archive:
     def folder(self) -> Path:
         return self.store / "archive" / self.id
 
+    @property
+    def _index_file(self) -> Path:
+        return self.folder / "index.json"
+
     def lock(self) -> FileLock:
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         return FileLock(self.folder.with_name(f".{self.id}.lock"))
 
     def index(self) -> Index:
         """An empty one if nothing has been archived."""
-        if not (self.folder / "index.json").exists() and not any(self.folder.glob(f"*{_SUFFIX}")):
+        has_rows = any(self.folder.glob(f"*{_SUFFIX}"))
+        if not has_rows and not self._index_file.exists():
             return Index()
         try:
-            sealed = json.loads((self.folder / "index.json").read_bytes())
+            sealed = json.loads(self._index_file.read_bytes())
             content, is_whole = sealed["index"], sealed["seal"] == fingerprint(sealed["index"])
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise self._damaged("index.json cannot be read") from error
@@ -86,12 +91,12 @@ class Archive:
     def commit(self, index: Index) -> None:
         content = index.model_dump(mode="json")
         self.folder.mkdir(parents=True, exist_ok=True)
-        with replacing(self.folder / "index.json") as scratch:
+        with replacing(self._index_file) as scratch:
             scratch.write_text(json.dumps({"seal": fingerprint(content), "index": content}, indent=1))
 
     def write(self, tables: Tables, files: Iterable[str] = ()) -> Batch:
         """It is part of the archive once an index that lists it is committed."""
-        if not (self.folder / "index.json").exists():  # so that rows without an index always mean damage
+        if not self._index_file.exists():  # so that rows without an index always mean damage
             self.commit(Index())
         digests = {}
         for series, rows in tables.items():
@@ -124,8 +129,12 @@ class Archive:
     def forget(self, index: Index, source: ArchivedSource, is_doomed: Callable[[Array], Array]) -> None:
         """Remove for good the rows of a source at the times that `is_doomed` picks."""
         for batch in source.batches:
-            spared = {series: rows[~is_doomed(rows["time"])] for series, rows in self.read(batch).items()}
-            batch.tables = self.write({series: rows for series, rows in spared.items() if len(rows)}).tables
+            spared = {}
+            for series, rows in self.read(batch).items():
+                is_spared = ~is_doomed(rows["time"])
+                if is_spared.any():
+                    spared[series] = rows[is_spared]
+            batch.tables = self.write(spared).tables
         source.batches = [batch for batch in source.batches if batch.tables]
         source.files = ()  # what they still hold is read again
         self.commit(index)

@@ -1,8 +1,9 @@
 """A fill model and its skill as groups of plain arrays, and back."""
 
 import json
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from tidemend.fill.lstm.network import TrainedNetwork
 from tidemend.fill.model import FillModel
 from tidemend.fill.skill.measuring import ESTIMATORS, Skill
 from tidemend.records.record import GuideKind
-from tidemend.store.named_arrays import as_dataset, from_dataset
+from tidemend.store.named_arrays import as_dataset, fields_of, from_dataset
 from tidemend.store.reading import load_group, load_upgraded
 from tidemend.tides.fit import Tide
 from tidemend.updates.published import Trained, TrainingBasis
@@ -28,13 +29,9 @@ _TEST_COLUMNS = {"gap_hours": int, "route": str, "guides": str, "scored_hours": 
 def models_group(trained: Trained | None) -> xr.Dataset:
     if trained is None:
         return as_dataset({"fill": None})
-    parts = {
-        field.name: getattr(whole, field.name)
-        for whole in (trained.model, trained.model.gaussian)
-        for field in fields(whole)
-    }
-    del parts["gaussian"]
-    return as_dataset({"fill": parts | {"training": trained.basis, "spectrum": trained.model.gaussian.spectrum.bins}})
+    gaussian = trained.model.gaussian
+    parts = fields_of(trained.model, "gaussian") | fields_of(gaussian)
+    return as_dataset({"fill": parts | {"training": trained.basis, "spectrum": gaussian.spectrum.bins}})
 
 
 def load_trained(path: Path) -> Trained | None:
@@ -42,13 +39,9 @@ def load_trained(path: Path) -> Trained | None:
     saved = from_dataset(load_upgraded(path, "models"))["fill"]
     if saved is None or "training" not in saved:
         return None
-    guides = [
-        GuideModel(**guide | {"kind": GuideKind(guide["kind"]), "cycles": tuple(Tide(**c) for c in guide["cycles"])})
-        for guide in saved["guides"]
-    ]
     gaussian = GaussianModel(
         Tide(**saved["tide"]),
-        tuple(guides),
+        tuple(map(_guide, saved["guides"])),
         Spectrum(saved["spectrum"]),
         Interaction(**saved["interaction"]) if saved["interaction"] else None,
         saved["seasons"],
@@ -59,6 +52,12 @@ def load_trained(path: Path) -> Trained | None:
     )
     model = FillModel(gaussian, saved["scenarios"], networks, saved["lstm_weights"], saved["interval_factors"])
     return Trained(model, _load_skill(load_group(path, "skill")), TrainingBasis(**saved["training"]))
+
+
+def _guide(saved: dict[str, Any]) -> GuideModel:
+    cycles = tuple(Tide(**cycle) for cycle in saved["cycles"])
+    converted: dict[str, Any] = {"kind": GuideKind(saved["kind"]), "cycles": cycles}
+    return GuideModel(**saved | converted)
 
 
 def skill_group(trained: Trained) -> xr.Dataset:

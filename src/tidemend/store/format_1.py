@@ -1,4 +1,4 @@
-"""Check a version of store format 1, which has no checksums, and bring its groups to the shape of format 3."""
+"""Read a version of store format 1, which has no checksums, and bring its groups to the shape of format 3."""
 
 import json
 import math
@@ -19,8 +19,23 @@ _NEVER_ALL_EMPTY = ("raw", "observed", "filled")
 _PROVISIONAL = ", provisional"
 
 
-def check_chunks(version: Path) -> None:
+def load_group(version: Path, group: str | None) -> xr.Dataset:
+    """Raises Damaged for as much as can be seen without checksums."""
+    try:
+        dataset = xr.open_zarr(version, group=group, chunks=None, zarr_format=2, consolidated=not group).load()
+    except MemoryError:
+        raise
+    except Exception as error:  # each codec has errors of its own
+        _check_chunks(version)
+        raise Damaged(version, f"{group or 'its root'} cannot be read ({error})") from error
+    _check_chunks(version)  # afterwards, so that a version that is pruned meanwhile is noticed too
+    return dataset
+
+
+def _check_chunks(version: Path) -> None:
     """Raise Damaged if a chunk is lost that must have been written."""
+    if not version.exists():
+        raise Damaged(version, "it is gone")
     for folder in _arrays(version, _NEVER_EMPTY):
         try:
             about = json.loads((folder / ".zarray").read_bytes())
@@ -37,14 +52,18 @@ def check_chunks(version: Path) -> None:
 def upgraded(name: str, group: xr.Dataset, root: dict[str, Any]) -> xr.Dataset:
     """`root` has the version's attributes."""
     if name == "gaps":  # it called every fill validated, tested or not
-        return group.assign(validated=xr.zeros_like(group["validated"]), guides=("gap", [""] * group.sizes["gap"]))
+        count = group.sizes["gap"]
+        return group.assign(validated=("gap", np.zeros(count, bool)), guides=("gap", np.full(count, "")))
     if name == "guides":
         unheeded = np.zeros((0, group.sizes["time"]))
         return group.assign(unheeded=(("series", "time"), unheeded)).assign_attrs(drivers="[]")
     if name == "models" and (fill := json.loads(group.attrs["layout"]).get("fill")):  # it cannot fill again
         guides = [{"name": neighbour} for neighbour in fill["neighbours"]]
         return xr.Dataset(attrs={"layout": json.dumps({"fill": {"guides": guides}})})
-    return _readings(group, Provenance.of(root).settings[root["station"]]["sources"]) if name == "readings" else group
+    if name == "readings":
+        entry = Provenance.of(root).settings[root["station"]]
+        return _readings(group, entry["sources"])
+    return group
 
 
 def _readings(group: xr.Dataset, sources: list[dict[str, Any]]) -> xr.Dataset:

@@ -56,8 +56,9 @@ def ingest(archive: Archive, inputs: StationInputs, request: Request) -> Archive
             return name not in deliveries or bears_out(archive.held(source).tables, deliveries[name].tables)
 
         sources = continued(station, index.sources, has_same_values)
-        index.sources += [source for source in sources.values() if not any(source is s for s in index.sources)]
-        problem, warnings = _another_place(index, station, request), list[str]()
+        index.sources += [source for source in sources.values() if source not in index.sources]
+        problem = _another_place(index, station, request)
+        warnings: list[str] = []
         if problem and not any(has_same_values(name, sources[name]) for name in station.source_names):
             for name, delivery in deliveries.items():
                 hold_back(archive, sources[name], delivery)
@@ -66,7 +67,8 @@ def ingest(archive: Archive, inputs: StationInputs, request: Request) -> Archive
             problem, warnings = _receive_all(archive, index, station, sources, deliveries, terms)
         archive.commit(index)
 
-        if not problem and index.entry != inputs.station.departures():
+        is_edited = index.entry != inputs.station.departures() or index.listed != sources
+        if is_edited and not problem:
             try:
                 _accept(archive, index, inputs.station, sources, request)
             except TidemendError as refusal:
@@ -76,12 +78,15 @@ def ingest(archive: Archive, inputs: StationInputs, request: Request) -> Archive
 
 
 def _must_read(name: str, index: Index, inputs: StationInputs, request: Request) -> bool:
-    source, feed, found = index.listed.get(name), inputs.station.feeds[name], inputs.files[name]
+    source = index.listed.get(name)
+    feed = inputs.station.feeds[name]
+    found = inputs.files[name]
     if source is None or found.problem or request.retrain or source.method_version != METHOD_VERSION:
         return True
     if feed.origin and (source.origin, source.way_of_reading) != (feed.origin, feed.way_of_reading):
         return True
-    has_moved = any((index.entry or {}).get(key) != getattr(inputs.station, key) for key in ("latitude", "longitude"))
+    accepted = index.entry or {}
+    has_moved = any(accepted.get(key) != getattr(inputs.station, key) for key in ("latitude", "longitude"))
     return has_moved or source.files != found.hashes
 
 

@@ -32,7 +32,8 @@ def migrated_index(archive: Archive) -> Index:
         return index
     # Versions after the current one were undone by a restore, and may hold later readings.
     current = entry.current_version() or entry.versions()[-1]
-    for version in [version for version in entry.versions() if version >= current] or entry.versions()[-1:]:
+    latest = [version for version in entry.versions() if version >= current]
+    for version in latest or entry.versions()[-1:]:
         try:
             _bring_in(archive, index, entry.path(version))
         except Damaged as damage:
@@ -48,11 +49,12 @@ def _bring_in(archive: Archive, index: Index, path: Path) -> None:
     about = read_attributes(path)
     station = Station.model_validate(Provenance.of(about).settings[archive.id])
     sources = {source.name: source for source in index.sources}
+    terms = Terms(latitude=about["latitude"])
     for name, delivery in (_readings(path, station) | _drivers(path)).items():
         if name not in sources:
             sources[name] = ArchivedSource(name=name, is_driver=name not in station.source_names)
             index.sources.append(sources[name])
-        receive(archive, index, sources[name], station.feeds[name], delivery, Terms(latitude=about["latitude"]))
+        receive(archive, index, sources[name], station.feeds[name], delivery, terms)
         sources[name].method_version = 0  # so that its files are read
         if sources[name].is_driver:  # what the files still hold will take the place of these hourly values
             sources[name].way_of_reading = {}
@@ -65,8 +67,10 @@ def _readings(path: Path, station: Station) -> dict[str, Delivery]:
     deliveries: dict[str, Delivery] = defaultdict(Delivery)
     for number, about in enumerate(json.loads(group.attrs["sources"]), 1):
         own = group.isel(reading=group["source"].values == number)
-        rows = as_rows(to_hours(own["reading_time"].values), own["level"].values, own["quality"].values)
-        rows["state"][np.isin(rows["time"], own["reading_time"].values[own["kept"].values])] = State.LEFT_FILES
+        hours = to_hours(own["reading_time"].values)
+        rows = as_rows(hours, own["level"].values, own["quality"].values)
+        is_kept = np.isin(to_hours(rows["time"]), hours[own["kept"].values])
+        rows["state"][is_kept] = State.LEFT_FILES
         delivery = deliveries[station.source_names[about["place"] - 1]]
         delivery.tables[series_key(about["name"])] = rows
         delivery.descriptions[series_key(about["name"])] = Description(**about)

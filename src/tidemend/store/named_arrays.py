@@ -10,17 +10,23 @@ import xarray as xr
 from pydantic import BaseModel
 
 
+def fields_of(instance: Any, *but: str) -> dict[str, Any]:
+    """Those of a dataclass."""
+    return {field.name: getattr(instance, field.name) for field in fields(instance) if field.name not in but}
+
+
 def as_dataset(model: dict[str, Any]) -> xr.Dataset:
     """Each array is named after its place and shape. Those of a list's items, as of 24 networks, are stacked."""
     stacks = defaultdict(list)
 
     def laid_out(value: Any, place: str) -> Any:
         if isinstance(value, np.ndarray):
-            name = f"{place}{value.dtype}_{'x'.join(map(str, value.shape))}"
+            shape = "x".join(map(str, value.shape))
+            name = f"{place}{value.dtype}_{shape}"
             stacks[name].append(value)
             return {"array": name, "row": len(stacks[name]) - 1}
         if is_dataclass(value):
-            value = {field.name: getattr(value, field.name) for field in fields(value)}
+            value = fields_of(value)
         if isinstance(value, dict):
             return {key: laid_out(part, f"{place}{key}.") for key, part in value.items()}
         if isinstance(value, list | tuple):
@@ -28,8 +34,10 @@ def as_dataset(model: dict[str, Any]) -> xr.Dataset:
         return value.model_dump(mode="json") if isinstance(value, BaseModel) else value
 
     layout = json.dumps(laid_out(model, ""))
-    arrays = {name: np.stack(stack) for name, stack in stacks.items()}
-    variables = {name: ([f"{name}_{axis}" for axis in range(array.ndim)], array) for name, array in arrays.items()}
+    variables = {}
+    for name, stack in stacks.items():
+        array = np.stack(stack)
+        variables[name] = [f"{name}_{axis}" for axis in range(array.ndim)], array
     return xr.Dataset(variables, attrs={"layout": layout})
 
 

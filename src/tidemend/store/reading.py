@@ -42,33 +42,22 @@ def has_group(path: Path, group: str) -> bool:
 
 
 def load_group(path: Path, group: str | None = None) -> xr.Dataset:
-    """The root, or a group, as it was written."""
-    import xarray as xr
-
-    read_attributes(path)
-    if group and not has_group(path, group):
-        raise TidemendError(f"{path} has no group {group!r}")
-    if group and has_manifest(path):
-        return _load_checked(path, group)
-    try:
-        with xr.open_zarr(path, group=group, chunks=None, zarr_format=2, consolidated=not group) as opened:
-            dataset = opened.load()
-    except MemoryError:
-        raise
-    except Exception as error:  # each codec has errors of its own
-        _check_root(path)
-        raise Damaged(path, f"{group or 'its root'} cannot be read ({error})") from error
-    _check_root(path)  # afterwards, so that a version that is pruned meanwhile is noticed too
-    return dataset
-
-
-def _load_checked(path: Path, group: str) -> xr.Dataset:
-    """From the very bytes that were checked, which is also quicker than asking the disk for each array."""
+    """The root, or a group, as it was written. It comes from the very bytes that were checked."""
     import xarray as xr
     from zarr.core.buffer.cpu import Buffer
     from zarr.storage import MemoryStore
 
-    files: dict[str, Any] = {name: Buffer.from_bytes(content) for name, content in checked_files(path, (f"{group}/",))}
+    from tidemend.store import format_1
+
+    read_attributes(path)
+    if group and not has_group(path, group):
+        raise TidemendError(f"{path} has no group {group!r}")
+    if not has_manifest(path):
+        return format_1.load_group(path, group)
+    in_groups = tuple(f"{name}/" for name in groups(path))
+    in_root = tuple(name for name in listed_files(path) if not name.startswith(in_groups))
+    checked = checked_files(path, (f"{group}/",) if group else in_root)
+    files: dict[str, Any] = {name: Buffer.from_bytes(content) for name, content in checked}
     store = MemoryStore(files, read_only=True)
     return xr.open_zarr(store, group=group, chunks=None, zarr_format=2, consolidated=False).load()
 
@@ -92,15 +81,3 @@ def check_version(path: Path) -> None:
     else:
         for group in (None, *groups(path)):
             load_group(path, group)
-
-
-def _check_root(path: Path) -> None:
-    """Or, without a manifest, as much of the whole version as can be checked."""
-    from tidemend.store.format_1 import check_chunks
-
-    if not has_manifest(path):
-        read_attributes(path)
-        check_chunks(path)
-    else:
-        in_groups = tuple(f"{name}/" for name in groups(path))
-        check_files(path, tuple(name for name in listed_files(path) if not name.startswith(in_groups)))

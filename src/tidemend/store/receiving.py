@@ -49,7 +49,8 @@ def hold_back(archive: Archive, source: ArchivedSource, delivery: Delivery) -> N
 
 def _judge(archive: Archive, source: ArchivedSource, feed: Feed, delivery: Delivery, terms: Terms) -> Admission:
     """One that continues the waiting deliveries is judged with them, since a rolling file soon hides the fault."""
-    digests_then, digests_now = (sorted(digest for _, digest in each.files) for each in (source, delivery))
+    digests_then = sorted(digest for _, digest in source.files)
+    digests_now = sorted(digest for _, digest in delivery.files)
     terms = replace(
         terms,
         is_driver=source.is_driver,

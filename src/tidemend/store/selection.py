@@ -11,6 +11,7 @@ from tidemend.store.archive import Archive
 from tidemend.store.migration import migrated_index
 from tidemend.store.outcomes import last_outcome, record_failure
 from tidemend.store.versions import Entry, entries
+from tidemend.updates.edits import another_place
 
 
 def entries_due(store: Path, catalog: Catalog, stations: Sequence[str], wave_runs: Sequence[str]) -> list[Entry]:
@@ -31,14 +32,17 @@ def follow_catalog(store: Path, catalog: Catalog, path: str) -> dict[str, str]:
     Returns:
         What to tell of each renamed station, by its new id.
     """
-    listed, told = select(catalog, [], []), {}
+    told = {}
     for entry in entries(store):
         last = last_outcome(entry)
-        if (entry.kind, entry.id) in listed or entry.is_retired or last is None:
+        listed = catalog.stations if entry.kind == "stations" else catalog.wave_runs
+        if entry.id in listed or entry.is_retired or last is None:
             continue
         # Earlier releases did not note the catalog. Those of `fill` lie in the store.
-        may_be_ours = last.catalog is None and not (store / "catalogs" / f"{entry.id}.yaml").exists()
-        if entry.kind == "stations" and (last.catalog == path or may_be_ours) and (heir := _hand_on(entry, catalog)):
+        is_from_fill = (store / "catalogs" / f"{entry.id}.yaml").exists()
+        may_be_ours = last.catalog is None and not is_from_fill
+        heir = _hand_on(entry, catalog) if last.catalog == path or may_be_ours else None
+        if heir:
             told[heir] = f"it reads the files of {entry.id}, and so continues its archive. {entry.id} is retired"
         elif last.catalog == path:
             record_failure([entry], f"the catalog no longer lists it. If that is meant: `tidemend retire {entry.id}`")
@@ -46,14 +50,19 @@ def follow_catalog(store: Path, catalog: Catalog, path: str) -> dict[str, str]:
 
 
 def _hand_on(entry: Entry, catalog: Catalog) -> str | None:
-    """The station with nothing of its own that has one of this one's sources takes its archive. Gives its id."""
+    """A new station at its place that has one of its sources takes its archive. Gives that station's id."""
+    if entry.kind != "stations":
+        return None
     archive = Archive(entry.store, entry.id)
     with suppress(TidemendError), archive.lock():  # a damaged one stays where it is
-        origins = {source.origin for source in migrated_index(archive).listed.values() if not source.is_driver}
+        before = migrated_index(archive).station
+        origins = {source.origin for source in before.sources if source.origin} if before else set()
         for name, station in catalog.stations.items():
             successor = Archive(entry.store, name)
-            has_history = successor.folder.exists() or Entry(entry.store, "stations", name).versions()
-            if not has_history and any(source.origin in origins - {""} for source in station.sources):
+            if successor.folder.exists() or Entry(entry.store, "stations", name).versions():
+                continue
+            shares_a_source = any(source.origin in origins for source in station.sources)
+            if before and shares_a_source and not another_place(before, station):
                 archive.folder.rename(successor.folder)
                 (entry.folder / "retired").touch()
                 return name

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
 
 from tidemend.catalog.settings import Forecast
-from tidemend.store.named_arrays import as_dataset, from_dataset
+from tidemend.store.named_arrays import as_dataset, fields_of, from_dataset
 from tidemend.store.reading import load_upgraded
 from tidemend.waves.forecaster import Forecaster
 from tidemend.waves.gaussian import GaussianWaves
@@ -24,19 +24,15 @@ if TYPE_CHECKING:
     from tidemend.waves.networks import WaveNetwork
 
 
-def _fields(instance: Any, *but: str) -> dict[str, Any]:
-    return {field.name: getattr(instance, field.name) for field in fields(instance) if field.name not in but}
-
-
 def _models(served: Forecaster, networks: Sequence["WaveNetwork"]) -> xr.Dataset:
     layout = {
         "served": served.model,
         "settings": served.settings.model_dump(mode="json", include=set(Forecast.model_fields)),
-        **_fields(served, "settings", "gaussian", "screen", "network"),
+        **fields_of(served, "settings", "gaussian", "screen", "network"),
         "linear": served.gaussian.linear,
-        "correction": _fields(served.gaussian, "linear"),
+        "correction": fields_of(served.gaussian, "linear"),
         "screen": served.screen,
-        "networks": {network.name: _fields(network, "settings") for network in networks},
+        "networks": {network.name: fields_of(network, "settings") for network in networks},
     }
     return as_dataset(layout)
 

@@ -49,9 +49,7 @@ def admit(archived: Tables, fresh: Tables, terms: Terms) -> Admission:
     """Judge the `fresh` rows of a source against the newest `archived` row of each time."""
     current = in_use(archived)
     found = _contradiction(current, fresh, terms)
-    absent = {
-        series: _absent(rows, fresh.get(series, NO_ROWS), fresh, found, terms) for series, rows in current.items()
-    }
+    absent = {series: _absent(series, rows, fresh, found, terms) for series, rows in current.items()}
     if found and not terms.is_accepted:
         stranded = len(only_archived(absent))
         may_differ = terms.is_driver or terms.has_new_settings or terms.has_same_files
@@ -74,7 +72,8 @@ def differing(archived: Tables, fresh: Tables, *, is_meant: bool = True) -> Tabl
 def _differing(archived: Array, fresh: Array, is_meant: bool) -> Array:
     if not len(archived):
         return fresh
-    before = archived[np.searchsorted(archived["time"], fresh["time"]).clip(max=len(archived) - 1)]
+    places = np.searchsorted(archived["time"], fresh["time"])
+    before = archived[places.clip(max=len(archived) - 1)]
     is_known = before["time"] == fresh["time"]
     has_same_value = is_known & (before["value"] == fresh["value"])
     rows = fresh.copy()
@@ -82,7 +81,9 @@ def _differing(archived: Array, fresh: Array, is_meant: bool) -> Array:
     was_final = is_known & (before["quality"] == Quality.FINAL) & (before["state"] != State.SUPERSEDED)
     is_counted = was_final & (has_same_value | (not is_meant))
     rows["revised_by"] = is_counted * (before["revised_by"] + fresh["value"] - before["value"])
-    return rows[~has_same_value | (before["quality"] != fresh["quality"]) | (before["state"] != fresh["state"])]
+    has_same_quality = before["quality"] == fresh["quality"]
+    has_same_state = before["state"] == fresh["state"]
+    return rows[~(has_same_value & has_same_quality & has_same_state)]
 
 
 def _contradiction(current: Tables, fresh: Tables, terms: Terms) -> Contradiction | None:
@@ -96,8 +97,9 @@ def _contradiction(current: Tables, fresh: Tables, terms: Terms) -> Contradictio
     return None
 
 
-def _absent(old: Array, new: Array, fresh: Tables, found: Contradiction | None, terms: Terms) -> Array:
-    """The `old` rows of a series that the `new` ones lack, with the state that they now have."""
+def _absent(series: str, old: Array, fresh: Tables, found: Contradiction | None, terms: Terms) -> Array:
+    """The `old` rows of a series that the `fresh` ones lack, with the state that they now have."""
+    new = fresh.get(series, NO_ROWS)
     rows = old[~np.isin(old["time"], new["time"])]
     was_in_files = rows["state"] == State.IN_FILES
     rows["state"] = State.LEFT_FILES

@@ -13,13 +13,16 @@ from tidemend.errors import TidemendError
 from tidemend.records.archived import Delivery, as_readings, counted, newest, only_archived
 from tidemend.records.arrays import Array
 from tidemend.records.findings import catalog_line
-from tidemend.records.hours import HOURS_PER_YEAR, iso, to_hours
+from tidemend.records.hours import HOURS_PER_YEAR, SECONDS_PER_HOUR, iso, to_hours
 from tidemend.records.places import distance_km
 from tidemend.tides.fit import fit_tide_robustly
 from tidemend.updates.revisions import CHANGED_M
 
 _SAME_PLACE_KM = 5
 _IF_MEANT = "If it is meant, run this station with --accept-revision"
+
+
+Offsets = Callable[[Station, Mapping[str, Delivery]], dict[str, float]]  # the metres that an entry adds to each source
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,10 @@ def another_place(before: Station, after: Station) -> str:
     """Why a station's id seems to have been given to another gauge, or nothing."""
     if before.latitude is None or after.latitude is None:
         return ""
-    east = (0.0, 0.0) if before.longitude is None or after.longitude is None else (before.longitude, after.longitude)
-    km = distance_km((before.latitude, east[0]), (after.latitude, east[1]))
+    if before.longitude is None or after.longitude is None:
+        km = distance_km((before.latitude, 0), (after.latitude, 0))
+    else:
+        km = distance_km((before.latitude, before.longitude), (after.latitude, after.longitude))
     if km <= _SAME_PLACE_KM:
         return ""
     return (
@@ -48,10 +53,8 @@ def another_place(before: Station, after: Station) -> str:
     )
 
 
-def check_edit(
-    edit: Edit, offsets: Callable[[Station, Mapping[str, Delivery]], dict[str, float]], *, is_accepted: bool
-) -> None:
-    """Raise TidemendError if it must not be taken. `offsets` gives the metres that an entry adds to each source."""
+def check_edit(edit: Edit, offsets: Offsets, *, is_accepted: bool) -> None:
+    """Raise TidemendError if it must not be taken."""
     _check_unlisted(edit, is_accepted=is_accepted)
     if is_accepted:
         return
@@ -76,8 +79,9 @@ def _check_unlisted(edit: Edit, *, is_accepted: bool) -> None:
         advice = f"If {heirs[0]} continues it, add `name: {json.dumps(name)}` to that entry. If not, " if heirs else ""
         if is_source and (in_doubt or not np.isin(_hours(held), covered).all()):
             entry = catalog_line({"kind": edit.before.feeds[name].kind, "name": name})
+            extent = counted(_rows(held)["time"])
             raise TidemendError(
-                f"the catalog no longer lists {name}, of which the archive holds {counted(_rows(held)['time'])}. "
+                f"the catalog no longer lists {name}, of which the archive holds {extent}. "
                 f"{advice}{'keep' if heirs else 'Keep'} them in use with the source `{entry}` and its `datum` or "
                 f"`offset`, or remove them with `tidemend forget {edit.id} --source {shlex.quote(name)}`"
             )
@@ -111,7 +115,8 @@ def _check_offsets(edit: Edit, before: Mapping[str, float], after: Mapping[str, 
         old, new = edit.before.feeds[old_name], edit.after.feeds[name]
         advice = "To keep the present zero, give the same `datum` to the station and to the source that is on it"
         if getattr(old, "offset", None) != getattr(new, "offset", None):
-            start = iso(_start_of_jump(_rows(edit.held[name]), -change, edit.after.latitude or 0.0))
+            rows = _rows(edit.held[name])
+            start = iso(_start_of_jump(rows, -change, edit.after.latitude or 0.0))
             line = catalog_line({"kind": "offset", "start": start, "add": round(change, 4), "source": name})
             advice = f"If the gauge has changed, undo the edit of its `offset`, and add the correction `{line}`"
         raise TidemendError(
@@ -121,16 +126,19 @@ def _check_offsets(edit: Edit, before: Mapping[str, float], after: Mapping[str, 
 
 
 def _start_of_jump(rows: Array, metres: float, latitude: float) -> float:
-    """The hour from which the last year's readings are most likely higher by so much; else that of the next reading."""
+    """The hour from which the last year's readings are most likely higher by so much; else just after them."""
     readings = as_readings(rows)
-    readings = readings.part(readings.is_sound & (readings.hours > readings.hours[-1] - HOURS_PER_YEAR))
+    is_recent = readings.hours > readings.hours[-1] - HOURS_PER_YEAR
+    readings = readings.part(is_recent)
     tide = fit_tide_robustly(readings.hours, readings.level, latitude=latitude)
     residual = readings.level - tide.daily_and_faster(readings.hours)
-    # For each start: how much the squares of the residual about its mean grow if the jump is taken out from there.
-    later_sum = np.r_[np.cumsum((residual - residual.mean())[::-1])[::-1], 0][1:]
+    # After each reading: how much the squares of the residual about its mean grow if the jump is taken out from there.
+    later_sum = -np.cumsum(residual - residual.mean())
     later_count = np.arange(len(residual))[::-1]
-    growth = metres**2 * later_count * (1 - later_count / len(residual)) - 2 * metres * later_sum
-    return float(np.r_[readings.hours[1:], np.floor(readings.hours[-1]) + 1][growth.argmin()])
+    earlier_share = 1 - later_count / len(residual)
+    growth = metres**2 * later_count * earlier_share - 2 * metres * later_sum
+    next_hours = np.append(readings.hours[1:], readings.hours[-1] + 1 / SECONDS_PER_HOUR)
+    return float(next_hours[growth.argmin()])
 
 
 def _rows(held: Delivery) -> Array:

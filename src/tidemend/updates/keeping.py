@@ -38,10 +38,12 @@ def lost_guides(gaps: pd.DataFrame, published: Published, record: Record) -> lis
     """A warning for each guide that published fills drew on, and that the `record` no longer has."""
     both = published.gaps.loc[published.gaps.index.intersection(gaps.index)]
     warnings = []
-    for name in sorted({guide.name for guide in published.record.guides} - {guide.name for guide in record.guides}):
+    present = {guide.name for guide in record.guides}
+    for name in (guide.name for guide in published.record.guides if guide.name not in present):
         guided = both.index[[name in names.split(", ") for names in both["guides"]]]
         if len(guided):
-            before, now = (1000 * table.loc[guided, "expected_error"].max() for table in (both, gaps))
+            before = 1000 * both.loc[guided, "expected_error"].max()
+            now = 1000 * gaps.loc[guided, "expected_error"].max()
             warnings.append(
                 f"{name} no longer guides the fills, so {len(guided):,} published gap(s) were filled again without it. "
                 f"Their largest expected error was {before:.0f} mm, and is now {now:.0f} mm"

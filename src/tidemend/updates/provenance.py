@@ -45,10 +45,13 @@ class Provenance(BaseModel, frozen=True):
         """A phrase for each thing that has changed."""
         if old is None:
             return ["first version", *["a backfill"] * bool(self.backfill)]
-        found = [f"{entry}: newly compared" for entry in sorted(self.inputs.keys() - old.inputs.keys())]
-        found += [f"{entry}: no longer compared" for entry in sorted(old.inputs.keys() - self.inputs.keys())]
-        for entry in sorted(self.inputs.keys() & old.inputs.keys()):
-            if files := sorted({name for name, _ in {*self.inputs[entry]} ^ {*old.inputs[entry]}}):
+        found = []
+        for entry in sorted(self.inputs.keys() | old.inputs.keys()):
+            if entry not in old.inputs or entry not in self.inputs:
+                found.append(f"{entry}: {'newly' if entry in self.inputs else 'no longer'} compared")
+                continue
+            changed = set(self.inputs[entry]) ^ set(old.inputs[entry])
+            if files := sorted({name for name, _ in changed}):
                 found.append(f"{entry}: changed files: {', '.join(files)}")
             elif self.archives.get(entry) != old.archives.get(entry):
                 found.append(f"{entry}: its archive changed")

@@ -38,7 +38,8 @@ def bears_out(stored: Tables, fresh: Tables) -> bool:
     """Whether they are plainly of one sensor: they share times, and at most of those their values are the same."""
     for series in stored.keys() & fresh.keys():
         old, new = _shared_values(stored[series], fresh[series])
-        if len(old) >= _LEAST_HOURS and np.ptp(old) and np.median(np.abs(new - old)) <= _ROUNDING_M:
+        tells_something = len(old) >= _LEAST_HOURS and np.ptp(old) > 0
+        if tells_something and np.median(np.abs(new - old)) <= _ROUNDING_M:
             return True
     return False
 
@@ -50,7 +51,8 @@ def revision_findings(name: str, rows: Array) -> list[Finding]:
     for hours in clusters(to_hours(revised["time"]), HOURS_PER_MONTH):
         stretch = revised[np.isin(to_hours(revised["time"]), hours)]
         size = round(float(np.median(stretch["revised_by"])), 4)
-        start, end = iso(np.floor(hours[0])), iso(np.floor(hours[-1]) + 1)
+        start = iso(hours[0] // 1)
+        end = iso(hours[-1] // 1 + 1)
         evidence = (
             f"{name} has revised {counted(stretch['time'], 'final reading')}, typically by {size:+.3f} m. The new "
             "values are in use, and the archive keeps the old ones. If those were right, put the earlier file back."
@@ -64,9 +66,11 @@ def revision_findings(name: str, rows: Array) -> list[Finding]:
 
 def driver_contradiction(quantity: str, stored: Array, fresh: Array) -> Contradiction | None:
     old, new = _shared_values(stored, fresh)
-    if not len(old) or np.median(np.abs(new - old)) <= _MOST_DRIVER_DIFFERENCE * np.std(stored["value"]):
+    tolerance = _MOST_DRIVER_DIFFERENCE * np.std(stored["value"])
+    if not len(old) or np.median(np.abs(new - old)) <= tolerance:
         return None
-    return Contradiction(f"its {quantity} is now about {np.median(new):.4g} where it was {np.median(old):.4g}")
+    then, now = np.median(old), np.median(new)
+    return Contradiction(f"its {quantity} is now about {now:.4g} where it was {then:.4g}")
 
 
 def _shared_values(one: Array, other: Array) -> tuple[Array, Array]:
@@ -96,7 +100,8 @@ def contradiction(stored: Readings, fresh: Readings, *, latitude: float) -> Cont
     hours = stored.hours[changed]
     cause = _cause(stored.part(changed), fresh)
     extent = f"{len(hours):,} of the {compared.sum():,} stored hours that it covers have changed"
-    return Contradiction(f"{extent}, from {iso(hours[0])} to {iso(hours[-1])}, {cause.text}", cause.lag_hours)
+    span = f"from {iso(hours[0])} to {iso(hours[-1])}"
+    return Contradiction(f"{extent}, {span}, {cause.text}", cause.lag_hours)
 
 
 def _hourly(readings: Readings) -> Readings:

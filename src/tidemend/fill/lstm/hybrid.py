@@ -2,17 +2,17 @@
 
 Scenario 1 steps by the hour, scenario 2 by mini-look-backs of a week, and scenario 3 by the day, with a model for
 each hour of it. They predict the error in units of its spread, so a correction fades towards the gap's edges.
+
+Torch takes a second to import, so that is left until a network is trained or run.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from scipy.ndimage import gaussian_filter1d
 
 from tidemend.catalog.settings import DAILY_SCENARIO, HOURLY_SCENARIO, WEEKLY_SCENARIO, Fill
 from tidemend.fill.gaussian.model import GaussianModel
-from tidemend.fill.lstm.corrector import HOURS_PER_STEP, Corrector, fit_corrector
 from tidemend.fill.lstm.features import scaled
 from tidemend.fill.lstm.network import TrainedNetwork, TrainingResult
 from tidemend.fill.lstm.training_set import TrainingSet, build_training_set
@@ -20,7 +20,6 @@ from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.records.record import Record
 from tidemend.records.spans import runs
-from tidemend.repeatable import seeded, weights_of
 
 _LEAST_KNOWN_HOURS = {HOURLY_SCENARIO: 2000, WEEKLY_SCENARIO: 5000, DAILY_SCENARIO: 8000}  # room for several gaps
 _MOST_HOURS = 250_000  # the latest are trained on, which bounds the memory
@@ -40,6 +39,9 @@ class HourPlan:
     scenario = DAILY_SCENARIO
 
     def train(self) -> TrainingResult["HourPlan"]:
+        from tidemend.fill.lstm.corrector import Corrector, fit_corrector
+        from tidemend.repeatable import seeded, weights_of
+
         given = self.shared.settings
         gentle = {
             "learning_rate": given.learning_rate / _TUNING_SLOWDOWN,
@@ -64,6 +66,9 @@ class Plan:
     hour = None
 
     def train(self) -> TrainingResult[HourPlan]:
+        from tidemend.fill.lstm.corrector import HOURS_PER_STEP, Corrector, fit_corrector
+        from tidemend.repeatable import seeded, weights_of
+
         if self.gaussian.known_hours < _LEAST_KNOWN_HOURS[self.scenario]:
             return TrainingResult(None)
         settings, record = self.settings.network(self.scenario), self.record.part(slice(-_MOST_HOURS, None))
@@ -91,6 +96,11 @@ class Plan:
 
 def correct(networks: list[TrainedNetwork], table: Array, hours: Array, routed: Array) -> Array:
     """One scenario's correction on `hours`, in spreads, from the `table` of features; 0 but in the `routed` gaps."""
+    import torch
+
+    from tidemend.fill.lstm.corrector import HOURS_PER_STEP, Corrector
+    from tidemend.repeatable import seeded
+
     of_all_hours, of_own_hour = np.zeros(len(hours)), np.zeros(len(hours))
     with seeded(0), torch.no_grad():
         for network in networks:

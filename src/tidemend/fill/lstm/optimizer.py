@@ -1,12 +1,14 @@
 """The training loop that every LSTM shares. It is bounded by steps, never by time, so that results repeat."""
 
+import os
+import tempfile
+import warnings
 from collections.abc import Callable
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
-from torch.optim.adam import adam
 
 from tidemend.catalog.settings import Network
 from tidemend.records.arrays import Array
@@ -14,6 +16,7 @@ from tidemend.repeatable import load_weights, weights_of
 
 ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "gelu": nn.GELU, "linear": nn.Identity}
 _MOST_GRADIENT_NORM = 1.0  # an LSTM's gradients explode now and then
+_CACHE_FOLDER = "TORCHINDUCTOR_CACHE_DIR"
 
 
 def lstm(inputs: int, settings: Network, *, bidirectional: bool = False) -> nn.LSTM:
@@ -24,37 +27,16 @@ def lstm(inputs: int, settings: Network, *, bidirectional: bool = False) -> nn.L
     )
 
 
-class _Adam:
-    """Torch's own step, with its default constants.
-
-    Its class for this imports its compiler, which takes seconds, makes a folder and sets an environment variable.
-    """
-
-    def __init__(self, model: nn.Module, l2: float) -> None:
-        self._parameters: list[torch.Tensor] = list(model.parameters())
-        self._means = [torch.zeros_like(parameter) for parameter in self._parameters]
-        self._squares = [torch.zeros_like(parameter) for parameter in self._parameters]
-        self._steps = [torch.tensor(0.0) for _ in self._parameters]
-        self._l2 = l2
-
-    @torch.no_grad()
-    def step(self, learning_rate: float) -> None:
-        gradients = [cast(torch.Tensor, parameter.grad) for parameter in self._parameters]
-        adam(
-            self._parameters,
-            gradients,
-            self._means,
-            self._squares,
-            [],
-            self._steps,
-            amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
-            lr=learning_rate,
-            weight_decay=self._l2,
-            eps=1e-8,
-            maximize=False,
-        )
+def _adam(model: nn.Module, settings: Network) -> torch.optim.Adam:
+    """The first one imports torch's compiler, which is never used. It is kept from making a folder for its cache."""
+    is_ours = _CACHE_FOLDER not in os.environ
+    os.environ.setdefault(_CACHE_FOLDER, tempfile.gettempdir())
+    try:
+        with warnings.catch_warnings():
+            return torch.optim.Adam(model.parameters(), settings.learning_rate, weight_decay=settings.l2)
+    finally:
+        if is_ours:
+            del os.environ[_CACHE_FOLDER]
 
 
 class Fitted(NamedTuple):
@@ -77,7 +59,8 @@ def fit(
         with torch.no_grad():
             return float(validation_loss())
 
-    optimizer, learning_rate = _Adam(model, settings.l2), settings.learning_rate
+    optimizer = _adam(model, settings)
+    schedule = torch.optim.lr_scheduler.ExponentialLR(optimizer, settings.learning_rate_decay)
     steps_per_epoch = min(steps_per_epoch, settings.max_steps)
     best_loss, best_epoch, best_weights = validate(), -1, weights_of(model)
     initial_loss = best_loss
@@ -90,9 +73,9 @@ def fit(
             loss = batch_loss()
             loss.backward()
             nn.utils.clip_grad_norm_(model.parameters(), _MOST_GRADIENT_NORM)
-            optimizer.step(learning_rate)
+            optimizer.step()
             total += loss.item()
-        learning_rate *= settings.learning_rate_decay
+        schedule.step()
         validated = validate()
         curve.append((total / steps_per_epoch, validated))
         if validated < best_loss:

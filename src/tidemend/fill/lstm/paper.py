@@ -1,14 +1,14 @@
-"""The published recipe: LSTMs on the level itself, one value at a time, each fed back."""
+"""The published recipe: LSTMs on the level itself, one value at a time, each fed back.
+
+Torch takes a second to import, so that is left until a network is trained or run.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import torch
-from torch import nn
 
 from tidemend.catalog.settings import DAILY_SCENARIO, HOURLY_SCENARIO, SCENARIOS, WEEKLY_SCENARIO, Fill, Network
-from tidemend.fill.lstm import optimizer
 from tidemend.fill.lstm.network import TrainedNetwork, TrainingResult
 from tidemend.fill.routing import route_hours
 from tidemend.fill.scores import scores
@@ -17,7 +17,6 @@ from tidemend.records.flags import Route
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_WEEK
 from tidemend.records.record import Record
 from tidemend.records.spans import runs, straight_line
-from tidemend.repeatable import load_weights, seeded, weights_of
 
 SHARED_HOUR = 23  # the series that the paper trains its one daily model on
 _MINI_LOOK_BACK_HOURS = HOURS_PER_WEEK
@@ -30,22 +29,6 @@ _SHORTER_LOOK_BACK_HOURS = {HOURLY_SCENARIO: (360, 168), WEEKLY_SCENARIO: (), DA
 _MOST_STEPS_PER_EPOCH, _MOST_VALIDATION_WINDOWS, _WINDOWS_PER_CHUNK = 250, 4000, 1024  # they bound time and memory
 _WILD_RANGES = 0.75  # a fill has run wild when it is so many observed ranges from the middle of that range
 _SCENARIO_OF = {Route.of_scenario(scenario): scenario for scenario in SCENARIOS}
-
-
-class NextValue(nn.Module):
-    """From window × lag to the value that follows each window, all scaled."""
-
-    def __init__(self, scenario: int, settings: Network) -> None:
-        super().__init__()
-        self.width = _fold(scenario, settings.look_back)
-        # Dropping inputs makes the network draw on its whole look-back, and so hold the tide's phase for months.
-        self.dropout = nn.Dropout(settings.dropout if self.width > 1 else 0)
-        self.lstm = optimizer.lstm(self.width, settings)
-        activation = optimizer.ACTIVATIONS[settings.activation]()
-        self.head = nn.Sequential(activation, nn.Dropout(settings.dropout), nn.Linear(settings.units, 1))
-
-    def forward(self, windows: torch.Tensor) -> torch.Tensor:
-        return self.head(self.lstm(self.dropout(windows).unflatten(1, (-1, self.width)))[0][:, -1])[:, 0]
 
 
 def _fold(scenario: int, look_back: int) -> int:
@@ -129,6 +112,12 @@ class Plan:
         return Split(*parts) if all(map(len, parts)) else None
 
     def train(self) -> TrainingResult["Plan"]:
+        import torch
+
+        from tidemend.fill.lstm import optimizer
+        from tidemend.fill.lstm.next_value import NextValue
+        from tidemend.repeatable import load_weights, seeded, weights_of
+
         split = self.split()
         if not split:
             return TrainingResult(None)
@@ -144,10 +133,10 @@ class Plan:
             return torch.cat([model(series[chunk[:, None] + lags]) for chunk in chunks])
 
         def loss(targets: Array) -> torch.Tensor:
-            return nn.functional.mse_loss(predict(targets), series[targets])
+            return torch.nn.functional.mse_loss(predict(targets), series[targets])
 
         with seeded(self.seed) as rng:
-            model = NextValue(self.scenario, settings)
+            model = NextValue(_fold(self.scenario, settings.look_back), settings)
             if self.shared:
                 load_weights(model, self.shared.weights)
             validation = rng.permutation(split.validation)[:_MOST_VALIDATION_WINDOWS]
@@ -180,10 +169,17 @@ def reconstruct(
     networks: tuple[TrainedNetwork, ...], record: Record, settings: Fill, fallback: Array
 ) -> Reconstruction:
     """Fill gap by gap in time order. One gets the `fallback` level if it lacks a model or a look-back, or runs wild."""
+    import torch
+
+    from tidemend.fill.lstm.next_value import NextValue
+    from tidemend.repeatable import load_weights, seeded
+
     level, routes = _interpolated(record, settings), route_hours(record.missing, settings)
     low, high = np.nanmin(level), np.nanmax(level)
     with seeded(0), torch.no_grad():
-        models = {(n.scenario, n.hour): (n, NextValue(n.scenario, n.settings)) for n in networks}
+        models = {
+            (n.scenario, n.hour): (n, NextValue(_fold(n.scenario, n.settings.look_back), n.settings)) for n in networks
+        }
         for network, model in models.values():
             load_weights(model, network.weights)
         for start, stop in runs(np.isin(routes, list(_SCENARIO_OF))):
