@@ -63,6 +63,17 @@ def reconstruct(folder: Path) -> Results:
     yield within("reconstruct on two years", measure([sys.executable, "-c", code], cwd=folder), 20)
 
 
+def fill(folder: Path) -> Results:
+    """`--workers` makes it use Prefect and Dask."""
+    for name, longest_gap in (("no LSTM", 3), ("an LSTM", 30)):
+        station(folder, f"port{longest_gap}", 2, longest_gap=longest_gap)
+        arguments = ["fill", f"port{longest_gap}.csv", "--units", "m", "--timezone", "UTC", "--latitude", 4]
+        inline = tidemend(*arguments, "--store", f"inline{longest_gap}", cwd=folder)
+        served = tidemend(*arguments, "--store", f"served{longest_gap}", "--workers", 2, cwd=folder)
+        ratio = inline.seconds / served.seconds
+        yield f"`fill` on two years with {name} to train: {inline}; {ratio:.2f} of that on Prefect", ratio < 1
+
+
 def network(folder: Path) -> Results:
     stations = {f"s{n}": station(folder, f"s{n}", 5, short_by_hours=24, longest_gap=30) for n in range(20)}
     four, twenty = run(folder, "four", stations=dict(list(stations.items())[:4])), run(folder, stations=stations)
@@ -137,12 +148,12 @@ def workers(folder: Path) -> Results:
 
     with prefect_server(folder / "store", meanwhile=load_libraries):
         from prefect import flow
-        from tidemend.runtime.cluster import dask_cluster
-        from tidemend.tasks.train import train_network
 
         from tidemend.catalog.settings import Fill
         from tidemend.fill.training import hold_out, network_plans
         from tidemend.records.record import Record
+        from tidemend.stages.sequence import train_networks
+        from tidemend.tasks.executor import dask_cluster
 
         hours = int(hour_of("2010-01-01")) + np.arange(10 * HOURS_PER_YEAR)
         [shared] = network_plans(hold_out(Record(hours, 4, synthetic.sea_level(hours)), Fill(), scenarios=(3,)))
@@ -153,8 +164,7 @@ def workers(folder: Path) -> Results:
             with dask_cluster(workers=count, address=None) as cluster:
                 for batch in (hourly[:4], hourly):  # the first starts the cluster
                     started = time.monotonic()
-                    for training in [cluster.submit(train_network, "benchmark", plan) for plan in batch]:
-                        training.result()
+                    train_networks(cluster, "benchmark", batch)
                 return time.monotonic() - started
 
         one, two = np.median([[timed(1), timed(2)] for _ in range(3)], axis=0)
@@ -236,6 +246,7 @@ def main() -> int:
             demo,
             real,
             reconstruct,
+            fill,
             network,
             neighbours,
             guided,

@@ -59,7 +59,7 @@ def evaluation(
     variants = experiment.variants(listed.stations[station].fill, methods)
     design = experiment.Design(trials, gaps, with_baselines=next(iter(variants)))
     with (
-        flow_run_lifetime(root, has_own_workers=not dask_address),
+        flow_run_lifetime(root),
         ThreadPoolExecutor(len(variants)) as threads,  # the cluster goes first, so that an error ends their waits
         dask_cluster(workers=workers, address=dask_address) as cluster,
     ):

@@ -72,7 +72,7 @@ def pipeline(
     """
     root = local_store(store).resolve()
     request = Request(retrain, _span(start, end, retrain), accept_revision)
-    with flow_run_lifetime(root, has_own_workers=not dask_address), ExitStack() as stack:
+    with flow_run_lifetime(root), ExitStack() as stack:
         if deployment.name == NIGHTLY and not stack.enter_context(alone(root, NIGHTLY)):
             create_markdown_artifact("Skipped, since another nightly run is still under way.", key="summary")
             return []

@@ -24,7 +24,8 @@ from tidemend.stages.executor import Executor
 from tidemend.stages.progress import tell
 from tidemend.store.backfills import Backfill
 from tidemend.store.outcomes import Outcome, record_outcome, silence
-from tidemend.store.selection import entries_due, follow_catalog
+from tidemend.store.selection import entries_due
+from tidemend.store.unlisted import follow_catalog
 from tidemend.store.versions import Entry
 from tidemend.updates.decision import Request
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import threading
 import time
 import warnings
@@ -21,6 +22,8 @@ from prefect.utilities.annotations import quote
 from prefect_dask import DaskTaskRunner
 
 from tidemend.errors import ClusterFailed
+from tidemend.runtime.stopping import OWNS_PROCESS
+from tidemend.runtime.warm_start import prepare_workers
 
 R = TypeVar("R")
 Part = TypeVar("Part")
@@ -135,6 +138,8 @@ class Cluster:
             raise ClusterFailed(self._failure)
 
     def _start(self) -> None:
+        if OWNS_PROCESS in os.environ and not self._runner.address:  # `run` has done this while its server started
+            prepare_workers()
         try:
             self.client = self._runner.client
         except (OSError, RuntimeError, ValueError) as error:

@@ -464,3 +464,15 @@ def test_an_archive_of_a_later_format_is_refused(port):
     archive = Archive(port.store, "port")
     archive.commit(archive.index().model_copy(update={"format_version": 99}))
     assert "needs a newer tidemend" in port.refusal()
+
+
+def test_two_rain_gauges_are_not_taken_for_one_because_most_hours_are_dry(port):
+    def rain(seed):
+        return np.random.default_rng(seed).exponential(1, len(HOURS)).round(1) * (HOURS % 100 < 10)
+
+    entry = AIR | {"columns": {"precipitation": 2}}
+    port.write(STORED, rain(0), file="air.csv")
+    port.night(drivers=[entry])
+    port.write(ROLLED, rain(1), file="hill.csv")
+    station = port.night(drivers=[entry | {"path": "hill.csv"}])
+    np.testing.assert_array_equal(station.drivers[0].series["precipitation"], rain(1)[ROLLED])

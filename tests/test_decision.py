@@ -31,13 +31,13 @@ def raised(record, start, length, metres=0.05):
     return replace(record, observed=record.observed + metres * ((start <= index) & (index < start + length)))
 
 
-def publish(record, settings=Fill(), trained=None, unheeded=None):  # noqa: B008
+def publish(record, settings=Fill(), trained=None, small_changes=None):  # noqa: B008
     level = np.where(record.missing, 7.0, record.observed)
     filled = Filled(level, level - 1, level + 1, route_hours(record.missing, settings))
     model = SimpleNamespace(scenarios=(1,), gaussian=SimpleNamespace(guides=record.guides))
     trained = trained or Trained(model, None, TrainingBasis.of(record, settings, 1))
     return Published(
-        record, filled, empty_gap_table(record).assign(route="scenario_1"), trained, unheeded=unheeded or {}
+        record, filled, empty_gap_table(record).assign(route="scenario_1"), trained, small_changes=small_changes or {}
     )
 
 
@@ -141,7 +141,7 @@ def test_a_level_that_creeps_by_a_millimetre_a_night_counts_in_the_end():
     for _ in range(4):
         record = raised(published.record, EARLY - 5, 5, metres=0.0009)
         decision = decided(record, published)
-        published = publish(record, unheeded=decision.unheeded)
+        published = publish(record, small_changes=decision.small_changes)
         actions.append(decision.action)
     assert actions == [Action.KEEP, Action.KEEP, Action.REFILL, Action.KEEP]
 

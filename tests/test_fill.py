@@ -14,7 +14,7 @@ from tidemend.fill.gaussian.model import estimate
 from tidemend.fill.routing import route_lengths
 from tidemend.fill.skill.calibration import lstm_weight
 from tidemend.fill.skill.hiding import layouts
-from tidemend.fill.skill.trials import Tried
+from tidemend.fill.skill.trials import HiddenFills
 from tidemend.fill.training import Holdout, calibrate, hold_out, network_plans, try_out
 from tidemend.records.flags import Route
 from tidemend.records.hours import to_hours
@@ -94,7 +94,7 @@ def test_the_gaps_that_report_skill_reach_nothing_that_is_fitted(method):
     np.testing.assert_array_equal(other.gaussian.spectrum.bins, holdout.gaussian.spectrum.bins)
     np.testing.assert_equal(vars(other_networks[0]) | {"scores": {}}, vars(networks[0]) | {"scores": {}})
 
-    tried = Tried.joined([try_out(holdout, networks, trial) for trial in holdout.trials()])
+    tried = HiddenFills.joined([try_out(holdout, networks, trial) for trial in holdout.trials()])
     assert (tried.hours["is_test"] == covered(tested, len(level))[tried.hours["index"]]).all()
     spoilt = replace(tried, hours=tried.hours.eval("truth = truth + 5 * is_test"))
     honest, misled = (calibrate(holdout, networks, [each], holdout.gaussian) for each in (tried, spoilt))

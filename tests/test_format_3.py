@@ -98,3 +98,17 @@ def test_a_damaged_version_is_not_passed_over_in_silence(folder):
         ingested(folder)
     shutil.rmtree(version)
     assert len(ingested(folder).series[0].hours) == (121 - 20 + 1) * 24 - 51
+
+
+@pytest.mark.parametrize("how", ["a damaged fill", "no folder of versions"])
+def test_the_readings_are_taken_from_whatever_is_left(folder, how):
+    current = folder / "store" / "stations" / "port.zarr"
+    if how == "a damaged fill":
+        (current / "filled" / "0").unlink()
+    else:  # as a copy of `stations` that followed its links
+        version = current.resolve()
+        current.unlink()
+        version.rename(current)
+        shutil.rmtree(folder / "store" / "versions")
+    station = ingested(folder)
+    assert (len(station.series[0].hours), len(station.drivers[0].series["pressure"])) == (103 * 24 - 51, 123 * 24)

@@ -33,6 +33,7 @@ def test_the_command_starts_without_the_heavy_libraries():
 
 AS_ON_WINDOWS = """
 import signal, sys
+import psutil  # which has a part of its own for each system
 
 sys.modules["resource"] = None
 del signal.setitimer, signal.SIGPROF

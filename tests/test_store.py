@@ -1,9 +1,11 @@
+import multiprocessing
 import os
+import resource
 import shutil
 import signal
-import subprocess
-import sys
 import time
+import uuid
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -13,33 +15,38 @@ import tidemend
 from tidemend.errors import TidemendError
 from tidemend.store.versions import GRACE_SECONDS, Entry
 
-WRITER = """
-import resource, signal, sys, uuid
-from pathlib import Path
-import numpy as np, xarray as xr
-from tidemend.store.versions import Entry
-entry, count, most_bytes = Entry(Path(sys.argv[1]), "stations", "port"), int(sys.argv[2]), int(sys.argv[3])
-signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
-for _ in range(count):
-    with entry.lock("run"):
-        entry.tidy(keep=99)
-        version = entry.next_version()
-        values = version + np.random.default_rng(0).random(300_000)
-        about = {"format_version": 1, "version": version, "run": uuid.uuid4().hex}
-        root = xr.Dataset({"a": ("time", values), "b": ("time", values)}, attrs=about)
-        entry.publish({"": root}, keep=99)
-    print(version, flush=True)
-"""
+pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 
 
+def write(store, count, most_bytes, pipe):
+    entry = Entry(store, "stations", "port")
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+    try:
+        for _ in range(count):
+            with entry.lock("run"):
+                entry.tidy(keep=99)
+                version = entry.next_version()
+                values = version + np.random.default_rng(0).random(300_000)
+                about = {"format_version": 1, "version": version, "run": uuid.uuid4().hex}
+                entry.publish({"": xr.Dataset({"a": ("time", values), "b": ("time", values)}, attrs=about)}, keep=99)
+            pipe.send(version)
+    except TidemendError as error:
+        pipe.send(str(error))
+
+
+@contextmanager
 def writer(store, count, most_bytes=10**9):
-    return subprocess.Popen(
-        [sys.executable, "-c", WRITER, store, str(count), str(most_bytes)],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
+    """A process that publishes so many versions, and a pipe that gives each one's number or its error."""
+    ours, theirs = multiprocessing.Pipe(duplex=False)
+    process = multiprocessing.get_context("fork").Process(target=write, args=(store, count, most_bytes, theirs))
+    process.start()
+    theirs.close()
+    try:
+        yield process, ours
+    finally:
+        process.kill()
+        process.join()
 
 
 def assert_whole(store):
@@ -61,10 +68,9 @@ def entry(tmp_path):
 
 def test_a_kill_at_any_moment_leaves_a_whole_version_and_is_cleared_up(entry):
     for delay in np.linspace(0, 0.1, 6):
-        with writer(entry.store, 1000) as process:
-            process.stdout.readline()
+        with writer(entry.store, 1000) as (_, published):
+            published.recv()
             time.sleep(delay)
-            process.send_signal(signal.SIGKILL)
         assert_whole(entry.store)
     entry.tidy(keep=99)
     assert not list(entry.folder.glob(".scratch*"))
@@ -73,15 +79,16 @@ def test_a_kill_at_any_moment_leaves_a_whole_version_and_is_cleared_up(entry):
 
 def test_racing_writers_and_a_reader_never_mix_versions(entry):
     publish(entry)
-    with writer(entry.store, 8) as one, writer(entry.store, 8) as other:
-        while one.poll() is None or other.poll() is None:
+    with writer(entry.store, 8) as (one, ours), writer(entry.store, 8) as (other, theirs):
+        while one.is_alive() or other.is_alive():
             assert_whole(entry.store)
-        assert sorted(map(int, (one.stdout.read() + other.stdout.read()).split())) == list(range(2, 18))
+        assert sorted(pipe.recv() for pipe in [ours, theirs] * 8) == list(range(2, 18))
 
 
 def test_a_disk_that_takes_no_more_keeps_the_last_version(entry):
     publish(entry)
-    assert "could not write to" in writer(entry.store, 1, most_bytes=50_000).communicate()[1]
+    with writer(entry.store, 1, most_bytes=50_000) as (_, said):
+        assert "could not write to" in said.recv()
     assert (assert_whole(entry.store), entry.versions()) == (1, [1])
 
 

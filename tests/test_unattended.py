@@ -19,6 +19,7 @@ from support import (
     have_ended,
     listed,
     night,
+    outcome,
     record,
     server_of,
     start,
@@ -29,6 +30,7 @@ from support import (
     write_catalog,
 )
 
+import tidemend
 from tidemend.errors import TidemendError
 from tidemend.runtime import environment
 from tidemend.runtime.server import Server
@@ -147,17 +149,28 @@ def test_a_cluster_without_workers_or_with_threads_is_refused_and_a_slow_link_is
 
 
 @pytest.mark.slow
-def test_eight_stations_are_parsed_at_once_and_a_silent_one_does_not_hold_up_their_backfill(api, tmp_path, uhslc):
-    for number in range(101, 109):
-        uhslc.put(f"h{number}b", HOURS[:300], TRUTH[:300] + number / 100)
-    stations = {f"s{n}": {"sources": [{"kind": "uhslc", "id": n}], "neighbours": []} for n in range(101, 109)}
-    stations["s108"]["max_age"] = "1 day"
-    write_catalog(tmp_path, stations=stations, uhslc_url=uhslc.url)
-    uhslc.answer_together(8, ".nc")
-    proxied = {"ALL_PROXY": f"socks5://127.0.0.1:{uhslc.server.server_port}", "NO_PROXY": "127.0.0.1"}
-    done = cli("backfill", "--catalog", "catalog.yaml", "--workers", 8, cwd=tmp_path, env=os.environ | proxied)
-    assert (done.returncode, len(list((tmp_path / "store" / "stations").iterdir()))) == (1, 8), done.stderr
-    assert done.stderr.startswith("s108 failed: the gauge is silent")
+def test_a_backfill_by_country_and_number_needs_no_catalog_and_parses_eight_stations_at_once(api, tmp_path, uhslc):
+    hours, level = HOURS[:300], TRUTH[:300]
+    uhslc.put("h057b", hours[:200], level[:200])
+    uhslc.put("h057", hours, level, quality=[4] * 200 + [3] * 100)
+    uhslc.put_csv("h101b", hours, level + 1)
+    for number in range(102, 108):
+        uhslc.put(f"h{number}b", hours, level + number / 100)
+    uhslc.answer_together(8, "b.nc")
+    environment = os.environ | {"TIDEMEND_UHSLC_URL": uhslc.url}
+    environment |= {"ALL_PROXY": f"socks5://127.0.0.1:{uhslc.server.server_port}", "NO_PROXY": "127.0.0.1"}
+    numbers = [f"--uhslc-id={number}" for number in range(101, 108)]
+    done = cli("backfill", "--country", "congo", *numbers, "--workers", 8, cwd=tmp_path, env=environment)
+    assert (done.returncode, len(list((tmp_path / "store" / "stations").iterdir()))) == (0, 8), done.stderr
+    by_country, by_number = (tidemend.open_station(tmp_path / "store", f"uhslc_{n}") for n in ("057", "101"))
+    assert by_country["flag"].values.tolist() == [1] * 200 + [2] * 100
+    assert (by_number["observed"] - by_country["observed"]).values == pytest.approx(1, abs=1e-6)
+
+
+def test_a_silent_station_does_not_hold_up_a_backfill(tmp_path):
+    entry = station_entry(tmp_path / "port.csv", HOURS[:99], TRUTH[:99], max_age="1 day")
+    write_catalog(tmp_path, stations={"port": entry})
+    assert outcome(tmp_path, retrain=True).message.startswith("the gauge is silent")
     assert not list((tmp_path / "store" / "backfills").glob("[!.]*"))
 
 

@@ -181,16 +181,3 @@ def test_a_killed_backfill_leaves_no_process_and_two_runs_at_once_finish_it(api,
     versions = [tidemend.open_station(tmp_path / "store", name).attrs["version"] for name in names]
     assert versions[0] == 1  # the backfill resumed
     assert max(versions) <= 2  # the plain run may have got there first
-
-
-def test_a_backfill_of_uhslcs_stations_by_country_and_number_needs_no_catalog(api, tmp_path, uhslc):
-    hours, level = HOURS[:300], TRUTH[:300]
-    uhslc.put("h057b", hours[:200], level[:200])
-    uhslc.put("h057", hours, level, quality=[4] * 200 + [3] * 100)
-    uhslc.put_csv("h101b", hours, level + 1)
-    environment = os.environ | {"TIDEMEND_UHSLC_URL": uhslc.url}
-    done = cli("backfill", "--country", "congo", "--uhslc-id", 101, "--workers", 1, cwd=tmp_path, env=environment)
-    assert done.returncode == 0, done.stderr
-    by_country, by_number = (tidemend.open_station(tmp_path / "store", f"uhslc_{n}") for n in ("057", "101"))
-    assert by_country["flag"].values.tolist() == [1] * 200 + [2] * 100
-    assert (by_number["observed"] - by_country["observed"]).values == pytest.approx(1, abs=1e-6)

@@ -10,6 +10,7 @@ from tidemend.cli import options
 from tidemend.cli.options import DEFAULT_CATALOG, DEFAULT_STORE
 from tidemend.errors import TidemendError
 from tidemend.store.outcomes import Outcome, record_failure, status
+from tidemend.store.selection import entries_due
 from tidemend.store.versions import Entry
 
 WARNINGS_SHOWN = 5  # for each entry; its report has them all
@@ -18,7 +19,6 @@ WARNINGS_SHOWN = 5  # for each entry; its report has them all
 def run_pipeline(catalog: Path | None, store: Path, **parameters: Any) -> None:
     """Run the flow, print how each entry fared, and exit with 1 if any failed."""
     from tidemend.cli.running import running
-    from tidemend.store.selection import entries_due
 
     store, due = store.resolve(), []
     needs_uhslc_list = parameters.get("uhslc_ids") or parameters.get("uhslc_countries")

@@ -20,7 +20,7 @@ from tidemend.records.record import Record
 from tidemend.records.spans import runs
 from tidemend.records.statistics import rms
 
-NetworkPlan = hybrid.Plan | hybrid.HourPlan | paper.Plan
+NetworkPlan = hybrid.HybridPlan | hybrid.HourPlan | paper.PaperPlan
 Layout = TypeVar("Layout")
 
 
@@ -72,7 +72,7 @@ class Hybrid:
     ) -> NetworkPlan | None:
         if not can_be_tested:
             return None
-        return hybrid.Plan(scenario, gaussian, shown, self.settings, _seed(self.settings, scenario))
+        return hybrid.HybridPlan(scenario, gaussian, shown, self.settings, _seed(self.settings, scenario))
 
     def to_test(
         self, layouts: Sequence[Layout], guides: Sequence[GuideModel]
@@ -155,10 +155,10 @@ class Paper:
     def network_share(self, guidance: Array) -> Array:
         return np.ones(len(guidance))
 
-    def _plan(self, scenario: int, record: Record) -> paper.Plan:
+    def _plan(self, scenario: int, record: Record) -> paper.PaperPlan:
         has_one_model = scenario == DAILY_SCENARIO and self.settings.one_daily_model
         hour = paper.SHARED_HOUR if has_one_model else None
-        return paper.Plan(scenario, hour, record, self.settings, _seed(self.settings, scenario))
+        return paper.PaperPlan(scenario, hour, record, self.settings, _seed(self.settings, scenario))
 
 
 def method_of(settings: Fill) -> Method:

@@ -18,7 +18,7 @@ from tidemend.fill.routing import route_lengths, scenarios_needed
 from tidemend.fill.skill.calibration import can_show_help, interval_factors, lstm_weights
 from tidemend.fill.skill.hiding import Layout, layouts
 from tidemend.fill.skill.measuring import Calibrated, measure_skill
-from tidemend.fill.skill.trials import Trial, Tried, plan_trials, run_trial
+from tidemend.fill.skill.trials import HiddenFills, Trial, plan_trials, run_trial
 from tidemend.records.flags import Route
 from tidemend.records.hours import HOURS_PER_WEEK
 from tidemend.records.record import Record
@@ -93,7 +93,7 @@ def network_plans(holdout: Holdout) -> list[NetworkPlan]:
     return [plan for plan in plans if plan]
 
 
-def try_out(holdout: Holdout, networks: Sequence[TrainedNetwork], trial: Trial) -> Tried:
+def try_out(holdout: Holdout, networks: Sequence[TrainedNetwork], trial: Trial) -> HiddenFills:
     model = holdout.uncalibrated(networks)
     learnt = [any(network.has_learnt for network in model.networks_of(scenario)) for scenario in SCENARIOS]
     model = replace(model, lstm_weights=holdout.method.weights(FULL_WEIGHTS * learnt))  # others are not worth running
@@ -107,10 +107,10 @@ def refit(holdout: Holdout) -> GaussianModel:
 
 
 def calibrate(
-    holdout: Holdout, networks: Sequence[TrainedNetwork], tried: Sequence[Tried], refitted: GaussianModel
+    holdout: Holdout, networks: Sequence[TrainedNetwork], tried: Sequence[HiddenFills], refitted: GaussianModel
 ) -> Calibrated:
     """Weigh the networks and scale the intervals on one half of what was `tried`, and test them on the other."""
-    everything = Tried.joined(tried)
+    everything = HiddenFills.joined(tried)
     calibrating = everything.where(~everything.hours["is_test"])
     with_all_guides = calibrating.where(calibrating.hours["left_out"] == "")
     weights = holdout.method.weights(lstm_weights(with_all_guides))

@@ -13,7 +13,7 @@ from tidemend.catalog.settings import Fill
 from tidemend.errors import TidemendError
 from tidemend.fill.lstm.optimizer import ACTIVATIONS
 from tidemend.fill.model import FULL_WEIGHTS
-from tidemend.fill.skill.trials import Trial, Tried
+from tidemend.fill.skill.trials import HiddenFills, Trial
 from tidemend.fill.training import Holdout, hold_out, network_plans, try_out
 from tidemend.records.flags import Route
 from tidemend.records.record import Record
@@ -54,7 +54,7 @@ def validation_error(holdout: Holdout, scenario: int) -> float:
         return np.inf
     if (error := holdout.method.own_error(network)) is not None:
         return error
-    tried = Tried.joined([try_out(holdout, [network], Trial(layout)) for layout in range(len(holdout.layouts))])
+    tried = HiddenFills.joined([try_out(holdout, [network], Trial(layout)) for layout in range(len(holdout.layouts))])
     judged = tried.where(~tried.hours["is_test"] & (tried.parts.routes == Route.of_scenario(scenario)))
     return rms(judged.errors(FULL_WEIGHTS))
 

@@ -20,13 +20,12 @@ from prefect.states import Cancelled, Crashed, State
 
 from tidemend.disk import require_room
 from tidemend.runtime.stopping import OWNS_PROCESS, stop, stops_on_signals
-from tidemend.runtime.warm_start import load_libraries
 
 SERVE_LOCK = "TIDEMEND_SERVE_LOCK"  # in the runs that `serve` starts: the path of the lock that it holds
 
 
 @contextmanager
-def flow_run_lifetime(store: Path, *, has_own_workers: bool) -> Iterator[None]:
+def flow_run_lifetime(store: Path) -> Iterator[None]:
     """For the whole body of a flow."""
     require_room(store / "runs")
     end_dead_runs(store)
@@ -39,7 +38,6 @@ def flow_run_lifetime(store: Path, *, has_own_workers: bool) -> Iterator[None]:
             stack.enter_context(stops_on_signals(partial(_end, run_id, Cancelled(message="It was stopped."))))
         if SERVE_LOCK in os.environ:
             threading.Thread(target=_stop_with_serve, args=[run_id], daemon=True).start()
-            load_libraries(has_own_workers=has_own_workers)  # the other commands do so while their server starts
         yield
 
 

@@ -33,7 +33,7 @@ from tidemend.sources.station import Ingested
 from tidemend.tides.fit import Tide
 from tidemend.updates.decision import Action, Decision, Request, decide
 from tidemend.updates.keeping import lost_guides, with_published_fills, with_published_rows
-from tidemend.updates.published import Published, Trained, TrainingBasis, Unheeded
+from tidemend.updates.published import Published, SmallChanges, Trained, TrainingBasis
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Fills:
     filled: Filled
     gaps: pd.DataFrame
     trained: Trained | None
-    unheeded: Unheeded = field(default_factory=dict)
+    small_changes: SmallChanges = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 
 
@@ -156,7 +156,7 @@ def fill(routed: Routed, retrained: Calibrated | None) -> Fills:
         filled = with_published_fills(filled, record.hours, published, decision.kept_gaps)
         gaps = with_published_rows(gaps, published, decision.kept_gaps)
     warnings = lost_guides(gaps, published, record) if published else ()
-    return Fills(filled, gaps, trained, decision.unheeded, tuple(warnings))
+    return Fills(filled, gaps, trained, decision.small_changes, tuple(warnings))
 
 
 def check(routed: Routed, fills: Fills) -> Result:

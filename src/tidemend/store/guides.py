@@ -7,7 +7,7 @@ import xarray as xr
 
 from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.record import Guide, GuideKind, Record
-from tidemend.updates.published import Unheeded
+from tidemend.updates.published import SmallChanges
 
 _WIND_PARTS = {"_east": 1, "_north": 1j}
 
@@ -17,7 +17,7 @@ def _parts(kind: GuideKind) -> dict[str, complex]:
     return _WIND_PARTS if kind == GuideKind.WIND else {"": 1}
 
 
-def guides_group(record: Record, unheeded: Unheeded) -> xr.Dataset:
+def guides_group(record: Record, small_changes: SmallChanges) -> xr.Dataset:
     gauges = [guide for guide in record.guides if guide.kind == GuideKind.GAUGE]
     drivers = [guide for guide in record.guides if guide.kind != GuideKind.GAUGE]
     levels = {gauge.name: gauge.on(record.hours).round(LEVEL_DECIMALS) for gauge in gauges}
@@ -30,7 +30,7 @@ def guides_group(record: Record, unheeded: Unheeded) -> xr.Dataset:
     for name, dimension, rows, dtype in (
         ("neighbour_level", "neighbour", levels, np.float64),
         ("driver_value", "driver", values, np.float32),
-        ("unheeded", "series", unheeded, np.float32),
+        ("unheeded", "series", small_changes, np.float32),
     ):
         dataset[name] = (dimension, "time"), np.array(list(rows.values()), dtype).reshape(-1, len(record.hours))
         dataset[dimension] = np.array(list(rows), str)
@@ -51,5 +51,5 @@ def stored_guides(group: xr.Dataset, first_hour: int) -> tuple[Guide, ...]:
     return tuple(guides)
 
 
-def stored_unheeded(group: xr.Dataset) -> Unheeded:
+def stored_small_changes(group: xr.Dataset) -> SmallChanges:
     return dict(zip(group["series"].values.tolist(), group["unheeded"].values, strict=True))

@@ -9,7 +9,7 @@ import numpy as np
 from tidemend.catalog.entries import Station
 from tidemend.errors import TidemendError
 from tidemend.harmonize.drivers import as_quantities
-from tidemend.records.archived import ArchivedSource, Delivery, Description, State, as_rows
+from tidemend.records.archived import NO_ROWS, ArchivedSource, Delivery, Description, State, as_rows, newest
 from tidemend.records.hours import to_hours
 from tidemend.sources.delivering import series_key
 from tidemend.store.archive import Archive, Index
@@ -27,22 +27,28 @@ def migrated_index(archive: Archive) -> Index:
 
     The versions are only read, and the index is committed last. So an interrupted migration simply starts again.
     """
-    index, entry = archive.index(), Entry(archive.store, "stations", archive.id)
-    if index.sources or not entry.versions():
-        return index
-    # Versions after the current one were undone by a restore, and may hold later readings.
-    current = entry.current_version() or entry.versions()[-1]
-    latest = [version for version in entry.versions() if version >= current]
-    for version in latest or entry.versions()[-1:]:
+    index = archive.index()
+    versions = [] if index.sources else _latest_versions(Entry(archive.store, "stations", archive.id))
+    for path in versions:
         try:
-            _bring_in(archive, index, entry.path(version))
+            _bring_in(archive, index, path)
         except Damaged as damage:
             raise TidemendError(
                 f"{damage.version} is damaged ({damage.fault}), and it may hold readings that the files no longer do. "
-                "Copy it back from a backup; or delete it, and the archive starts from the other versions"
+                "Copy it back from a backup; or move it out of the store, and the archive starts from the others"
             ) from damage
-    archive.commit(index)
+    if versions:
+        archive.commit(index)
     return index
+
+
+def _latest_versions(entry: Entry) -> list[Path]:
+    """The current one, and those after it that a restore undid. If it is gone, the last that is left."""
+    kept = entry.versions()
+    current = entry.current_path()
+    if current is None or not current.exists():
+        return [entry.path(version) for version in kept[-1:]]
+    return [current, *(entry.path(version) for version in kept if version > (entry.current_version() or 0))]
 
 
 def _bring_in(archive: Archive, index: Index, path: Path) -> None:
@@ -72,14 +78,15 @@ def _readings(path: Path, station: Station) -> dict[str, Delivery]:
         is_kept = np.isin(to_hours(rows["time"]), hours[own["kept"].values])
         rows["state"][is_kept] = State.LEFT_FILES
         delivery = deliveries[station.source_names[about["place"] - 1]]
-        delivery.tables[series_key(about["name"])] = rows
-        delivery.descriptions[series_key(about["name"])] = Description(**about)
+        series = series_key(about["name"])
+        delivery.tables[series] = newest([rows, delivery.tables.get(series, NO_ROWS)])
+        delivery.descriptions.setdefault(series, Description(**about))
     return deliveries
 
 
 def _drivers(path: Path) -> dict[str, Delivery]:
-    """A version holds their values on the station's hours."""
-    first_hour = int(to_hours(load_group(path)["time"].values[0]))
+    """A version holds their values on the station's hours. Damage to its other hourly variables does not matter."""
+    first_hour = int(to_hours(load_group(path, only="time")["time"].values[0]))
     deliveries: dict[str, Delivery] = defaultdict(Delivery)
     for guide in stored_guides(load_upgraded(path, "guides"), first_hour):
         known = np.flatnonzero(np.isfinite(guide.values))

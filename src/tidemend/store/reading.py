@@ -41,8 +41,8 @@ def has_group(path: Path, group: str) -> bool:
     return group in groups(path)
 
 
-def load_group(path: Path, group: str | None = None) -> xr.Dataset:
-    """The root, or a group, as it was written. It comes from the very bytes that were checked."""
+def load_group(path: Path, group: str | None = None, *, only: str = "") -> xr.Dataset:
+    """A group, the root, or `only` one array of the root. It comes from the very bytes that were checked."""
     import xarray as xr
     from zarr.core.buffer.cpu import Buffer
     from zarr.storage import MemoryStore
@@ -56,7 +56,8 @@ def load_group(path: Path, group: str | None = None) -> xr.Dataset:
         return format_1.load_group(path, group)
     in_groups = tuple(f"{name}/" for name in groups(path))
     in_root = tuple(name for name in listed_files(path) if not name.startswith(in_groups))
-    checked = checked_files(path, (f"{group}/",) if group else in_root)
+    wanted = (".zgroup", f"{only}/") if only else in_root
+    checked = checked_files(path, (f"{group}/",) if group else wanted)
     files: dict[str, Any] = {name: Buffer.from_bytes(content) for name, content in checked}
     store = MemoryStore(files, read_only=True)
     return xr.open_zarr(store, group=group, chunks=None, zarr_format=2, consolidated=False).load()

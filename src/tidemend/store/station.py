@@ -16,7 +16,7 @@ from tidemend.stages.station import Result
 from tidemend.store.analysis import analysis_groups
 from tidemend.store.fill_model import load_trained, models_group, skill_group
 from tidemend.store.fine import fine_group
-from tidemend.store.guides import guides_group, stored_guides, stored_unheeded
+from tidemend.store.guides import guides_group, stored_guides, stored_small_changes
 from tidemend.store.hourly import hourly_dataset
 from tidemend.store.reading import load_group, load_upgraded
 from tidemend.store.readings import readings_group
@@ -30,7 +30,7 @@ def station_groups(result: Result) -> dict[str, xr.Dataset]:
         "": hourly_dataset(result),
         "readings": readings_group(result.ingested.series),
         "gaps": gaps_group(result.fills.gaps),
-        "guides": guides_group(result.record, result.fills.unheeded),
+        "guides": guides_group(result.record, result.fills.small_changes),
         **_network(result.checked.diagnosis),
         **fine_group(result.checked.harmonized.fine),
         "models": models_group(trained),
@@ -56,7 +56,7 @@ def load_published(path: Path) -> Published:
     filled = Filled(*(root[name].values for name in ("filled", "lower", "upper", "fill_method")))
     gaps = gaps.assign(start=to_hours(gaps["start"]).astype(int)).set_index("start").rename(columns={"hours": "length"})
     chosen = tuple(Neighbour(**neighbour) for neighbour in json.loads(root.attrs.get("neighbours", "[]")))
-    return Published(record, filled, gaps, load_trained(path), chosen, stored_unheeded(guides))
+    return Published(record, filled, gaps, load_trained(path), chosen, stored_small_changes(guides))
 
 
 def _network(found: Diagnosis) -> dict[str, xr.Dataset]:

@@ -9,7 +9,7 @@ from tidemend.records.arrays import Array
 from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.hours import realign
 from tidemend.records.record import Guide, GuideKind, Record
-from tidemend.updates.published import Unheeded
+from tidemend.updates.published import SmallChanges
 
 # Regridded hours, and the sizes of faults more so, depend slightly on the whole record. Less than this is no revision.
 _TOLERANCE_M, _FAULT_TOLERANCE_M = 0.002, 0.01
@@ -24,7 +24,7 @@ class Difference:
     added: Array
     revised: Array
     removed: Array
-    unheeded: Array  # in the series' unit: the change so far, where that is too small to count
+    small_changes: Array  # in the series' unit: the change so far, where that is too small to count
 
     @property
     def anywhere(self) -> Array:
@@ -40,7 +40,7 @@ class Changes:
     own: Difference
     neighbours: dict[str, Difference]
     drivers: dict[str, Difference]
-    unheeded: Unheeded
+    small_changes: SmallChanges
     gained_hours: int  # of readings
     lost_hours: int  # those beyond the new record's ends too
     cut_hours: int  # observations beyond those ends
@@ -66,8 +66,8 @@ class Changes:
         return [f"{count:,} hours {what}" for what, count in counts.items() if count]
 
 
-def find_changes(old: Record, new: Record, unheeded: Unheeded) -> Changes:
-    """What differs in anything that a fill draws on. Changes too small to count add to the `unheeded` until they do."""
+def find_changes(old: Record, new: Record, small_changes: SmallChanges) -> Changes:
+    """What differs in anything that a fill draws on. Changes too small to count add up until they do."""
 
     def on_new_hours(values: Array | float) -> Array:
         return realign(np.broadcast_to(values, old.hours.shape), old.hours[0], new.hours)
@@ -77,12 +77,12 @@ def find_changes(old: Record, new: Record, unheeded: Unheeded) -> Changes:
     ) -> Difference:
         before = on_new_hours(before)
         change = np.abs(now - before) if np.iscomplexobj(now) else now - before
-        change = change.real + np.nan_to_num(on_new_hours(unheeded.get(name, 0.0)))
+        change = change.real + np.nan_to_num(on_new_hours(small_changes.get(name, 0.0)))
         return Difference(
             added=np.isnan(before) & np.isfinite(now),
             revised=np.abs(change) > tolerance,
             removed=np.isfinite(before) & np.isnan(now),
-            unheeded=np.where(np.abs(change) <= tolerance, change, 0),
+            small_changes=np.where(np.abs(change) <= tolerance, change, 0),
         )
 
     def compare_guide(guide: Guide) -> Difference:
@@ -110,7 +110,7 @@ def find_changes(old: Record, new: Record, unheeded: Unheeded) -> Changes:
         own,
         neighbours,
         drivers,
-        {name: difference.unheeded for name, difference in every.items() if difference.unheeded.any()},
+        {name: difference.small_changes for name, difference in every.items() if difference.small_changes.any()},
         gained_hours=int(readings.added.sum()),
         lost_hours=int(np.isfinite(old.readings).sum()) - still_there,
         cut_hours=int((~old.missing & ((old.hours < new.hours[0]) | (old.hours > new.hours[-1]))).sum()),

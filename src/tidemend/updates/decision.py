@@ -15,7 +15,7 @@ from tidemend.records.hours import HOURS_PER_MONTH, HOURS_PER_WEEK, HOURS_PER_YE
 from tidemend.records.record import Record
 from tidemend.records.spans import covered, runs
 from tidemend.updates.changes import Changes, find_changes
-from tidemend.updates.published import OWN_RECORD, Published, Trained, TrainingBasis, Unheeded
+from tidemend.updates.published import OWN_RECORD, Published, SmallChanges, Trained, TrainingBasis
 
 # Models are kept while the record is much what they were trained on, so that the fills of the past stand still.
 _MOST_GROWTH_SHARE, _MOST_GROWTH_HOURS = 0.10, HOURS_PER_YEAR
@@ -50,14 +50,14 @@ class Decision:
     reused: Trained | None = None  # for KEEP and REFILL
     kept_gaps: tuple[int, ...] = ()  # the first hours of the gaps whose published fills stand
     refilled: Array | None = None  # for REFILL: which hours
-    unheeded: Unheeded = field(default_factory=dict)
+    small_changes: SmallChanges = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
 
 
 def decide(published: Published | None, record: Record, settings: Fill, request: Request) -> Decision:
     """What to make of a newly checked `record`. Raises TidemendError if a backfill's span is too narrow."""
     observed = int(np.isfinite(record.truth).sum())
-    changes = find_changes(published.record, record, published.unheeded) if published else None
+    changes = find_changes(published.record, record, published.small_changes) if published else None
     if changes and request.span:
         _require_revisions_within(request.span, record.hours[changes.own.revised])
     if settings.method == "none" or observed < LEAST_OBSERVED_HOURS:
@@ -98,7 +98,7 @@ def _update(published: Published, record: Record, settings: Fill, changes: Chang
         reused=replace(published.trained, basis=basis),
         kept_gaps=_starts(record, gaps[stands]),
         refilled=covered(gaps[~stands], len(record.hours)),
-        unheeded=changes.unheeded,
+        small_changes=changes.small_changes,
     )
 
 

@@ -20,8 +20,6 @@ from tidemend.updates.revisions import CHANGED_M
 
 _SAME_PLACE_KM = 5
 _IF_MEANT = "If it is meant, run this station with --accept-revision"
-
-
 Offsets = Callable[[Station, Mapping[str, Delivery]], dict[str, float]]  # the metres that an entry adds to each source
 
 

@@ -13,7 +13,7 @@ from tidemend.records.record import Filled, Record
 from tidemend.updates.provenance import TRAINING_VERSION, fingerprint
 
 # By series, on the record's hours: how far it has moved, in steps too small to count, since the fills drew on it.
-Unheeded = dict[str, Array]
+SmallChanges = dict[str, Array]
 OWN_RECORD = ""  # stands for the station itself among its guides' names
 
 
@@ -45,4 +45,4 @@ class Published:
     gaps: pd.DataFrame  # as `fill.gaps.gap_table` gives them
     trained: Trained | None
     neighbours: tuple[Neighbour, ...] = ()
-    unheeded: Unheeded = field(default_factory=dict)
+    small_changes: SmallChanges = field(default_factory=dict)

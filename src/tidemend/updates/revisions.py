@@ -38,8 +38,8 @@ def bears_out(stored: Tables, fresh: Tables) -> bool:
     """Whether they are plainly of one sensor: they share times, and at most of those their values are the same."""
     for series in stored.keys() & fresh.keys():
         old, new = _shared_values(stored[series], fresh[series])
-        tells_something = len(old) >= _LEAST_HOURS and np.ptp(old) > 0
-        if tells_something and np.median(np.abs(new - old)) <= _ROUNDING_M:
+        difference = np.abs(new - old)[old != np.median(old)] if len(old) else old  # any two dry days are alike
+        if len(difference) >= _LEAST_HOURS and np.median(difference) <= _ROUNDING_M:
             return True
     return False
 

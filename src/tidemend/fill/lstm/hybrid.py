@@ -55,7 +55,7 @@ class HourPlan:
 
 
 @dataclass(frozen=True)
-class Plan:
+class HybridPlan:
     """A scenario's network, to be trained on a record."""
 
     scenario: int

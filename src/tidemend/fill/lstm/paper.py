@@ -62,7 +62,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Plan:
+class PaperPlan:
     """One of the paper's networks, to be trained on a record."""
 
     scenario: int
@@ -111,7 +111,7 @@ class Plan:
             parts = [part[self.record.hours[part] % HOURS_PER_DAY == self.hour] for part in parts]
         return Split(*parts) if all(map(len, parts)) else None
 
-    def train(self) -> TrainingResult["Plan"]:
+    def train(self) -> TrainingResult["PaperPlan"]:
         import torch
 
         from tidemend.fill.lstm import optimizer

@@ -4,7 +4,7 @@ import numpy as np
 
 from tidemend.catalog.settings import SCENARIOS
 from tidemend.fill.model import GAP_CLASS_HOURS, gap_class
-from tidemend.fill.skill.trials import Tried
+from tidemend.fill.skill.trials import HiddenFills
 from tidemend.records.arrays import Array
 from tidemend.records.flags import Route
 from tidemend.records.hours import HOURS_PER_WEEK
@@ -28,7 +28,7 @@ def can_show_help(at: Array) -> bool:
     return len(np.unique(_episodes(at))) >= _LEAST_EPISODES
 
 
-def lstm_weights(tried: Tried) -> Array:
+def lstm_weights(tried: HiddenFills) -> Array:
     """The `lstm_weight` of each scenario."""
     weights = []
     for scenario in SCENARIOS:
@@ -52,7 +52,7 @@ def lstm_weight(at: Array, error: Array, correction: Array) -> float:
     return float(np.clip(weight - _CAUTION**2 * variance / weight, 0, 1))
 
 
-def interval_factors(tried: Tried, lstm_weights: Array) -> Array:
+def interval_factors(tried: HiddenFills, lstm_weights: Array) -> Array:
     """Two rows of `_factors`: from the hours with less than half of the guides' help, and from the others."""
     at, error = tried.hours["index"].to_numpy(), tried.errors(lstm_weights) / tried.parts.spread
     is_guided = tried.parts.guidance >= 1 / 2

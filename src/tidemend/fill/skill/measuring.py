@@ -8,7 +8,7 @@ import pandas as pd
 
 from tidemend.fill.gaussian.guides import GuideModel, names_in
 from tidemend.fill.model import FillModel, gap_class
-from tidemend.fill.skill.trials import Tried, listed
+from tidemend.fill.skill.trials import HiddenFills, listed
 from tidemend.records.flags import Route
 from tidemend.records.statistics import rms
 
@@ -41,7 +41,7 @@ class Calibrated:
     skill: Skill
 
 
-def measure_skill(model: FillModel, tested: Tried, first_hour: int) -> Skill:
+def measure_skill(model: FillModel, tested: HiddenFills, first_hour: int) -> Skill:
     """Score the fills of the `tested` hours, in a record that starts at `first_hour`."""
     parts, guides = tested.parts, model.gaussian.guides
     table = tested.hours.assign(

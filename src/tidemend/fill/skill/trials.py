@@ -29,7 +29,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Tried:
+class HiddenFills:
     """The hidden hours that have a truth and a fill, from one trial or several."""
 
     parts: Components
@@ -38,13 +38,13 @@ class Tried:
     hours: pd.DataFrame
 
     @staticmethod
-    def joined(each: Sequence["Tried"]) -> "Tried":
+    def joined(each: Sequence["HiddenFills"]) -> "HiddenFills":
         hours = pd.concat([tried.hours for tried in each], ignore_index=True)
-        return Tried(Components.joined([tried.parts for tried in each]), hours)
+        return HiddenFills(Components.joined([tried.parts for tried in each]), hours)
 
-    def where(self, mask: Array | pd.Series) -> "Tried":
+    def where(self, mask: Array | pd.Series) -> "HiddenFills":
         at = np.flatnonzero(mask)
-        return Tried(self.parts.at(at), self.hours.iloc[at])
+        return HiddenFills(self.parts.at(at), self.hours.iloc[at])
 
     def errors(self, lstm_weights: Array) -> Array:
         """The truth less the fill, in metres."""
@@ -77,7 +77,7 @@ def plan_trials(layouts: Sequence[Layout], guides: Sequence[GuideModel], record:
     return list(dict.fromkeys(trials + extra[:_MOST_EXTRA_TRIALS]))
 
 
-def run_trial(model: FillModel, record: Record, settings: Fill, layout: Layout, trial: Trial) -> Tried:
+def run_trial(model: FillModel, record: Record, settings: Fill, layout: Layout, trial: Trial) -> HiddenFills:
     """Hide the layout's gaps, and fill them as real ones are."""
     size = len(record.hours)
     lengths = span_lengths(layout.gaps, size)
@@ -93,4 +93,4 @@ def run_trial(model: FillModel, record: Record, settings: Fill, layout: Layout, 
         "truth": truth[at],
         **{name: level[at] for name, level in baselines(shown.level, parts.tide).items()},
     }
-    return Tried(parts.at(at), pd.DataFrame(columns))
+    return HiddenFills(parts.at(at), pd.DataFrame(columns))
