@@ -64,7 +64,8 @@ class Run:
             # If it was read as a neighbour, another run may since have archived more.
             if known and not (is_its_turn and known.sources != archive.index().listed):
                 return known
-            index, request = archive.index(), self.requests.get(station_id, Request())
+            index = archive.index()
+            request = self.requests.get(station_id, Request())
             station = self.catalog.stations[station_id]
             inputs = self.executor.call(station_id, fetch, station_id, station, self.base, self.uhslc)
             if has_nothing_new(index, inputs, request):

@@ -47,7 +47,8 @@ def run_catalog(
     written = load_catalog(catalog) if catalog else Catalog()
     path = os.path.relpath(catalog.resolve(), store.resolve()) if catalog else ""
     renamed = follow_catalog(store, written, path) if catalog else {}
-    from_uhslc = listed_stations(Uhslc(written.uhslc_url, Cache(store / "cache")), uhslc_ids, uhslc_countries)
+    uhslc = Uhslc(written.uhslc_url, Cache(store / "cache"))
+    from_uhslc = listed_stations(uhslc, uhslc_ids, uhslc_countries)
     listed = written.model_copy(update={"stations": from_uhslc | written.stations})
     entries = entries_due(store, listed, [*stations, *from_uhslc], wave_runs)
 
@@ -70,7 +71,8 @@ def run_catalog(
             executor.abandon()
             raise
     if request.retrain:
-        backfill.end(has_failures=any(each.result == "failed" and not each.is_only_silent for each in outcomes))
+        failed = [outcome for outcome in outcomes if outcome.result == "failed"]
+        backfill.end(has_failures=not all(outcome.is_only_silent for outcome in failed))
     write_index(store)
     return outcomes
 

@@ -46,10 +46,12 @@ def process_wave_run(run: Run, entry: Entry, request: Request) -> Handled:
         label = f"{entry.id} {name}"
         candidate = submit(label, selection.judge, base, networks.get(name), windows).checked()
         candidates.append(candidate)
-        studies += [submit(f"{label}, {lost} s", study.lost_inputs, candidate, windows, lost) for lost in WINDOWS_S]
+        for seconds in WINDOWS_S:
+            studies.append(submit(f"{label}, {seconds} s", study.lost_inputs, candidate, windows, seconds))
         studies.append(submit(label, study.failing_probes, candidate, windows))
     tell(entry.id, "finishing the stress study", 0.8)
-    submit(entry.id, publish, job, settings.name or entry.id, sea, candidates, refitted, studies).result()
+    title = settings.name or entry.id
+    submit(entry.id, publish, job, title, sea, candidates, refitted, studies).result()
     submit(entry.id, report, entry, run.catalog.indent).result()
     return Handled(published=True, warnings=job.warnings)
 

@@ -112,11 +112,13 @@ class Cluster:
     def submit(self, label: str, function: Callable[..., R], *arguments: Any) -> Remote[R]:
         # The runner's own submit would hash every array to name the task.
         stage = _task(function.__name__, label)
-        return Remote(self._started().submit(stage, function, _for_dask(list(arguments)), pure=False), self)
+        future = self._started().submit(stage, function, _for_dask(list(arguments)), pure=False)
+        return Remote(future, self)
 
     def compute(self, function: Callable[..., R], *arguments: Any) -> Remote[R]:
         """Plain Dask, which costs only milliseconds."""
-        return Remote(self._started().submit(function, *map(_for_dask, arguments), pure=False), self)
+        future = self._started().submit(function, *map(_for_dask, arguments), pure=False)
+        return Remote(future, self)
 
     def _started(self) -> Client:
         with self._lock:

@@ -314,6 +314,20 @@ def test_two_columns_of_one_file_keep_their_own_readings_in_any_order(tmp_path):
     assert night(slice(1500, 2048), "b", "a") == [(1048, round(LEVEL[1000] + 1, 3)), (2048, LEVEL[0])]
 
 
+def test_a_second_column_does_not_inherit_the_path_of_one_that_gets_a_name(port):
+    table = pd.DataFrame({"level": as_series(HOURS, LEVEL), "spare": as_series(HOURS, LEVEL + 1).round(3)})
+    first = LIVE | {"level": "level"}
+    port.night(first)
+    table[2000:2048].to_csv(port.folder / "live.csv")
+    station = port.night(first | {"name": "main"}, LIVE | {"level": "spare"})
+    assert [len(series.hours) for series in station.series] == [2048, 48]
+
+
+def test_one_file_may_be_listed_twice(port):
+    for _ in range(2):
+        assert [len(series.hours) for series in port.night(LIVE, LIVE | {"credit": "the port"}).series] == [2000, 2000]
+
+
 def test_a_correction_does_not_pass_to_another_source_with_the_order(rolled):
     rolled.write(ROLLED, file="staff.csv")
     staff, correction = TABLE | {"path": "staff.csv"}, {"kind": "reject", "source": 2, "end": "2018-03-01"}

@@ -138,7 +138,8 @@ class Correction(Strict):
     from_minutes: float | None = None  # a clock correction runs from this at `start` to `add_minutes` at `end`
     timezone: Zone | None = None  # a clock correction applies only while this zone keeps summer time
     finding: Dismissible | None = None  # an `accept` is for this kind alone
-    source: Annotated[int, Field(ge=1)] | str | None = None  # its place in `sources`, or its name; by default all
+    # Its place in `sources`, or its lasting name. By default all.
+    source: Annotated[int, Field(ge=1)] | str | None = Field(None, union_mode="left_to_right")
     note: str = ""
 
     @model_validator(mode="after")
@@ -266,9 +267,8 @@ class Station(StationSettings):
             own = feed.way_of_reading.items()
             differences = [f"{key}={value}" for key, value in own if any(twin.get(key) != value for twin in twins)]
             name = " ".join([feed.origin, *differences])
-            while (
-                name in names and twins.count(feed.way_of_reading) > 1
-            ):  # it gives the very same values, so which is which does not matter
+            is_repeated = twins.count(feed.way_of_reading) > 1  # with the very same values, so order does no harm
+            while is_repeated and name in names:
                 name += " again"
             names.append(feed.name or name)
         return names

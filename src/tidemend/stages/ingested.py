@@ -21,7 +21,8 @@ def from_rows(station_id: str, station: Station, held: Mapping[str, Delivery]) -
         for series, rows in held[name].tables.items():
             readings = replace(as_readings(rows), source=place)
             is_ahead = is_dated_ahead(readings, to_hours(rows["arrived"]), station.numbered_corrections)
-            if len(ahead := rows["time"][is_ahead & (rows["state"] == State.IN_FILES)]):
+            is_in_files = rows["state"] == State.IN_FILES
+            if len(ahead := rows["time"][is_ahead & is_in_files]):
                 notes.append(f"{name}: left out {counted(ahead)}, which came over a day before their time")
             if not is_ahead.all():
                 tables[series] = rows[~is_ahead]

@@ -60,7 +60,8 @@ def train_networks(executor: Executor, label: str, plans: Sequence[NetworkPlan])
 
     def start(plan: NetworkPlan) -> Pending[TrainingResult[NetworkPlan]]:
         hour = "" if plan.hour is None else f", hour {plan.hour:02}"
-        return executor.submit(f"{label} scenario {plan.scenario}{hour}", type(plan).train, plan)
+        network = f"{label} scenario {plan.scenario}{hour}"
+        return executor.submit(network, type(plan).train, plan)
 
     tell(label, "training LSTMs", 0.2)
     # Scenario 3 goes first, because its hourly models wait for it.

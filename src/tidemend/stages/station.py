@@ -125,7 +125,8 @@ def validate_in_network(validated: Validated, witnesses: Sequence[Witness], publ
             chosen_before=published.neighbours if published else (),
         )
     neighbours = checked.record.guides
-    drivers = named_guides(validated.ingested.drivers, checked.record.hours, taken=[each.name for each in neighbours])
+    names = [neighbour.name for neighbour in neighbours]
+    drivers = named_guides(validated.ingested.drivers, checked.record.hours, taken=names)
     record = replace(checked.record, guides=(*neighbours, *drivers.guides))
     return replace(validated, checked=replace(checked, record=record), warnings=drivers.warnings)
 
@@ -145,7 +146,8 @@ def fill(routed: Routed, retrained: Calibrated | None) -> Fills:
     decision, published = routed.decision, routed.context.published
     trained = decision.reused
     if retrained:
-        trained = Trained(retrained.model, retrained.skill, TrainingBasis.of(record, settings, routed.context.version))
+        basis = TrainingBasis.of(record, settings, routed.context.version)
+        trained = Trained(retrained.model, retrained.skill, basis)
     filled = unfilled(record)
     if trained is None:
         return Fills(filled, empty_gap_table(record), None)

@@ -77,7 +77,8 @@ class Archive:
             return Index()
         try:
             sealed = json.loads(self._index_file.read_bytes())
-            content, is_whole = sealed["index"], sealed["seal"] == fingerprint(sealed["index"])
+            content = sealed["index"]
+            is_whole = sealed["seal"] == fingerprint(content)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise self._damaged("index.json cannot be read") from error
         if not is_whole:

@@ -1,7 +1,6 @@
 """Read a version of store format 1, which has no checksums, and bring its groups to the shape of format 3."""
 
 import json
-import math
 from pathlib import Path
 from typing import Any
 
@@ -39,10 +38,10 @@ def _check_chunks(version: Path) -> None:
     for folder in _arrays(version, _NEVER_EMPTY):
         try:
             about = json.loads((folder / ".zarray").read_bytes())
-            due = math.prod(math.ceil(n / chunk) for n, chunk in zip(about["shape"], about["chunks"], strict=True))
+            chunks_by_axis = np.ceil(np.divide(about["shape"], about["chunks"]))
         except (OSError, ValueError) as error:
             raise Damaged(version, f"{folder.relative_to(version)}/.zarray cannot be read") from error
-        if len(list(folder.glob("[0-9]*"))) < due:
+        if len(list(folder.glob("[0-9]*"))) < chunks_by_axis.prod():
             raise Damaged(version, f"a chunk of {folder.relative_to(version)} is lost")
     for folder in _arrays(version, _NEVER_ALL_EMPTY):
         if not any(folder.glob("[0-9]*")):
@@ -57,7 +56,8 @@ def upgraded(name: str, group: xr.Dataset, root: dict[str, Any]) -> xr.Dataset:
     if name == "guides":
         unheeded = np.zeros((0, group.sizes["time"]))
         return group.assign(unheeded=(("series", "time"), unheeded)).assign_attrs(drivers="[]")
-    if name == "models" and (fill := json.loads(group.attrs["layout"]).get("fill")):  # it cannot fill again
+    fill = json.loads(group.attrs["layout"]).get("fill") if name == "models" else None
+    if fill:  # it cannot fill again
         guides = [{"name": neighbour} for neighbour in fill["neighbours"]]
         return xr.Dataset(attrs={"layout": json.dumps({"fill": {"guides": guides}})})
     if name == "readings":

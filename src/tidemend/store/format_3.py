@@ -20,10 +20,12 @@ def upgraded(name: str, group: xr.Dataset, root: dict[str, Any]) -> xr.Dataset:
 
 def _guides(group: xr.Dataset, entry: dict[str, Any]) -> xr.Dataset:
     """It knew a driver by its whole entry in the catalog."""
-    names = list(Station.model_validate(entry).feeds)[len(entry["sources"]) :]
+    station = Station.model_validate(entry)
+    names = [name for name in station.feeds if name not in station.source_names]
     drivers = json.loads(group.attrs["drivers"])
     for driver in drivers:
-        driver["origin"] = names[entry["drivers"].index(json.loads(driver["origin"]))]
+        place = entry["drivers"].index(json.loads(driver["origin"]))
+        driver["origin"] = names[place]
     return group.assign_attrs(drivers=json.dumps(drivers))
 
 

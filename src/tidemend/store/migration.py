@@ -48,7 +48,8 @@ def _latest_versions(entry: Entry) -> list[Path]:
     current = entry.current_path()
     if current is None or not current.exists():
         return [entry.path(version) for version in kept[-1:]]
-    return [current, *(entry.path(version) for version in kept if version > (entry.current_version() or 0))]
+    number = entry.current_version() or 0
+    return [current, *(entry.path(version) for version in kept if version > number)]
 
 
 def _bring_in(archive: Archive, index: Index, path: Path) -> None:
@@ -65,7 +66,8 @@ def _bring_in(archive: Archive, index: Index, path: Path) -> None:
         if sources[name].is_driver:  # what the files still hold will take the place of these hourly values
             sources[name].way_of_reading = {}
     if not index.entry:
-        index.accept(station.completed(position=(about["latitude"], about.get("longitude"))), sources)
+        position = about["latitude"], about.get("longitude")
+        index.accept(station.completed(position=position), sources)
 
 
 def _readings(path: Path, station: Station) -> dict[str, Delivery]:

@@ -16,7 +16,8 @@ def receive(
     # While it was in doubt which source these files continue, their readings were archived under their path.
     strays = [other for other in index.sources if other.standing == "new" and other.origin == feed.origin]
     strays = strays if feed.name == source.name and source.standing != "new" else []
-    delivery = replace(delivery, tables=_after(overlaid(*map(archive.newest, strays)), delivery.tables))
+    of_strays = overlaid(*map(archive.newest, strays))
+    delivery = replace(delivery, tables=_after(of_strays, delivery.tables))
     admission = _judge(archive, source, feed, delivery, terms)
     if admission.refusal:
         hold_back(archive, source, delivery)

@@ -78,9 +78,11 @@ def _differing(archived: Array, fresh: Array, is_meant: bool) -> Array:
     has_same_value = is_known & (before["value"] == fresh["value"])
     rows = fresh.copy()
     rows["arrived"] = np.where(has_same_value, before["arrived"], fresh["arrived"])
-    was_final = is_known & (before["quality"] == Quality.FINAL) & (before["state"] != State.SUPERSEDED)
+    was_in_use = is_known & (before["state"] != State.SUPERSEDED)
+    was_final = was_in_use & (before["quality"] == Quality.FINAL)
     is_counted = was_final & (has_same_value | (not is_meant))
-    rows["revised_by"] = is_counted * (before["revised_by"] + fresh["value"] - before["value"])
+    change = fresh["value"] - before["value"]
+    rows["revised_by"] = is_counted * (before["revised_by"] + change)
     has_same_quality = before["quality"] == fresh["quality"]
     has_same_state = before["state"] == fresh["state"]
     return rows[~(has_same_value & has_same_quality & has_same_state)]
@@ -106,7 +108,8 @@ def _absent(series: str, old: Array, fresh: Tables, found: Contradiction | None,
     if not fresh or not len(rows):
         return rows
     delivered = np.unique(np.concatenate([each["time"] for each in fresh.values()]))
-    is_within = (rows["time"] >= delivered[0]) & (rows["time"] <= delivered[-1])
+    first, last = delivered[[0, -1]]
+    is_within = (rows["time"] >= first) & (rows["time"] <= last)
     is_provisional = rows["quality"] == Quality.PROVISIONAL
     is_superseded = is_provisional & np.isin(rows["time"], delivered)
     if terms.has_same_files:
@@ -114,7 +117,8 @@ def _absent(series: str, old: Array, fresh: Tables, found: Contradiction | None,
     elif terms.has_new_settings:
         is_superseded |= was_in_files & (is_within if len(new) else not terms.is_driver)
     if found and not terms.is_driver:
-        hours, new_hours = to_hours(rows["time"]) + found.lag_hours, to_hours(delivered)
+        hours = to_hours(rows["time"]) + found.lag_hours
+        new_hours = to_hours(delivered)
         is_superseded |= np.abs(new_hours[nearest_index(new_hours, hours)] - hours) < _BESIDE_HOURS
     is_superseded |= _is_stamped_anew(rows, was_in_files, old, new)
     rows["state"][is_superseded] = State.SUPERSEDED

@@ -110,7 +110,8 @@ def _check_offsets(edit: Edit, before: Mapping[str, float], after: Mapping[str, 
         stranded = only_archived(edit.held[name].tables)
         if abs(change) <= CHANGED_M or not len(stranded):
             continue
-        old, new = edit.before.feeds[old_name], edit.after.feeds[name]
+        old = edit.before.feeds[old_name]
+        new = edit.after.feeds[name]
         advice = "To keep the present zero, give the same `datum` to the station and to the source that is on it"
         if getattr(old, "offset", None) != getattr(new, "offset", None):
             rows = _rows(edit.held[name])
@@ -135,7 +136,8 @@ def _start_of_jump(rows: Array, metres: float, latitude: float) -> float:
     later_count = np.arange(len(residual))[::-1]
     earlier_share = 1 - later_count / len(residual)
     growth = metres**2 * later_count * earlier_share - 2 * metres * later_sum
-    next_hours = np.append(readings.hours[1:], readings.hours[-1] + 1 / SECONDS_PER_HOUR)
+    just_after = readings.hours[-1] + 1 / SECONDS_PER_HOUR
+    next_hours = np.append(readings.hours[1:], just_after)
     return float(next_hours[growth.argmin()])
 
 

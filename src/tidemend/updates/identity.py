@@ -16,9 +16,21 @@ def continued(station: Station, archived: Sequence[ArchivedSource], has_same_val
     feeds = station.feeds
     is_driver = {name: name not in station.source_names for name in feeds}
     found: dict[str, ArchivedSource] = {}
+
+    def has_same_name(name: str, source: ArchivedSource) -> bool:
+        return source.name == name
+
+    def has_same_origin(name: str, source: ArchivedSource) -> bool:
+        return bool(source.origin) and source.origin == feeds[name].origin
+
+    def is_read_alike(name: str, source: ArchivedSource) -> bool:
+        return has_same_origin(name, source) and source.way_of_reading == feeds[name].way_of_reading
+
     tests: list[Test] = [
-        lambda name, source: source.name == name,
-        lambda name, source: bool(source.origin) and source.origin == feeds[name].origin,
+        lambda name, source: has_same_name(name, source) and bool(feeds[name].name or is_read_alike(name, source)),
+        is_read_alike,  # one file may hold several sensors
+        has_same_name,
+        has_same_origin,
         has_same_values,
     ]
     for test in tests:
@@ -27,7 +39,7 @@ def continued(station: Station, archived: Sequence[ArchivedSource], has_same_val
         pairs = [(name, source) for name, source in candidates if source.is_driver == is_driver[name]]
         pairs = [pair for pair in pairs if test(*pair)]
         for name, source in pairs:
-            is_unrivalled = sum(other == name or rival is source for other, rival in pairs) == 1
-            if is_unrivalled:
+            claims = [other for other, rival in pairs if other == name or rival is source]
+            if len(claims) == 1:
                 found[name] = source
     return {name: found.get(name) or ArchivedSource(name=name, is_driver=is_driver[name]) for name in feeds}

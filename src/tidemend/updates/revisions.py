@@ -38,7 +38,10 @@ def bears_out(stored: Tables, fresh: Tables) -> bool:
     """Whether they are plainly of one sensor: they share times, and at most of those their values are the same."""
     for series in stored.keys() & fresh.keys():
         old, new = _shared_values(stored[series], fresh[series])
-        difference = np.abs(new - old)[old != np.median(old)] if len(old) else old  # any two dry days are alike
+        if not len(old):
+            continue
+        is_telling = old != np.median(old)  # any two rain gauges agree in dry hours
+        difference = np.abs(new - old)[is_telling]
         if len(difference) >= _LEAST_HOURS and np.median(difference) <= _ROUNDING_M:
             return True
     return False
@@ -131,7 +134,8 @@ def _cause(stored: Readings, fresh: Readings) -> Contradiction:
     )
     if left.min() <= _EXPLAINED_SHARE * scatter:
         lag = _LAG_HOURS[left.argmin()]
-        return Contradiction(f"as if stamped {abs(lag):g} h {'later' if lag > 0 else 'earlier'}", lag)
+        direction = "later" if lag > 0 else "earlier"
+        return Contradiction(f"as if stamped {abs(lag):g} h {direction}", lag)
     return Contradiction(f"by {offset:+.2f} ± {scatter:.2f} m, as if from another station")
 
 
