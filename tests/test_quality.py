@@ -197,7 +197,8 @@ def test_censoring_can_be_dismissed_by_name_or_by_its_span():
 
 
 def test_writing_out_the_default_threshold_of_steps_changes_nothing():
-    series = readings(HOURS, LEVEL + 0.06 * (HOURS[len(HOURS) // 2] <= HOURS))
+    calm = synthetic.tide().predict(HOURS) + np.random.default_rng(0).normal(0, 0.005, len(HOURS))
+    series = readings(HOURS, calm + 0.06 * (HOURS[len(HOURS) // 2] <= HOURS))
     plain, written_out = checked(series), checked(series, checks={"step": 0.04})
     assert (written_out.scopes, written_out.findings) == (plain.scopes, plain.findings)
-    assert checked(series, checks={"step": 0.3}).scopes != plain.scopes
+    assert (len(found(plain, "step")), len(found(checked(series, checks={"step": 0.02}), "step"))) == (0, 1)
