@@ -14,7 +14,7 @@ from tidemend.catalog.entries import Catalog
 from tidemend.quality.network.choice import choose
 from tidemend.quality.network.witness import Witness
 from tidemend.records.flags import Flag
-from tidemend.records.hours import hour_of, iso
+from tidemend.records.hours import hour_of
 from tidemend.records.statistics import rms
 from tidemend.stages.network import StationMap
 
@@ -75,6 +75,14 @@ def test_a_step_and_its_way_back_across_an_outage_are_measured_by_the_neighbours
     assert [step.size for step in judged(moved).findings] == pytest.approx([-0.9, 1.02], abs=0.04)
 
 
+def test_a_gauge_that_is_listed_twice_does_not_vouch_for_itself():
+    stepped = gauge(0) + 0.12 * (INDEX >= AT)
+    twins = as_witness("stepped", stepped), as_witness("the same on another zero", stepped.round(3) + 1)
+    assert (judged(gauge(1), *twins).flag == Flag.GOOD).all()
+    [step] = judged(stepped, twins[1], sound(1), sound(2)).findings
+    assert step.size == pytest.approx(0.12, abs=0.02)
+
+
 def test_with_only_two_gauges_both_get_a_finding_and_no_hour_is_flagged():
     stepped = gauge(0) + 0.15 * (INDEX >= AT)
     results = judged(stepped, sound(1)), judged(gauge(1), as_witness("stepped", stepped))
@@ -110,17 +118,11 @@ def test_a_failure_too_small_to_show_alone_is_found_at_its_own_gauge():
 
 
 def test_an_extreme_that_a_neighbour_saw_is_cleared():
-    surge = np.interp(INDEX, AT + np.arange(-3, 4), [0, 0.2, 1.5, 9, 1.8, 0.25, 0])
+    surge = np.interp(INDEX, AT + np.arange(-3, 4), [0, 0.2, 1.5, 5, 1.8, 0.25, 0])
     assert found(judged(gauge(0) + surge), "extreme")
     cleared = judged(gauge(0) + surge, as_witness("struck", gauge(1) + np.roll(surge, 2)), sound(2))
     assert not cleared.findings
     assert cleared.flag[AT] == Flag.GOOD
-
-
-def test_a_peak_that_is_only_too_sudden_is_kept_and_named():
-    result = judged(gauge(0) + np.interp(INDEX, AT + np.arange(-3, 4), [0, 0.2, 1.5, 5, 1.8, 0.25, 0]))
-    [jumps] = result.findings
-    assert f"{result.observed[AT]:.2f} m at {iso(HOURS[AT])}" in jumps.evidence
 
 
 @pytest.mark.parametrize("factor", [-1, 0.1, 3.28])
@@ -132,11 +134,12 @@ def test_neighbours_show_an_inverted_sensor_and_wrong_units(factor):
 
 def test_the_most_coherent_are_chosen_and_a_near_tie_does_not_change_the_choice():
     stranger = as_witness("stranger", synthetic.sea_level(HOURS, seed=99))
-    candidates = [stranger, *(replace(sound(1), name=f"copy {n}") for n in range(5))]
+    jitter = np.random.default_rng(0).normal(0, 0.002, (5, len(HOURS)))
+    candidates = [stranger, *(replace(sound(1), name=f"near {n}", level=sound(1).level + jitter[n]) for n in range(5))]
     first = choose(sound(2), candidates, HOURS, are_named=False)
     assert [(n.judges, n.guides) for n in first] == [(False, False), *[(True, True)] * 4, (True, False)]
     reordered = candidates[::-1]
-    assert {n.id for n in choose(sound(2), reordered, HOURS, are_named=False) if not n.guides} == {"stranger", "copy 0"}
+    assert {n.id for n in choose(sound(2), reordered, HOURS, are_named=False) if not n.guides} == {"stranger", "near 0"}
     assert choose(sound(2), reordered, HOURS, are_named=False, before=first) == first[::-1]
     assert all(n.guides for n in choose(sound(2), candidates, HOURS, are_named=True))
 

@@ -42,11 +42,8 @@ def test_daily_means_agree_with_uhslcs(load, shared):
     ours = analysis.means.daily["mean"]
     table = pd.read_csv(shared / "uhslc" / "d820.csv", names=["year", "month", "day", "mm"], na_values=-32767)
     theirs = table["mm"].set_axis(pd.to_datetime(table[["year", "month", "day"]]) + pd.Timedelta(hours=12)) / 1000
-    # UHSLC's means run across an open step, whose suspect side ours leave out.
-    is_suspect = pd.Series(checked.flag == 3, to_times(checked.harmonized.hours)).reindex(
-        theirs.index, fill_value=False
-    )
-    assert (ours - theirs).count() > 0.95 * theirs[~is_suspect].count() > 1000
+    assert not found(checked, "step")  # its level jumps several times, but no jump lasts
+    assert (ours - theirs).count() > 0.95 * theirs.count() > 1900
     assert rms((ours - theirs).to_numpy()) < 0.015
     with pytest.raises(TidemendError, match="daily"):
         load(64.17, path="uhslc/d820.csv")

@@ -81,7 +81,9 @@ def test_a_findings_correction_can_be_passed_back():
 @pytest.mark.parametrize(
     ("series", "arguments", "message"),
     [
-        (SERIES.to_frame(), {}, "Series or an xarray DataArray, not DataFrame: pick the column"),
+        (SERIES.to_frame().to_xarray(), {}, "Series or an xarray DataArray, not Dataset: pick the column"),
+        (pd.concat([SERIES, SERIES], axis=1), {}, "two columns of one name"),
+        (SERIES.to_frame() * np.nan, {}, "no column holds a level"),
         (SERIES.to_numpy(), {}, "not ndarray"),
         (SERIES.reset_index(drop=True), {}, "index of times"),
         (SERIES.set_axis(SERIES.index.astype(str)), {}, "pandas.to_datetime"),

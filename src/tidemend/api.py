@@ -21,7 +21,7 @@ _ONE_CALL_AT_A_TIME = threading.Lock()  # torch's seed and Great Expectations' c
 
 
 def reconstruct(
-    series: pd.Series | xr.DataArray,
+    series: pd.Series | pd.DataFrame | xr.DataArray,
     *,
     latitude: float | None = None,
     neighbours: Mapping[str, pd.Series | xr.DataArray] | None = None,
@@ -35,8 +35,10 @@ def reconstruct(
 
     Args:
         series: Levels in metres on any times: sub-hourly, irregular, or with absent rows. Times without a zone are UTC.
+            A DataFrame has a column for each sensor of the gauge, in order of precedence. They judge each other, and
+            the first sets the datum.
         latitude: Degrees north. It is required, for the tide's nodal corrections.
-        neighbours: Nearby gauges by name, each like `series`. It is checked against them, and they guide its fills.
+        neighbours: Nearby gauges by name, each a single series. It is checked against them, and they guide its fills.
         drivers: A column for any of `pressure`, `wind_east` and `wind_north` (or `wind_speed` and `wind_from` in
             degrees), `discharge`, `precipitation` and `modelled_level`: hourly to daily, and in any units.
         corrections: As in a catalog. A finding's `correction` can be passed as it is.
@@ -61,7 +63,7 @@ def reconstruct(
 
 
 def analyse(
-    series: pd.Series | xr.DataArray,
+    series: pd.Series | pd.DataFrame | xr.DataArray,
     *,
     latitude: float | None = None,
     datum_epoch: tuple[int, int] | None = None,

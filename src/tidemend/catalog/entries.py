@@ -230,6 +230,20 @@ class StationSettings(Strict):
         return True
 
 
+class SensorColumns(StationSettings):
+    """The settings for a DataFrame. Each of its columns is a source."""
+
+    columns: tuple[str, ...]
+
+    @property
+    def placements(self) -> tuple[Placement, ...]:
+        return (Placement(),) * len(self.columns)
+
+    @property
+    def source_names(self) -> list[str]:
+        return list(self.columns)
+
+
 class Station(StationSettings):
     sources: tuple[Annotated[Source, Field(discriminator="kind")], ...] = Field(min_length=1)
     neighbours: tuple[Id, ...] | None = None  # by default chosen from the catalog

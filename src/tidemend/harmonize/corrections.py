@@ -13,8 +13,11 @@ from tidemend.records.hours import HOURS_PER_DAY, MINUTES_PER_HOUR, SECONDS_PER_
 from tidemend.records.readings import Readings
 
 
-def corrected(readings: Readings, corrections: Sequence[Correction]) -> Readings:
-    """The readings after the offset, drift and clock corrections. A moved one yields to an unmoved one at its time."""
+def corrected(readings: Readings, corrections: Sequence[Correction]) -> tuple[Readings, Array]:
+    """The readings after the offset, drift and clock corrections, and the index that each had before.
+
+    A moved one yields to an unmoved one at its time.
+    """
     hours, level = readings.hours, readings.level
     for correction in corrections:
         if correction.source in (None, readings.source):
@@ -22,10 +25,11 @@ def corrected(readings: Readings, corrections: Sequence[Correction]) -> Readings
             hours = hours + _minutes_added(correction, readings.hours) / MINUTES_PER_HOUR
     moved = hours != readings.hours
     if not moved.any():
-        return replace(readings, level=level)
+        return replace(readings, level=level), np.arange(len(hours))
     unmoved_first = np.argsort(moved, kind="stable")
     seconds, first = np.unique(np.round(hours[unmoved_first] * SECONDS_PER_HOUR), return_index=True)
-    return replace(replace(readings, level=level).part(unmoved_first[first]), hours=seconds / SECONDS_PER_HOUR)
+    kept = unmoved_first[first]
+    return replace(replace(readings, level=level).part(kept), hours=seconds / SECONDS_PER_HOUR), kept
 
 
 def is_dated_ahead(readings: Readings, arrived: Array | float, corrections: Sequence[Correction]) -> Array:

@@ -5,15 +5,16 @@ weights. That is a symmetric low-pass filter for dense readings, and an interpol
 is added back, passes untouched.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tidemend.quality.sub_hourly import find_sub_hourly_spikes
 from tidemend.records.arrays import Array
+from tidemend.records.events import Leap
 from tidemend.records.hours import MINUTES_PER_HOUR, SECONDS_PER_HOUR
 from tidemend.records.spans import nearest_index
-from tidemend.tides.fit import fit_tide_robustly
+from tidemend.tides.fit import Tide
 
 WIDEST_SPACING_HOURS = 65 / MINUTES_PER_HOUR  # regridding bridges hourly readings with some jitter, and no more
 _SIGMA_HOURS = 0.55  # passes 99% at 6 h, and 2% at the 1 h that would alias to a constant
@@ -32,38 +33,33 @@ class Hourly:
     level: Array  # NaN where the readings do not give it
     regridded: Array  # computed from readings at other times
     off_hour_level: Array  # for hours without a level: the tide plus the residual of a reading within half an hour
-    spikes: Array  # times of the sub-hourly readings that the filter left out
+    is_dense: Array  # it has four readings or more within half an hour
 
 
-def to_hourly(hours: Array, level: Array, *, latitude: float, least_spike: float = 0.0) -> Hourly:
+def to_hourly(hours: Array, level: Array, tide: Tide, leaps: Sequence[Leap] = ()) -> Hourly:
     """Grid readings with a `level` in metres at sorted, distinct `hours`, which need not be whole.
 
-    Spikes among dense readings are left out, if they are of `least_spike` metres or more.
+    The filter passes the `tide` and the `leaps` untouched.
     """
     grid = np.arange(round(hours[0]), round(hours[-1]) + 1)
     nearest = nearest_index(hours, grid)
     on_the_hour = np.abs(hours[nearest] - grid) <= _ON_THE_HOUR
     direct = np.where(on_the_hour, level[nearest], np.nan)
     if on_the_hour.sum() == len(hours):
-        return Hourly(int(grid[0]), direct, np.zeros(len(grid), bool), np.full(len(grid), np.nan), np.zeros(0))
+        never = np.zeros(len(grid), bool)
+        return Hourly(int(grid[0]), direct, never, np.full(len(grid), np.nan), never)
 
-    sample = np.unique(nearest)
-    tide = fit_tide_robustly(hours[sample], level[sample], latitude=latitude)
-    residual, tide_on_grid = level - tide.predict(hours), tide.predict(grid)
-    is_spike = find_sub_hourly_spikes(hours, residual, least=least_spike)
-    spikes = hours[is_spike]
-    hours, residual, level = hours[~is_spike], residual[~is_spike], level[~is_spike]
+    def known(times: Array) -> Array:
+        leapt = np.r_[0, np.cumsum([leap.size for leap in leaps])]
+        return tide.predict(times) + leapt[np.searchsorted([leap.hour for leap in leaps], times, side="right")]
 
+    residual, known_on_grid = level - known(hours), known(grid)
     around = _Surroundings(hours, grid)
-    filtered = tide_on_grid + _local_quadratic(hours - grid[0], residual, len(grid))
-    stuck = around.stuck_level(level)  # a stuck sensor must still look stuck afterwards
     regridded = around.needs_regridding()
-    result = np.where(regridded, np.where(np.isnan(stuck), filtered, stuck), direct)
-
-    nearest = nearest_index(hours, grid)
+    result = np.where(regridded, known_on_grid + _local_quadratic(hours - grid[0], residual, len(grid)), direct)
     has_reading_nearby = np.isnan(result) & (np.abs(hours[nearest] - grid) <= 1 / 2)
-    off_hour_level = np.where(has_reading_nearby, tide_on_grid + residual[nearest], np.nan)
-    return Hourly(int(grid[0]), result, regridded, off_hour_level, spikes)
+    off_hour_level = np.where(has_reading_nearby, known_on_grid + residual[nearest], np.nan)
+    return Hourly(int(grid[0]), result, regridded, off_hour_level, regridded & (around.last - around.first > 2))
 
 
 class _Surroundings:
@@ -84,15 +80,6 @@ class _Surroundings:
         bridged = padded[self.after] - padded[self.before] <= WIDEST_SPACING_HOURS
         surrounded = (self.first < self.after) & (self.before < self.last)
         return bridged & ((self.before < self.after) | surrounded)
-
-    def stuck_level(self, level: Array) -> Array:
-        """The level where the hour's readings and one more on each side are all equal; NaN elsewhere."""
-        last_index = len(level) - 1
-        changes = np.r_[0, np.cumsum(np.diff(level) != 0)]
-        low = np.minimum(self.first, self.before).clip(0, last_index)
-        high = np.maximum(self.last, self.after).clip(0, last_index)
-        is_stuck = changes[np.maximum(low - 1, 0)] == changes[np.minimum(high + 1, last_index)]
-        return np.where(is_stuck, level[low], np.nan)
 
 
 def _local_quadratic(times: Array, values: Array, count: int) -> Array:

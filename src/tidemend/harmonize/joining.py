@@ -19,6 +19,7 @@ _LEAST_OVERLAP_HOURS = HOURS_PER_DAY  # two whole tides
 _LEAST_HOURS_TO_MATCH = 2 * HOURS_PER_WEEK  # springs and neaps
 # Two gauges at one place differ by a few centimetres. An hour's error of zone gives half the level's own deviation.
 _ORDINARY_SCATTER_M, _ORDINARY_SCATTER_SHARE = 0.05, 0.3
+_SAME_ZERO_M = 0.02  # between the differences of two fortnights
 _LEAST_DEVIATION_RATIO = 0.6  # seasons and springs change it by less, and any two units by more
 
 
@@ -69,6 +70,10 @@ def join(pieces: Sequence[Piece], hours: Array, *, datum: str | None, latitude: 
             f"no source is on the station's datum {datum!r}: give one of them that `datum`, or an `offset` to it"
         )
 
+    for number, piece in enumerate(pieces):
+        if number not in shifts and np.isnan([other.level for other in pieces if other.zero == piece.zero]).all():
+            place(number, _Shift(0.0))  # it gives no sound hour, so its zero does not matter
+
     estimated = False
     while waiting := [number for number in range(len(pieces)) if number not in shifts]:
         joined = first_valid([pieces[number].level + shifts[number].metres for number in sorted(shifts)])
@@ -111,16 +116,24 @@ def _finding(piece: Piece, shift: _Shift, hours: Array) -> Finding | None:
 
 
 def _by_overlap(name: str, joined: Array, level: Array) -> _Shift:
+    """Either may step, drift or fail later, so the offset is that of the first fortnight in which they agree."""
     both = np.isfinite(joined + level)
     difference = (joined - level)[both]
-    offset, scatter = float(np.median(difference)), robust_deviation(difference)
-    if scatter > max(_ORDINARY_SCATTER_M, _ORDINARY_SCATTER_SHARE * robust_deviation(joined[both])):
+    most_scatter = max(_ORDINARY_SCATTER_M, _ORDINARY_SCATTER_SHARE * robust_deviation(joined[both]))
+    fortnights = np.array_split(difference, max(1, len(difference) // _LEAST_HOURS_TO_MATCH))
+    agreeing = [fortnight for fortnight in fortnights if robust_deviation(fortnight) <= most_scatter]
+    if not agreeing:
         raise TidemendError(
-            f"{name} disagrees with the other sources where they overlap, by {offset:+.2f} ± {scatter:.2f} m. "
-            "Check its `timezone` and `units`; if they are right, declare its `offset`"
+            f"{name} disagrees with the other sources where they overlap, by {np.median(difference):+.2f} ± "
+            f"{robust_deviation(difference):.2f} m. Check its `timezone` and `units`; if they are right, declare its "
+            "`offset`"
         )
-    evidence = f"the median difference over {both.sum():,} hours of overlap, which scatter by {scatter:.3f} m."
-    return _Shift(offset, evidence)
+    first = np.median(agreeing[0])
+    used = np.concatenate([each for each in agreeing if abs(np.median(each) - first) <= _SAME_ZERO_M])
+    evidence = (
+        f"the median difference over {len(used):,} hours of overlap, which scatter by {robust_deviation(used):.3f} m."
+    )
+    return _Shift(float(np.median(used)), evidence)
 
 
 def _by_means(piece: Piece, joined: Array, level: Array, hours: Array, latitude: float, both_declared: bool) -> _Shift:

@@ -1,7 +1,7 @@
-"""Correct a station's readings, put each series on the hourly grid, and join them."""
+"""Check a station's readings, put each series on the hourly grid, and take each hour from the best."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,87 +9,81 @@ import pandas as pd
 from tidemend.catalog.entries import StationSettings
 from tidemend.errors import TidemendError
 from tidemend.harmonize import corrections
-from tidemend.harmonize.grid import Hourly, to_hourly
 from tidemend.harmonize.joining import Join, Piece, join
+from tidemend.harmonize.overlaps import Compared, compare, overlap
+from tidemend.harmonize.sensor import Judged, Sensor, judge, on_hours
+from tidemend.quality.flagging import EXCLUDED, REJECTING, as_bits, upheld
 from tidemend.records.arrays import Array
 from tidemend.records.findings import Finding
-from tidemend.records.harmonized import LEVEL_DECIMALS, Harmonized
-from tidemend.records.hours import iso, realign
-from tidemend.records.readings import Quality, Readings, uniform_quality
-from tidemend.records.spans import first_valid, nearest_index
-
-
-@dataclass(frozen=True)
-class _Series:
-    """One series on the station's hours, and on its own zero."""
-
-    readings: Readings
-    whole: Hourly  # from every reading
-    sound: Hourly  # without those that are excluded, which the filter would smear into the hours beside them
-    rejected: Array
-    out_of_range: Array
-    quality: Array
-    level: Array  # the sound grid's, and in the excluded hours the whole one's
-    is_kept: Array  # for each reading: the sound grid rests on it
-
-    @property
-    def usable_level(self) -> Array:
-        return np.where(self.rejected | self.out_of_range | (self.quality > Quality.PROVISIONAL), np.nan, self.level)
+from tidemend.records.flags import DOUBTING, Check, fails
+from tidemend.records.harmonized import LEVEL_DECIMALS, CheckedReadings, Harmonized
+from tidemend.records.hours import around, realign
+from tidemend.records.readings import Readings
+from tidemend.records.spans import first_valid
 
 
 def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> Harmonized:
     """One hourly series on the station's datum, from its `series` in order of precedence."""
-    station = station.model_copy(update={"corrections": station.numbered_corrections})
-    series = [corrections.corrected(readings, station.corrections) for readings in series]
-    grids = [_grid(station, readings) for readings in series]
-    hours = _hours_with_levels(grids)
-    parts = [_on_hours(station, readings, grid, hours) for readings, grid in zip(series, grids, strict=True)]
-    joined = _join(station, parts, hours)
-    if station.valid_range:  # it is on the station's datum, so it needs the join
-        offsets = zip(parts, joined.offsets, strict=True)
-        parts = [_on_hours(station, part.readings, part.whole, hours, offset) for part, offset in offsets]
-    source = _winning_series(parts)
+    hours, sensors, joined = place(station, series)
+    compared = compare(station, sensors, joined.offsets, hours)
+    sensors = [replace(s, failed=c.applied_to(s.failed)) for s, c in zip(sensors, compared, strict=True)]
+    source = _winning_series(sensors)
 
     def of_winner(values: Sequence[Array], empty: Array) -> Array:
         return np.array([empty, *values])[source, np.arange(len(hours))]
 
     nothing, never = np.full(len(hours), np.nan), np.zeros(len(hours), bool)
-    levels = [part.level + offset for part, offset in zip(parts, joined.offsets, strict=True)]
-    off_hour_levels = [
-        realign(part.sound.off_hour_level, part.sound.first_hour, hours) + offset
-        for part, offset in zip(parts, joined.offsets, strict=True)
-    ]
+    placed = list(zip(sensors, joined.offsets, strict=True))
     place_in_catalog = np.array([0, *(readings.source for readings in series)])[source]
+    rejected = as_bits({Check.REJECTED_IN_CATALOG: corrections.rejected(station.numbered_corrections, hours, 0)})
+    off_hour_levels = [np.where(s.failed == 0, s.off_hour_level + offset, np.nan) for s, offset in placed]
     return Harmonized(
         hours=hours,
-        raw=np.round(of_winner(levels, nothing), LEVEL_DECIMALS),
+        raw=np.round(of_winner([sensor.level + offset for sensor, offset in placed], nothing), LEVEL_DECIMALS),
         source=source,
-        regridded=of_winner([realign(p.whole.regridded, p.whole.first_hour, hours) == 1 for p in parts], never),
-        quality=of_winner([part.quality for part in parts], uniform_quality(len(hours))),
+        place=place_in_catalog,
+        regridded=of_winner([sensor.regridded for sensor in sensors], never),
+        is_smooth=of_winner([sensor.is_smooth for sensor in sensors], never),
+        is_provisional=of_winner([sensor.is_provisional for sensor in sensors], never),
+        is_witnessed=of_winner([each.is_witnessed for each in compared], never),
         off_hour_level=np.where(source == 0, first_valid(off_hour_levels), np.nan),
-        untied=of_winner([_untied(readings, hours) for readings in series], never),
-        rejected=of_winner([p.rejected for p in parts], corrections.rejected(station.corrections, hours, 0)),
-        out_of_range=of_winner([part.out_of_range for part in parts], never),
-        accepted=corrections.accepted(station.corrections, hours, place_in_catalog),
+        untied=of_winner([_untied(sensor.readings, hours) for sensor in sensors], never),
+        failed=of_winner([sensor.failed for sensor in sensors], rejected),
+        sensor_offset=of_winner([each.offset for each in compared], np.zeros(len(hours))),
+        accepted=corrections.accepted(station.numbered_corrections, hours, place_in_catalog),
+        events=tuple(event for s, c in zip(sensors, compared, strict=True) for event in s.judged.events + c.events),
+        leaps=tuple(leap for sensor in sensors for leap in sensor.judged.leaps),
+        readings=tuple(_with_verdict(s, c, hours) for s, c in zip(sensors, compared, strict=True)),
+        source_names=tuple(station.source_names) if len(station.placements) > 1 else (),
+        has_sensors=overlap(sensors),
         datum=station.datum or _name_of_zero(series[0], joined.offsets[0]),
         offsets=tuple(joined.offsets),
         fit_for_trends=not joined.estimated,
-        findings=(*_left_out(parts), *joined.findings, *map(corrections.as_finding, station.corrections)),
-        fine=_fine(parts, joined.offsets, hours, source),
+        findings=(
+            *(Finding.on_input(text) for readings in series for text in readings.warnings),
+            *joined.findings,
+            *(finding for each in compared for finding in each.findings),
+            *map(corrections.as_finding, station.corrections),
+        ),
+        fine=_fine(sensors, joined.offsets, hours, source),
     )
 
 
-def _grid(station: StationSettings, readings: Readings, kept: Array | slice = slice(None)) -> Hourly:
-    return to_hourly(
-        readings.hours[kept],
-        readings.level[kept],
-        latitude=station.latitude or 0.0,
-        least_spike=station.checks.least("spike"),
-    )
+def place(station: StationSettings, series: Sequence[Readings]) -> tuple[Array, list[Sensor], Join]:
+    """The station's hours, each series on them, and what puts each on the datum."""
+    judged = [judge(station, readings) for readings in series]
+    hours = _hours_with_levels(judged)
+    sensors = [on_hours(station, each, hours) for each in judged]
+    joined = _join(station, sensors, hours)
+    if station.valid_range:  # it is on the station's datum, so it needs the join
+        judged = [judge(station, readings, offset) for readings, offset in zip(series, joined.offsets, strict=True)]
+        sensors = [on_hours(station, each, hours) for each in judged]
+    return hours, sensors, joined
 
 
-def _hours_with_levels(grids: Sequence[Hourly]) -> Array:
+def _hours_with_levels(judged: Sequence[Judged]) -> Array:
     """Every hour from the first that has a level to the last."""
+    grids = [grid for each in judged for grid in each.grids.values()]
     known = np.concatenate([grid.first_hour + np.flatnonzero(np.isfinite(grid.level)) for grid in grids])
     if not len(known):
         raise TidemendError(
@@ -98,76 +92,52 @@ def _hours_with_levels(grids: Sequence[Hourly]) -> Array:
     return np.arange(known.min(), known.max() + 1)
 
 
-def _on_hours(
-    station: StationSettings, readings: Readings, whole: Hourly, hours: Array, offset: float | None = None
-) -> _Series:
-    """The `valid_range` is applied only once the series' `offset` to the station's datum is known."""
-    is_rejected = corrections.rejected(station.corrections, readings.hours, readings.source)
-    is_accepted = corrections.accepted(station.corrections, readings.hours, readings.source)[None]
-    is_overruled = is_accepted & np.isin(readings.quality, [Quality.DOUBTFUL, Quality.BAD])
-    readings = replace(readings, quality=np.where(is_overruled, Quality.PROVISIONAL, readings.quality).astype(np.uint8))
-    is_marked = ~readings.is_sound
-    is_outside = np.zeros(len(is_rejected), bool)
-    if station.valid_range and offset is not None:
-        level = np.round(readings.level + offset, LEVEL_DECIMALS)
-        is_outside = ((level < station.valid_range[0]) | (level > station.valid_range[1])) & ~is_accepted
-    kept = ~is_rejected & ~is_outside & ~is_marked
-    sound = _grid(station, readings, kept) if kept.any() and not kept.all() else whole
-    whole_level = realign(whole.level, whole.first_hour, hours)
-    sound_level = realign(sound.level, sound.first_hour, hours) if kept.any() else np.full(len(hours), np.nan)
-    lost = np.isfinite(whole_level) & np.isnan(sound_level)
-    by_range, by_mark = (lost & (np.interp(hours, readings.hours, mask) > 0) for mask in (is_outside, is_marked))
-    rejected = corrections.rejected(station.corrections, hours, readings.source) | (lost & ~by_range & ~by_mark)
-    quality = _nearest_quality(readings.part(kept), hours)
-    quality = np.where(by_mark, _nearest_quality(readings.part(is_marked), hours), quality)
-    return _Series(
-        readings,
-        whole,
-        sound,
-        rejected=rejected,
-        out_of_range=by_range,
-        quality=quality,
-        level=np.where(rejected | lost, whole_level, sound_level),
-        is_kept=kept & ~np.isin(readings.hours, sound.spikes),
-    )
-
-
-def _nearest_quality(readings: Readings, hours: Array) -> Array:
-    return (
-        readings.quality[nearest_index(readings.hours, hours)] if len(readings.hours) else uniform_quality(len(hours))
-    )
-
-
-def _join(station: StationSettings, parts: Sequence[_Series], hours: Array) -> Join:
+def _join(station: StationSettings, sensors: Sequence[Sensor], hours: Array) -> Join:
     pieces = [
         Piece(
-            name=part.readings.name,
-            datum=part.readings.datum,
-            zero=part.readings.datum or f"source {part.readings.source}",
-            placement=station.placements[part.readings.source - 1],
-            level=part.usable_level,
+            name=sensor.readings.name,
+            datum=sensor.readings.datum,
+            zero=sensor.readings.datum or f"source {sensor.readings.source}",
+            placement=station.placements[sensor.readings.source - 1],
+            level=sensor.sound_level,
         )
-        for part in parts
+        for sensor in sensors
     ]
     return join(pieces, hours, datum=station.datum, latitude=station.latitude or 0.0)
 
 
-def _winning_series(parts: Sequence[_Series]) -> Array:
-    """For each hour, from 1. An earlier series wins, unless it is excluded there and a later one has it."""
-    source = np.zeros(len(parts[0].level), np.uint8)
-    for candidates in ([part.usable_level for part in parts], [part.level for part in parts]):
-        for number, level in enumerate(candidates, 1):
-            source[(source == 0) & np.isfinite(level)] = number
-    return source
+def _winning_series(sensors: Sequence[Sensor]) -> Array:
+    """For each hour, from 1: the first that is sound then, or else the first of those that fail the least."""
+    faults = []
+    for sensor in sensors:
+        counting = upheld(sensor.failed, sensor.accepted)
+        weights = [counting > 0, fails(counting, DOUBTING | REJECTING), fails(counting, REJECTING)]
+        faults.append(np.where(np.isnan(sensor.level), np.inf, np.sum([*weights, fails(counting, EXCLUDED)], axis=0)))
+    return np.where(np.isinf(faults).all(axis=0), 0, np.argmin(faults, axis=0) + 1).astype(np.uint8)
 
 
-def _fine(parts: Sequence[_Series], offsets: Sequence[float], hours: Array, source: Array) -> pd.Series:
-    if not any((part.readings.hours % 1).any() for part in parts):
+def _with_verdict(sensor: Sensor, compared: Compared, hours: Array) -> CheckedReadings:
+    """Each reading also fails what the other sensors show in the hours on both its sides."""
+    checked = sensor.judged.checked
+    before, after = around(checked.hours, hours)
+    beside = replace(
+        compared,
+        failed=compared.failed[before] | compared.failed[after],
+        is_witnessed=compared.is_witnessed[before] & compared.is_witnessed[after] & (sensor.rank[before] > 0),
+    )
+    return replace(checked, failed=beside.applied_to(checked.failed))
+
+
+def _fine(sensors: Sequence[Sensor], offsets: Sequence[float], hours: Array, source: Array) -> pd.Series:
+    if not any((sensor.readings.hours % 1).any() for sensor in sensors):
         return pd.Series(dtype=float)
     pieces = []
-    for number, (part, offset) in enumerate(zip(parts, offsets, strict=True), 1):
-        wins = realign(source, hours[0], np.round(part.readings.hours).astype(int)) == number
-        readings = part.readings.part(wins & part.is_kept)
+    for number, (sensor, offset) in enumerate(zip(sensors, offsets, strict=True), 1):
+        # An hour rests on its suspect readings only if it has too few sound ones, and then it is suspect itself.
+        worst = np.where(source == number, np.minimum(sensor.rank, 1), np.nan)
+        readings = sensor.readings.part(
+            sensor.judged.rank <= realign(worst, hours[0], np.round(sensor.readings.hours).astype(int))
+        )
         pieces.append(pd.Series(np.round(readings.level + offset, LEVEL_DECIMALS), readings.hours))
     return pd.concat(pieces).sort_index()
 
@@ -177,15 +147,6 @@ def _untied(readings: Readings, hours: Array) -> Array:
     for first, last in readings.untied:
         untied |= (hours >= first - 1) & (hours <= last + 1)
     return untied
-
-
-def _left_out(parts: Sequence[_Series]) -> list[Finding]:
-    findings = [Finding.on_input(text) for part in parts for text in part.readings.warnings]
-    for part in parts:
-        if len(spikes := part.sound.spikes):
-            text = f"{part.readings.name}: {len(spikes):,} sub-hourly spike(s) were left out of the hourly values."
-            findings.append(Finding.on_input(text, start=iso(spikes[0]), end=iso(spikes[-1])))
-    return findings
 
 
 def _name_of_zero(first: Readings, offset: float) -> str:

@@ -9,32 +9,22 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.stats import siegelslopes
+from scipy.optimize import minimize_scalar
 
+from tidemend.quality.changes import find_changes
 from tidemend.quality.timing import daily_timing, high_pass
 from tidemend.records.arrays import Array
-from tidemend.records.hours import HOURS_PER_DAY, MINUTES_PER_HOUR
-from tidemend.records.spans import grown
-from tidemend.records.statistics import rms, robust_deviation, running_median
+from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, MINUTES_PER_HOUR
+from tidemend.records.spans import best_span, grown
+from tidemend.records.statistics import densest_half, rms, robust_deviation, running_median
 from tidemend.tides.fit import Tide
 
-_LEAST_RECORD_DAYS = 20  # to know how far the lag usually strays
-_SMOOTHING_DAYS = (45, 15, 5)  # a long error shows through the weather that hides a short one
+_SMOOTHING_DAYS = (45, 15, 5, 1)  # a long error shows through the weather that hides a short one
 _SIGNIFICANCE = 6.0  # in the smoothed lag's usual deviations
-_LEAST_DAYS = 4  # a storm shifts the tide for fewer
 _MOST_GAIN_CHANGE = 0.1  # a tide that is damped more than this has met a river or a blocked well
-# What a correction leaves of the fast residual: at most so many times the usual, or this share. More is a storm.
-_MOST_ROUGHNESS, _MOST_SHARE_LEFT = 1.6, 0.6
-_LONGEST_RAGGED_DAYS = 90  # a lag of twice the limit needs no sharp edge, unless it lasts a season
-# So much of an error must show between the days on each side of an edge: a quarter of its length, within limits.
-_ABRUPT_SHARE, _EDGE_DAYS = 0.65, (3, 10)
-_LEAST_DRIFT_MINUTES_A_DAY = 0.05  # for a lag that still grows at the record's end; dredging changes it more slowly
-_SPLIT_SIGNIFICANCE, _GROWTH_SIGNIFICANCE = 6, 4  # in standard errors: for two errors, and for a growing one
-_MOST_SLOPE_DAYS = 400  # that a line is fitted through, which bounds the time
-_SEARCH_DAYS = 5  # beyond the days found, for the ends
-# Most errors are whole half hours: summer time, or the wrong end of an averaging interval.
-_ROUND_MINUTES, _NEAR_ROUND_MINUTES = 30, 4
+_MOST_ROUGHNESS = 1.6  # times the usual may be left of the fast residual after a correction. More is a storm
+_SEASON_DAYS = 90  # a lag of twice the limit needs no sharp edge, unless it lasts longer
+_ROUND_MINUTES = 30  # most errors are whole half hours: summer time, or the wrong end of an averaging interval
 
 
 @dataclass(frozen=True)
@@ -45,6 +35,7 @@ class ClockError:
     from_minutes: float  # and at the start
     usual_minutes: float  # how far the lag strays elsewhere
     zone: str | None = None  # it holds only while this zone keeps summer time
+    is_mended: bool = True  # its correction makes no part of its span worse
 
     def lag_minutes(self, size: int) -> Array:
         """For each of a record's hours, leaving `zone` aside."""
@@ -67,15 +58,16 @@ class _Lags:
     minutes: Array  # from the usual
     gain: Array
     centre: float  # the usual, against the fitted tide
-    scatter: float  # from day to day
+    edges: list[int]  # the places among `days` at which the lag steps
 
 
 def find_clock_errors(level: Array, hours: Array, tide: Tide, *, least: float) -> ClockSearch:
     """The errors of `least` minutes or more in a `level` in metres on consecutive `hours`."""
-    lags = _measure_lags(level, hours, tide)
+    lags = _measure_lags(level, hours, tide, least)
     if lags is None:
         return ClockSearch([], np.nan)
-    usual_roughness = robust_deviation(high_pass(level - tide.delayed(lags.centre).predict(hours)))
+    tide = tide.delayed(lags.centre)
+    usual_roughness = robust_deviation(high_pass(level - tide.predict(hours)))
     errors: list[ClockError] = []
     explained, limits = np.zeros(len(lags.days), bool), []
     for width in (width for width in _SMOOTHING_DAYS if width <= len(lags.days) / 3):
@@ -85,11 +77,13 @@ def find_clock_errors(level: Array, hours: Array, tide: Tide, *, least: float) -
         limits.append(limit)
         for sign in (1, -1):
             for run in grown(sign * smooth >= limit, sign * smooth >= limit / 3):
-                for first, stop in pairwise(_edges(lags, run[0], run[-1] + 1)):
+                inner = (edge for edge in lags.edges if run[0] + 2 < edge < run[-1] - 2)
+                for first, stop in pairwise([run[0], *inner, run[-1] + 1]):
                     rough = _shape(lags, first, stop, usual)
                     if explained[first:stop].any() or not _is_plausible(rough, lags, first, stop, limit):
                         continue
-                    if error := _refine(rough, level, hours, tide.delayed(lags.centre), usual_roughness):
+                    error = _refine(rough, level, hours, tide, usual_roughness)
+                    if error and abs(error.minutes) >= least:
                         errors.append(error)
                         explained[first:stop] = True
     errors.sort(key=lambda error: error.start)
@@ -98,9 +92,9 @@ def find_clock_errors(level: Array, hours: Array, tide: Tide, *, least: float) -
     return ClockSearch(apart, min(limits))
 
 
-def _measure_lags(level: Array, hours: Array, tide: Tide) -> _Lags | None:
+def _measure_lags(level: Array, hours: Array, tide: Tide, least: float) -> _Lags | None:
     timing = daily_timing(level, hours, tide) if np.isfinite(level).any() else None
-    if timing is None or np.isfinite(timing.lag_minutes).sum() < _LEAST_RECORD_DAYS:
+    if timing is None or np.isfinite(timing.lag_minutes).sum() <= _SMOOTHING_DAYS[1] or np.isinf(least):
         return None
     days = np.flatnonzero(np.isfinite(timing.lag_minutes))
     lag, surge = timing.lag_minutes[days], timing.surge[days] - np.median(timing.surge[days])
@@ -108,106 +102,95 @@ def _measure_lags(level: Array, hours: Array, tide: Tide) -> _Lags | None:
     change, rise = np.diff(lag), np.diff(surge)
     ordinary = np.abs(change) <= _SIGNIFICANCE * robust_deviation(change)
     lag = lag - surge * (change[ordinary] @ rise[ordinary]) / (rise[ordinary] @ rise[ordinary] + 1e-9)
-    # The tide's fit settles between the right and the wrong spans. The usual lag is that of the densest half.
-    ordered, half = np.sort(running_median(lag, min(_SMOOTHING_DAYS), least=1)), len(lag) // 2
-    densest = np.argmin(ordered[half:] - ordered[: len(lag) - half])
-    centre = float(np.median(ordered[densest : densest + half + 1]))
-    scatter = max(robust_deviation(lag[2:] - lag[:-2]) / np.sqrt(2), 0.5)
-    return _Lags(days, lag - centre, timing.gain[days], centre, scatter)
+    # The tide's fit settles between the right and the wrong spans. The usual lag is that of most days.
+    centre = densest_half(running_median(lag, _SMOOTHING_DAYS[2], least=1))
 
-
-def _edges(lags: _Lags, first: int, stop: int) -> list[int]:
-    """A run's ends, and the days within it at which the lag leaps from one error to another."""
-    width = _EDGE_DAYS[0] + 2
-    values = lags.minutes[first:stop]
-    if len(values) < 4 * width:
-        return [first, stop]
-    smooth = running_median(values, width, least=1)
-    leaps = np.abs(smooth[width:] - smooth[:-width])[width:-width]
-    place = first + width + int(np.argmax(leaps)) + width // 2 + 1
-    before, after = np.median(lags.minutes[place - width : place]), np.median(lags.minutes[place : place + width])
-    lasting = np.median(lags.minutes[place:stop][: 4 * width]) - np.median(lags.minutes[first:place][-4 * width :])
-    least = max(_SPLIT_SIGNIFICANCE * lags.scatter / np.sqrt(width / 2), _ROUND_MINUTES / 2)
-    if abs(after - before) < least or lasting / (after - before) < 1 / 2:
-        return [first, stop]
-    return _edges(lags, first, place)[:-1] + _edges(lags, place, stop)
+    # The day of a change lies part of the way up it, as a filtered hour does.
+    on_hours, is_blurred = np.full(days[-1] * HOURS_PER_DAY + 1, np.nan), np.ones(len(hours), bool)
+    on_hours[days * HOURS_PER_DAY] = lag
+    changes = find_changes(on_hours, least=max(least, _ROUND_MINUTES / 2), is_blurred=is_blurred)
+    edges = [step.first_after for step in changes.steps]
+    edges += [edge for span in changes.displaced for edge in (span.start, span.stop)]
+    places = sorted(set(np.searchsorted(days * HOURS_PER_DAY, edges).tolist()))
+    return _Lags(days, lag - centre, timing.gain[days], centre, places)
 
 
 def _shape(lags: _Lags, first: int, stop: int, usual: float) -> ClockError:
-    """A constant, or a line if the lag grows beyond doubt. A line is followed back to where it leaves zero."""
-    days, values = lags.days[first:stop], lags.minutes[first:stop]
-    start, end, size = days[0], days[-1] + 1, float(np.median(values))
-    ends = size, size
-    if len(days) >= 2 * _LEAST_DAYS:
-        stride = len(days) // _MOST_SLOPE_DAYS + 1
-        slope, intercept = siegelslopes(values[::stride], days[::stride] + 1 / 2)
-        # Days resemble their neighbours, so a third count; a slope's ends are √12 standard errors of a mean apart.
-        standard_error = lags.scatter * np.sqrt(3 * 12 / len(days))
-        if np.sign(size) * slope * (end - start) >= max(abs(size) / 2, _GROWTH_SIGNIFICANCE * standard_error):
-            zero = int(-intercept / slope)
-            start = max(zero, lags.days[0]) if start - (end - start) <= zero < start + (end - start) / 4 else start
-            ends = (0.0 if start == zero else intercept + slope * start), intercept + slope * end
-    return ClockError(start * HOURS_PER_DAY, end * HOURS_PER_DAY, float(ends[1]), float(ends[0]), usual)
+    """A constant, or a lag that grows from nothing if that fits clearly better."""
+    before = max(0, first - (stop - first))  # a growing lag begins before it shows
+    days, values = lags.days[before:stop] + 1 / 2, lags.minutes[before:stop]
+    start, end, size = lags.days[first], lags.days[stop - 1] + 1, float(np.median(lags.minutes[first:stop]))
+    best = ClockError(start * HOURS_PER_DAY, end * HOURS_PER_DAY, size, size, usual)
+    misfit = np.abs(values - size * (days > start)).sum() - _SIGNIFICANCE * robust_deviation(np.diff(lags.minutes))
+    for zero in lags.days[before : (first + stop) // 2] if stop - first >= _SMOOTHING_DAYS[2] else ():
+        ramp = np.maximum(days - zero, 0) / (end - zero)
+        size = float(ramp @ values / (ramp @ ramp))
+        if (left := np.abs(values - size * ramp).sum()) < misfit:
+            best, misfit = replace(best, start=zero * HOURS_PER_DAY, minutes=size, from_minutes=0.0), left
+    return best
 
 
 def _is_plausible(error: ClockError, lags: _Lags, first: int, stop: int, limit: float) -> bool:
-    size = max(abs(error.minutes), abs(error.from_minutes))
-    if stop - first < _LEAST_DAYS or size < limit:
-        return False
+    size = abs(error.minutes)
     line = np.interp(
         lags.days[first:stop] * HOURS_PER_DAY, [error.start, error.stop], [error.from_minutes, error.minutes]
     )
-    steady = robust_deviation(lags.minutes[first:stop] - line) < size / 2
+    is_steady = robust_deviation(lags.minutes[first:stop] - line) < size / 2
     gain = lags.gain[first:stop] / np.median(lags.gain)
     gain_noise = robust_deviation(np.diff(lags.gain))
     undamped = abs(np.median(gain) - 1) < _MOST_GAIN_CHANGE and robust_deviation(gain) < _MOST_GAIN_CHANGE + gain_noise
-    width = int(np.clip((stop - first) // 4, *_EDGE_DAYS))
-    begins = abs(error.from_minutes) >= size / 2 and _leaps(lags, first, width, error.from_minutes)
-    ends = abs(error.minutes) >= size / 2 and _leaps(lags, stop, width, -error.minutes)
-    growth = (abs(error.minutes) - abs(error.from_minutes)) / (error.stop - error.start) * HOURS_PER_DAY
-    still_grows = stop == len(lags.days) and growth >= _LEAST_DRIFT_MINUTES_A_DAY and size >= 2 * limit
-    is_plain = size >= 2 * limit and stop - first <= _LONGEST_RAGGED_DAYS
-    return bool(steady and undamped and (begins or ends or still_grows or is_plain))
+    width = min(_SMOOTHING_DAYS[1], (stop - first) // 8 * 2 + 3)
+    is_abrupt = _leaps(lags, stop, width, -error.minutes) or _leaps(lags, first, width, error.from_minutes or np.inf)
+    # Dredging changes the lag too, but by less than the limit in a year.
+    still_grows = stop == len(lags.days) and not error.from_minutes and size / limit > (stop - first) / _SEASON_DAYS / 4
+    is_plain = size >= 2 * limit and (stop - first <= _SEASON_DAYS or still_grows)
+    is_new = stop == len(lags.days) and stop - first < _SMOOTHING_DAYS[2]
+    is_long = stop - first >= _SMOOTHING_DAYS[2] - 1  # a storm shifts the tide for fewer days
+    return bool(size >= limit and is_steady and undamped and (is_plain or is_new or (is_abrupt and is_long)))
 
 
-def _leaps(lags: _Lags, edge: int, width: int, size: float) -> bool:
-    """Whether the lag changes by about `size` at a day, or at one near it: smoothing blurs where a run ends."""
-    changes = [
-        np.median(lags.minutes[day + 1 : day + 1 + width]) - np.median(lags.minutes[max(0, day - 1 - width) : day - 1])
-        for day in range(max(_EDGE_DAYS[0], edge - width), min(len(lags.days) - _EDGE_DAYS[0], edge + width) + 1)
-    ]
-    return any(change / size > _ABRUPT_SHARE for change in changes)
+def _leaps(lags: _Lags, edge: int, width: int, minutes: float) -> bool:
+    """Whether the lag changes by most of the `minutes` between `width` days on the two sides of a day near the edge."""
+    smooth = running_median(lags.minutes, width, least=width)
+    changes = smooth[width + 1 :] - smooth[: -width - 1]
+    middle = edge - width // 2 - 1
+    return bool((changes[max(0, middle - width) : max(0, middle + width + 1)] / minutes > 2 / 3).any())
 
 
 def _refine(rough: ClockError, level: Array, hours: Array, tide: Tide, usual_roughness: float) -> ClockError | None:
     """The size to the minute and the ends to the hour, by least squares; None if that explains too little."""
-    margin = max(
-        _SEARCH_DAYS * HOURS_PER_DAY, min((rough.stop - rough.start) // 4, max(_SMOOTHING_DAYS) * HOURS_PER_DAY)
-    )
+    length = rough.stop - rough.start
+    margin = HOURS_PER_DAY * int(np.clip(length / HOURS_PER_DAY / 4, _SMOOTHING_DAYS[2], _SMOOTHING_DAYS[0]))
     around = slice(max(0, rough.start - margin), rough.stop + margin)
-    level, hours = level[around], hours[around]
-    progress = (around.start + np.arange(len(hours)) - rough.start) / (rough.stop - rough.start)
-    grows = rough.from_minutes != rough.minutes
+    is_last, level, hours = around.stop >= len(level), level[around], hours[around]
+    progress = (around.start + np.arange(len(hours)) - rough.start) / length
+    inside, grows = (progress >= 0) & (progress < 1), not rough.from_minutes
 
-    def lag_at(final: float) -> Array:
-        return np.interp(progress, [0, 1], [rough.from_minutes if grows else final, final])
-
-    def left(lag: Array | float) -> Array:
+    def left(final: float) -> Array:
+        lag = final * (progress.clip(0, 1) if grows else 1)
         return high_pass(level - tide.predict(hours - lag / MINUTES_PER_HOUR))
 
-    inside = (progress >= 0) & (progress < 1)
-    best = minimize(lambda x: rms(left(lag_at(x[0]))[inside]), [rough.minutes], method="Nelder-Mead", tol=0.2)
-    uncorrected = left(0)
-    most_left = max(_MOST_ROUGHNESS * usual_roughness, _MOST_SHARE_LEFT * rms(uncorrected[inside]))
-    if best.fun > most_left and inside.sum() <= max(_SMOOTHING_DAYS) * HOURS_PER_DAY:
-        return None
-    minutes = float(best.x[0])
-    benefit = np.r_[0, np.cumsum(np.nan_to_num(uncorrected**2 - left(lag_at(minutes)) ** 2))]
-    middle = int(np.searchsorted(progress, 1 / 2))
-    first, last = middle - int(np.argmin(benefit[middle::-1])), middle + int(np.argmax(benefit[middle:]))
-    start = around.start + first if rough.from_minutes else rough.start
+    bounds = sorted([rough.minutes / 2, rough.minutes * 2])
+    minutes = minimize_scalar(lambda final: rms(left(final)[inside]), bounds=bounds, options={"xatol": 0.2}).x
     nearest = _ROUND_MINUTES * round(minutes / _ROUND_MINUTES)
-    is_round = nearest and not grows and abs(minutes - nearest) <= max(_NEAR_ROUND_MINUTES, 2 * rough.usual_minutes)
+    is_round = nearest and not grows and abs(minutes - nearest) <= max(_ROUND_MINUTES / 8, 2 * rough.usual_minutes)
     minutes = float(nearest if is_round else round(minutes))
-    from_minutes = float(round(rough.from_minutes)) if grows else minutes
-    return replace(rough, start=start, stop=around.start + last, minutes=minutes, from_minutes=from_minutes)
+    before, after = left(0), left(minutes)
+    first, stop = best_span(before**2 - after**2)
+    first = rough.start - around.start if grows else first
+    if is_last and np.isfinite(level[stop:]).sum() <= HOURS_PER_DAY / 4:  # too few hours to show that it has ended
+        stop = len(hours)
+    if stop - first < HOURS_PER_DAY / 2:
+        return None
+    before, after = before[first:stop], after[first:stop]
+    is_calm, is_halved = rms(after) <= _MOST_ROUGHNESS * usual_roughness, rms(after) <= rms(before) / _MOST_ROUGHNESS
+    days = (stop - first) / HOURS_PER_DAY
+    # The shorter it is, the more easily the weather passes for it.
+    is_plain = is_halved and rms(before) > _MOST_ROUGHNESS**2 * usual_roughness
+    is_plain &= is_calm or days >= _SMOOTHING_DAYS[2]
+    if not (is_plain or (days >= _SMOOTHING_DAYS[1] and (is_calm or is_halved)) or days > _SMOOTHING_DAYS[0]):
+        return None
+    fortnights = np.array_split(np.arange(len(after)), 2 * len(after) // HOURS_PER_MONTH + 1)
+    is_worse = any(rms(after[part]) > max(usual_roughness, rms(before[part])) * 1.2 for part in fortnights)
+    span = around.start + first, around.start + stop
+    return ClockError(*span, minutes, 0.0 if grows else minutes, rough.usual_minutes, is_mended=not is_worse)

@@ -1,33 +1,30 @@
-"""Everything that is wrong with one station's record, as far as the record alone shows it.
+"""What is wrong with a station's hours, as far as its own record shows it.
 
-A fault bends the tide that it is judged by, and widens the scales that thresholds come from. So the search is repeated
-on a tide and scales without what it has found, until it finds the same again.
+The checks compare the hours with a fitted tide, and with limits from the record itself. Faulty hours distort both. So
+the search is repeated without what it has found, until it finds the same again.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from tidemend.catalog.checks import Checks
+from tidemend.catalog.checks import Checks, Stage
 from tidemend.catalog.zones import keeps_summer_time
 from tidemend.errors import TidemendError
+from tidemend.quality.changes import Reach, find_changes
 from tidemend.quality.clock import ClockError, find_clock_errors
-from tidemend.quality.failures.damping import find_damping, seems_misscaled
-from tidemend.quality.failures.events import Event, Symptom, mask_of, merge_failures
-from tidemend.quality.failures.excursions import find_excursions
-from tidemend.quality.failures.noise import find_noise
-from tidemend.quality.failures.plateaus import find_clipping, find_flat_lines
-from tidemend.quality.failures.residual import Residual
+from tidemend.quality.flagging import CLEARED_BY_A_WITNESS, EXCLUDED, as_bits, upheld, without
+from tidemend.quality.running import merged, run_checks
+from tidemend.quality.series import Series
 from tidemend.quality.shifts import Drift, Step, step_offsets
-from tidemend.quality.spikes import find_spikes
-from tidemend.quality.steps import find_steps, least_step_alone
 from tidemend.quality.summer_time import find_summer_time
 from tidemend.records.arrays import Array
+from tidemend.records.events import DISPLACED, Event, bits_of
 from tidemend.records.findings import FindingKind
-from tidemend.records.flags import Check
-from tidemend.records.harmonized import Harmonized
-from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_YEAR, MINUTES_PER_HOUR
+from tidemend.records.flags import Check, fails
+from tidemend.records.harmonized import CheckedReadings, Harmonized
+from tidemend.records.hours import HOURS_PER_YEAR, MINUTES_PER_HOUR, around
 from tidemend.records.spans import first_valid, runs
 from tidemend.tides import basis
 from tidemend.tides.basis import Species
@@ -35,8 +32,10 @@ from tidemend.tides.fit import Tide, fit_tide, fit_tide_robustly
 
 _MOST_ROUNDS = 4
 _SETTLED_SHARE = 0.02  # of the marked hours may still change in the last round
-_MOST_HOURS_THAT_HIDE_DAMPING = 5 * HOURS_PER_YEAR
-_LEAST_HOURS_FOR_DETAIL = 2 * HOURS_PER_YEAR  # then the small shallow-water tides are fitted too
+_LONG_RECORD_HOURS = 2 * HOURS_PER_YEAR  # it shows the seasons apart from a step, and the small shallow-water tides
+_LEAST_STEP_ALONE_M = 0.08  # the sea's own monthly means differ by as much
+_TWO_STEPS = "It steps twice within a fortnight."
+_IN_READINGS = Check.SPIKE | Check.FAILURE | Check.EXTREME
 
 
 @dataclass(frozen=True)
@@ -45,13 +44,13 @@ class Diagnosis:
 
     harmonized: Harmonized
     tide: Tide  # fitted without the faults
-    spikes: dict[Check, Array] = field(default_factory=dict)
-    events: tuple[Event, ...] = ()
+    own_events: tuple[Event, ...] = ()  # those that the readings' checks have not found
     clock_errors: tuple[ClockError, ...] = ()
     steps: tuple[Step, ...] = ()  # in time order
     drifts: tuple[Drift, ...] = ()
-    smallest_step: float = np.nan  # metres, that the search could have found
-    smallest_drift: float = np.nan
+    is_borne_out: Array | bool = False  # a neighbour shows the same extreme
+    step_reach: Reach = Reach()  # noqa: RUF009 (it is frozen)
+    smallest_drift: float = np.nan  # metres, that the search could have found
     smallest_lag_minutes: float = np.nan
     network_difference: Array | None = None  # metres by hour: the level less what the neighbours predict
 
@@ -61,16 +60,77 @@ class Diagnosis:
 
     @cached_property
     def level(self) -> Array:
-        """The readings that the catalog and the provider let through, in metres."""
+        """The hours that the catalog, the provider and the readings' checks let through, in metres."""
         harmonized = self.harmonized
-        excluded = harmonized.rejected | harmonized.out_of_range | harmonized.is_marked
-        return np.where(excluded, np.nan, first_valid([harmonized.raw, harmonized.off_hour_level]))
+        is_out = fails(upheld(harmonized.failed, harmonized.accepted), EXCLUDED) | fails(
+            harmonized.failed, _IN_READINGS
+        )
+        level = first_valid([harmonized.raw, harmonized.off_hour_level]) - harmonized.sensor_offset
+        return np.where(is_out, np.nan, level)
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """Those of the readings and of the hours, merged."""
+        harmonized = self.harmonized
+        own = [replace(event, source=self.source_in(event.within(harmonized.hours))) for event in self.own_events]
+        return merged([*harmonized.events, *own], harmonized.hours[np.isfinite(harmonized.raw)])
+
+    def source_in(self, span: slice) -> int | None:
+        """The source that gave those hours, if no other gave or bore out any."""
+        places = np.unique(self.harmonized.place[span])
+        is_alone = (places > 0).sum() == 1 and not self.harmonized.is_witnessed[span].any()
+        return int(places[-1]) if is_alone else None
+
+    @cached_property
+    def event_bits(self) -> Array:
+        """What each hour fails by the events that cover whole spans of its source."""
+        hours, failed = self.harmonized.hours, np.zeros(self.size, np.uint16)
+        spans = [event for event in self.events if event.only is None]
+        for source in {event.source for event in spans}:
+            applies = source is None or np.isin(self.harmonized.place, [0, source])
+            failed |= bits_of((event for event in spans if event.source == source), hours) * applies
+        return without(failed, CLEARED_BY_A_WITNESS, self.harmonized.is_witnessed | self.is_borne_out)
+
+    @cached_property
+    def shift_bits(self) -> Array:
+        """What each hour fails in every source."""
+        harmonized = self.harmonized
+        masks = {
+            Check.STEP: self.step_offset != 0,
+            Check.DRIFT: self.drift_offset != 0,
+            Check.CLOCK: self.lag_minutes != 0,
+            Check.NO_BENCHMARK: harmonized.untied & ~harmonized.accepted[None],
+        }
+        return as_bits(masks)
+
+    @cached_property
+    def is_explained(self) -> Array:
+        """Where a jump or an extreme needs no more doubt: a neighbour shows it too, or it is a step."""
+        is_step = np.zeros(self.size, bool)
+        for step in self.steps:
+            is_step[[step.last_before, step.first_after]] = True
+        return self.is_borne_out | (is_step & ~fails(self.harmonized.failed, Check.EXTREME))
+
+    @cached_property
+    def failed(self) -> Array:
+        """For each hour, the sum of the checks that it fails."""
+        in_readings = without(self.harmonized.failed, CLEARED_BY_A_WITNESS, self.is_explained)
+        return in_readings | self.event_bits | self.shift_bits
+
+    def failed_by(self, readings: CheckedReadings) -> Array:
+        """For each of a series' readings: its own failed checks, and those of the hours on both its sides."""
+        before, after = around(readings.hours, self.harmonized.hours)
+        is_cleared = self.is_explained[before] & self.is_explained[after]
+        spans = [event for event in self.events if event.only is None and event.source in (None, readings.source)]
+        is_witnessed = self.harmonized.is_witnessed[before] & self.harmonized.is_witnessed[after]
+        in_spans = without(bits_of(spans, readings.hours), CLEARED_BY_A_WITNESS, is_witnessed)
+        failed = without(readings.failed | in_spans, CLEARED_BY_A_WITNESS, is_cleared)
+        return failed | self.shift_bits[before] | self.shift_bits[after]
 
     @cached_property
     def is_sound(self) -> Array:
-        """Which hours have a reading that is no spike, and lies in no failure or extreme."""
-        marked = mask_of(self.events, self.size) | self.spikes.get(Check.SPIKE, False)
-        return np.isfinite(self.level) & ~marked
+        """Which hours have a level that is no spike, and lies in no failure or extreme."""
+        return np.isfinite(self.level) & (self.event_bits == 0)
 
     @cached_property
     def lag_minutes(self) -> Array:
@@ -100,15 +160,21 @@ class Diagnosis:
 
     @property
     def fault_offset(self) -> Array:
-        return self.clock_offset + self.step_offset + self.drift_offset
+        """What all the faults add to `raw`."""
+        return self.harmonized.sensor_offset + self.clock_offset + self.step_offset + self.drift_offset
 
 
 def diagnose(harmonized: Harmonized, checks: Checks, *, latitude: float, offset_hours: float) -> Diagnosis:
     """Search a harmonized series. `offset_hours` is how far east of UTC the station's clocks are thought to be."""
-    level = Diagnosis(harmonized, Tide(latitude, 0, (), np.zeros(0))).level
-    if np.isnan(level).all():
+    is_open = np.isfinite(harmonized.raw) & ~fails(upheld(harmonized.failed, harmonized.accepted), EXCLUDED)
+    if not is_open.any():
         raise TidemendError("the catalog's `corrections` or `valid_range` reject every reading")
-    found = _first_guess(harmonized, level, checks, latitude)
+    found = Diagnosis(harmonized, Tide(latitude, float(np.median(harmonized.raw[is_open])), (), np.zeros(0)))
+    if np.isnan(found.level).all():
+        return found
+    # The small constituents beside the large ones would take up a fault of months. The large ones alone cannot.
+    level = found.level - step_offsets(_leaps(found, found.level), found.is_sound, harmonized.untied)
+    found = replace(found, tide=fit_tide_robustly(harmonized.hours, level, latitude=latitude, names=basis.LEADERS))
     for number in range(_MOST_ROUNDS):
         before, found = found, _search(found, checks, offset_hours)
         if not found.is_sound.any() or (number and _is_settled(before, found)) or number == _MOST_ROUNDS - 1:
@@ -117,76 +183,32 @@ def diagnose(harmonized: Harmonized, checks: Checks, *, latitude: float, offset_
     return found
 
 
-def _first_guess(harmonized: Harmonized, level: Array, checks: Checks, latitude: float) -> Diagnosis:
-    """A tide and the sound hours for the first round, which judges afresh whatever is left out here."""
-    hours, events = harmonized.hours, list[Event]()
-    if np.isfinite(level).sum() < _MOST_HOURS_THAT_HIDE_DAMPING:
-        misscaled = seems_misscaled(level, hours, latitude=latitude, least=checks.least("damping"))
-        events = [Event(np.arange(*span), Symptom.DAMPING, False, "") for span in runs(misscaled)]
-    tide = fit_tide_robustly(hours, np.where(mask_of(events, len(hours)), np.nan, level), latitude=latitude)
-    spikes = find_spikes(level - tide.predict(hours), least=checks.least("spike"))
-    return Diagnosis(harmonized, tide, spikes, tuple(events))
-
-
 def _is_settled(before: Diagnosis, after: Diagnosis) -> bool:
-    def marks(found: Diagnosis) -> Array:
-        return ~found.is_sound & np.isfinite(found.level) | (found.lag_minutes != 0) | (found.step_offset != 0)
-
-    return (marks(before) != marks(after)).sum() <= _SETTLED_SHARE * marks(after).sum()
+    earlier, later = ((found.failed > 0) & np.isfinite(found.level) for found in (before, after))
+    return (earlier != later).sum() <= _SETTLED_SHARE * later.sum()
 
 
 def _refit(found: Diagnosis) -> Tide:
     """On the sound hours at their true times, and on one zero."""
     sound, hours = found.is_sound, found.harmonized.hours - found.lag_minutes / MINUTES_PER_HOUR
-    names = basis.EXTENDED if sound.sum() >= _LEAST_HOURS_FOR_DETAIL else basis.STANDARD
+    names = basis.EXTENDED if sound.sum() >= _LONG_RECORD_HOURS else basis.STANDARD
     return fit_tide(hours[sound], (found.level - found.step_offset)[sound], latitude=found.tide.latitude, names=names)
 
 
 def _search(previous: Diagnosis, checks: Checks, offset_hours: float) -> Diagnosis:
-    """One round. What loses the tide is found first, since it would pass for anything else."""
-    hours, level, tide = previous.harmonized.hours, previous.level, previous.tide
-    predicted = tide.predict(hours)
-    clipping = find_clipping(level, predicted, least=checks.least("clipping"))
-    level = np.where(mask_of(clipping, len(hours)), np.nan, level)
-    stuck = find_flat_lines(level, predicted, least=checks.least("flat_line"))
-    level = np.where(mask_of(stuck, len(hours)), np.nan, level)
-
-    residual = Residual(level - previous.fault_offset, predicted, previous.is_sound)
-    noise = find_noise(residual, least=checks.least("noise"))
-    spikes = find_spikes(level - previous.clock_offset - predicted, least=checks.least("spike"))
-    spikes[Check.SPIKE] &= ~mask_of(noise, len(hours))  # in a tsunami every reading looks like one
-    level = np.where(spikes[Check.SPIKE] | mask_of(noise, len(hours)), np.nan, level)
-    residual = Residual(level - previous.fault_offset, predicted, previous.is_sound)
-    carrier = tide.of_species(Species.DIURNAL, Species.SEMIDIURNAL).analytic(hours)
-    damping = find_damping(residual, carrier, least=checks.least("damping"))
-    level = np.where(mask_of(damping, len(hours)), np.nan, level)
-
-    found = with_events(Diagnosis(previous.harmonized, tide, spikes), [*clipping, *stuck, *noise, *damping])
-    level = np.where(found.is_sound, level, np.nan)
+    """One round. Clock errors and steps are looked for first, since they can be taken out and would hide the rest."""
+    harmonized, hours = previous.harmonized, previous.harmonized.hours
+    level = np.where(fails(previous.event_bits, Check.FAILURE), np.nan, previous.level)
+    # A span between two steps is now a gap to the search for steps, which therefore cannot find it again.
+    found = Diagnosis(harmonized, previous.tide, tuple(e for e in previous.own_events if e.evidence == _TWO_STEPS))
     found = _with_clock_errors(found, level, previous, checks, offset_hours)
-    found = _with_steps(found, np.where(_in_long_failure(previous), np.nan, level), checks)
-    residual = Residual(level - found.fault_offset, predicted, previous.is_sound)
-    return with_events(found, find_excursions(residual, least=checks.least("excursion")))
-
-
-def _in_long_failure(found: Diagnosis) -> Array:
-    """Its first and last days are often only displaced, and would pass for steps."""
-    return mask_of([e for e in found.events if e.is_failure and e.symptom is not Symptom.DISPLACED], found.size)
-
-
-def with_events(found: Diagnosis, more: list[Event]) -> Diagnosis:
-    """Failures close together become one, and take in the extremes that touch them."""
-    events = [*found.events, *more]
-    has_reading = np.isfinite(found.level)
-    failures = merge_failures([event for event in events if event.is_failure], has_reading)
-    failed = mask_of([event for event in failures if event.symptom is not Symptom.CLIPPING], found.size)
-    extremes: list[Event] = []
-    for event in sorted((event for event in events if not event.is_failure), key=lambda event: -len(event.at)):
-        if failed[max(0, event.at[0] - HOURS_PER_DAY) : event.at[-1] + HOURS_PER_DAY].any():
-            failures.append(replace(event, is_failure=True))
-        elif not mask_of(extremes, found.size)[event.at].all():
-            extremes.append(event)
-    return replace(found, events=(*merge_failures(failures, has_reading), *sorted(extremes, key=lambda e: e.at[0])))
+    found = _with_steps(found, level, checks)
+    level = np.where(bits_of(found.own_events, hours), np.nan, found.level - found.clock_offset - found.step_offset)
+    series = Series.of(hours, level, found.tide.predict(hours), is_sound=previous.is_sound)
+    series = replace(series, is_smooth=harmonized.is_smooth[np.isfinite(level)])
+    events = run_checks(Stage.HOURS, series, checks)
+    unwitnessed = (event for event in events if harmonized.is_witnessed[event.within(hours)].mean() < 1 / 2)
+    return replace(found, own_events=(*found.own_events, *unwitnessed))
 
 
 def _with_clock_errors(
@@ -208,13 +230,31 @@ def _with_clock_errors(
 def _with_steps(found: Diagnosis, level: Array, checks: Checks) -> Diagnosis:
     harmonized, tide = found.harmonized, found.tide
     residual = level - found.clock_offset - tide.predict(harmonized.hours)
-    if np.isfinite(level).sum() < 2 * HOURS_PER_YEAR:  # the seasonal constituents would have taken much of a step
+    known = np.flatnonzero(np.isfinite(residual))
+    if len(known) < _LONG_RECORD_HOURS:  # the seasonal constituents would have taken much of a step
         residual += tide.of_species(Species.LONG_PERIOD).predict(harmonized.hours)
-    search = find_steps(residual, harmonized.untied, least=least_step_alone(checks.least("step")))
-    steps = tuple(step for step in search.steps if not is_dismissed(step, harmonized))
-    return replace(found, steps=steps, smallest_step=search.smallest)
+    # Without neighbours the threshold is doubled, as far as the sea itself calls for.
+    least = max(checks.least("step"), min(2 * checks.least("step"), _LEAST_STEP_ALONE_M))
+    marks = known[1:][np.diff(harmonized.untied[known])].tolist()
+    known_steps = _leaps(found, level)
+    changes = find_changes(residual, least=least, is_blurred=harmonized.regridded, known=known_steps, marks=marks)
+    is_accepted = harmonized.accepts(FindingKind.STEP)
+    steps = tuple(step for step in changes.steps if not step.is_covered_by(is_accepted))
+    first = harmonized.hours[0]
+    displaced = (
+        Event(first + s.start, first + s.stop, Check.FAILURE, DISPLACED, _TWO_STEPS) for s in changes.displaced
+    )
+    return replace(found, steps=steps, own_events=(*found.own_events, *displaced), step_reach=changes.reach)
 
 
-def is_dismissed(step: Step, harmonized: Harmonized) -> bool:
-    """An `accept` must touch both its sides, so that one which ends at a repair does not hide a step made there."""
-    return bool(harmonized.accepts(FindingKind.STEP)[[step.last_before, step.first_after]].all())
+def _leaps(found: Diagnosis, level: Array) -> list[Step]:
+    """Those of the readings' leaps that show in the station's `level`. Another sensor may have taken over."""
+    hours, steps = found.harmonized.hours, []
+    for leap in sorted(found.harmonized.leaps, key=lambda leap: leap.hour):
+        after = int(np.searchsorted(hours, leap.hour))
+        if 0 < after < len(hours):
+            sides = [after - 1, after]
+            [shown] = np.diff(level[sides] - found.tide.predict(hours[sides]))
+            if abs(shown / leap.size - 1) < 1 / 2:
+                steps.append(Step(after - 1, after, leap.size, leap.deviation, moment=leap.hour))
+    return steps

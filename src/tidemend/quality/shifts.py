@@ -19,6 +19,12 @@ class Step:
     deviation: float  # of the same measure elsewhere in the record
     witnesses: tuple[str, ...] = ()  # the neighbours that show it; none if the station's own record does
     is_blamed: bool = True  # or it may be a neighbour's, and no hour is flagged
+    is_dated_by_day: bool = False  # daily means have shown it
+    moment: float | None = None  # of the first reading after it, where dense readings show that
+
+    def is_covered_by(self, accepted: Array) -> bool:
+        """An `accept` must touch both its sides, so that one which ends at a repair does not hide a step made there."""
+        return bool(accepted[[self.last_before, self.first_after]].all())
 
     def rise_in(self, offset: Array) -> float:
         """Its size in `step_offsets`, which takes levels that are nearly the same as one."""

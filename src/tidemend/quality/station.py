@@ -7,8 +7,9 @@ import numpy as np
 
 from tidemend.catalog.checks import Checks
 from tidemend.quality.censoring import find_censoring
+from tidemend.quality.describing import describe
 from tidemend.quality.diagnosis import Diagnosis
-from tidemend.quality.flagging import failed_checks, flag_hours, is_rejected, upheld
+from tidemend.quality.flagging import MARKED, REJECTING, flags, upheld
 from tidemend.quality.network.choice import Neighbour, choose
 from tidemend.quality.network.revision import revise
 from tidemend.quality.network.scale import doubt_scale_by, sees_the_same_sea
@@ -16,7 +17,7 @@ from tidemend.quality.network.witness import Witness
 from tidemend.quality.scale import doubt_scale
 from tidemend.quality.scope import Scope, scopes
 from tidemend.quality.shifts import step_uncertainty
-from tidemend.quality.wording import censored_finding, describe
+from tidemend.quality.wording import censored_finding
 from tidemend.records.arrays import Array
 from tidemend.records.censoring import Bias
 from tidemend.records.findings import Finding, FindingKind
@@ -50,6 +51,15 @@ class Checked:
     def observed(self) -> Array:
         return self.record.observed
 
+    def verdicts(self, number: int, count: int) -> tuple[Array, Array]:
+        """The Flag and the failed checks of each of the `count` readings of a series, in the order they were read."""
+        readings = self.harmonized.readings[number]
+        failed = self.diagnosis.failed_by(readings)
+        # One that a clock correction has moved onto another reading is not used.
+        flag, bits = np.full(count, Flag.BAD, np.uint8), np.full(count, Check.REJECTED_IN_CATALOG, np.uint16)
+        flag[readings.places], bits[readings.places] = flags(failed, readings.accepted, readings.is_provisional), failed
+        return flag, bits
+
     @property
     def unexplained_raw(self) -> Array:
         """The raw levels, without the rejected hours that have a known cause and so say nothing against the settings.
@@ -57,19 +67,21 @@ class Checked:
         Those are the ones that the provider or the catalog takes out, and those of a gauge that was dry or broken.
         """
         harmonized = self.harmonized
-        has_cause = harmonized.is_marked | fails(self.failed_checks, Check.REJECTED_IN_CATALOG | Check.FAILURE)
+        has_cause = fails(self.failed_checks, MARKED | Check.REJECTED_IN_CATALOG | Check.FAILURE)
         return np.where(has_cause & (self.flag == Flag.BAD), np.nan, harmonized.raw)
 
     @property
     def doubt_of_zero(self) -> str:
         """Why levels of different years cannot be compared, or nothing."""
-        kinds = sorted({f.kind.value for f in self.findings if f.is_open and f.kind in _UNFIT_FOR_TRENDS})
+        of_one_sensor = [finding for finding in self.harmonized.findings if finding.source]  # the others hold the zero
+        waiting = (finding for finding in self.findings if finding.is_open and finding not in of_one_sensor)
+        kinds = sorted({finding.kind.value for finding in waiting if finding.kind in _UNFIT_FOR_TRENDS})
         return f"a finding of kind {' and '.join(kinds)} is open" if kinds else ""
 
     @property
     def fit_for_trends(self) -> bool:
-        waiting = [finding for finding in self.findings if finding.is_open]
-        failed_hours = sum(finding.size or 0 for finding in waiting if finding.kind == FindingKind.FAILURE)
+        in_failure = fails(self.diagnosis.event_bits, Check.FAILURE)
+        failed_hours = (in_failure & (self.flag == Flag.BAD)).sum()
         return (
             self.harmonized.fit_for_trends and not self.doubt_of_zero and failed_hours <= _MOST_FAILED_HOURS_FOR_TRENDS
         )
@@ -101,17 +113,18 @@ def check_station(
 
 
 def _conclude(found: Diagnosis, checks: Checks, neighbours: Sequence[Neighbour], guides: Sequence[Guide]) -> Checked:
-    harmonized, failed = found.harmonized, failed_checks(found)
-    hours, flag = harmonized.hours, flag_hours(failed, harmonized)
+    harmonized, failed, hours = found.harmonized, found.failed, found.harmonized.hours
+    flag = flags(failed, harmonized.accepted, harmonized.is_provisional)
+    flag[np.isnan(harmonized.raw)] = Flag.MISSING
     censoring = find_censoring(hours, flag > Flag.SUSPECT, found.tide.predict(hours), least=checks.least("censored"))
     is_censored = bool(censoring.biases) and not harmonized.dismisses(FindingKind.CENSORED)
     findings = (
         *harmonized.findings,
-        *describe(found, flag, failed),
+        *describe(found, flag),
         *([censored_finding(censoring, hours)] if is_censored else ()),
         *(_doubt_scale(found, neighbours) if checks.scale and not harmonized.dismisses(FindingKind.SCALE) else ()),
     )
-    is_unsafe = is_rejected(failed, harmonized) | fails(upheld(failed, harmonized), DOUBTING)
+    is_unsafe = fails(upheld(failed, harmonized.accepted), REJECTING | DOUBTING)
     record = Record(
         hours=hours,
         latitude=found.tide.latitude,
@@ -142,5 +155,7 @@ def _doubt_scale(found: Diagnosis, neighbours: Sequence[Neighbour]) -> list[Find
     if sees_the_same_sea(neighbours):
         doubts = doubt_scale_by(neighbours)
     else:
-        doubts = doubt_scale(hours, np.where(found.is_sound, found.level - found.fault_offset, np.nan), found.tide)
+        doubts = doubt_scale(
+            hours, np.where(found.is_sound, found.harmonized.raw - found.fault_offset, np.nan), found.tide
+        )
     return [doubt.model_copy(update={"start": iso(hours[0]), "end": iso(hours[-1] + 1)}) for doubt in doubts]

@@ -10,7 +10,7 @@ from tidemend.records.statistics import running_mean
 from tidemend.tides.basis import Species
 from tidemend.tides.fit import Tide
 
-_SLOW_HOURS = 25  # a running mean over a tidal day holds the weather, and no tide
+TIDAL_DAY = 25  # hours. A running mean over them holds the weather, and no tide
 _LEAST_READINGS = 6  # in a day, and half of the record's usual
 _LEAST_AMPLITUDE_M = 0.05  # a smaller tide is lost in the weather
 
@@ -26,7 +26,7 @@ class DailyTiming:
 
 def high_pass(series: Array) -> Array:
     """An hourly series with gaps, less its running mean over a tidal day."""
-    return series - running_mean(series, _SLOW_HOURS)
+    return series - running_mean(series, TIDAL_DAY)
 
 
 def daily_timing(level: Array, hours: Array, tide: Tide) -> DailyTiming:

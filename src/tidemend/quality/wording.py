@@ -1,39 +1,30 @@
-"""A diagnosis as findings: what a keeper reads, with the catalog entries that would mend or dismiss each."""
+"""What is found, as findings: what a keeper reads, with the catalog entries that would mend or dismiss each."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tidemend.quality.censoring import Censoring
 from tidemend.quality.clock import ClockError
-from tidemend.quality.diagnosis import Diagnosis
-from tidemend.quality.failures.events import Event, Symptom
 from tidemend.quality.shifts import Drift, Step
 from tidemend.records.arrays import Array
 from tidemend.records.censoring import Bias
+from tidemend.records.events import Event
 from tidemend.records.findings import Finding, FindingKind, dismissal
-from tidemend.records.flags import Check, Flag, fails
-from tidemend.records.hours import HOURS_PER_DAY, iso
+from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, iso
 
-_SPIKES_NAMED = 3
-_STEP_DATE_HOURS = 15 * HOURS_PER_DAY  # neighbours may date a step that much differently as the record grows
-_LEAST_REJECTED_AT_END = 3  # readings
 _BIASED = {Bias.MEANS: "means", Bias.HIGH_WATERS: "high-water datums", Bias.LOW_WATERS: "low-water datums"}
 
 
-def describe(found: Diagnosis, flag: Array, failed_checks: Array) -> list[Finding]:
-    """The findings of a diagnosis, but for those that the catalog dismisses."""
-    first_hour = int(found.harmonized.hours[0])
-    events = [event for event in found.events if not found.harmonized.dismisses(_kind(event), event.at)]
-    return [
-        *(_event(event, first_hour) for event in events),
-        *(_step(step, found) for step in found.steps),
-        *(_drift(drift, first_hour) for drift in found.drifts),
-        *(_clock_error(error, first_hour) for error in found.clock_errors),
-        *_spikes(found, (flag == Flag.BAD) & fails(failed_checks, Check.SPIKE) & ~fails(failed_checks, Check.FAILURE)),
-        *_jumps(found, (flag == Flag.SUSPECT) & (failed_checks == Check.RATE_OF_CHANGE)),
-        *_rejected_end(flag, failed_checks, first_hour),
-    ]
+def blaming(finding: Finding, source: int | None, names: Sequence[str]) -> Finding:
+    """The finding as one on that source. Among several `names`, its catalog entries are for that source alone."""
+    update: dict[str, Any] = {"source": source}
+    if source and len(names) > 1:
+        entries = {key: getattr(finding, key) for key in ("correction", "dismissal")}
+        update |= {key: entry | {"source": names[source - 1]} for key, entry in entries.items() if entry}
+        update["evidence"] = f"{names[source - 1]}: {finding.evidence}"
+    return finding.model_copy(update=update)
 
 
 def censored_finding(censoring: Censoring, hours: Array) -> Finding:
@@ -46,10 +37,6 @@ def censored_finding(censoring: Censoring, hours: Array) -> Finding:
         evidence=f"{censoring.evidence} That biases the {withheld}, which are withheld. No fill is validated.",
         dismissal=dismissal(FindingKind.CENSORED),
     )
-
-
-def _kind(event: Event) -> FindingKind:
-    return FindingKind.FAILURE if event.is_failure else FindingKind.EXTREME
 
 
 def _finding(kind: FindingKind, start: str, end: str, size: float, evidence: str, **correction: Any) -> Finding:
@@ -68,34 +55,41 @@ def _note(kind: FindingKind) -> str:
     return f"{kind.value} found by tidemend"
 
 
-def _event(event: Event, first_hour: int) -> Finding:
-    evidence = f"The gauge shows {event.symptom.value}. {event.evidence}"
+def event_finding(event: Event, marked: Array) -> Finding:
+    """`marked` are the times of those of its readings that count against their source."""
+    start, end = iso(marked[0]), iso(event.stop)
+    if event.kind == FindingKind.SPIKES:  # they need no decision, but no extreme is dropped without a word
+        evidence = f"{len(marked):,} reading(s) {event.evidence}"
+        return Finding(kind=event.kind, start=start, end=end, size=len(marked), applied=True, evidence=evidence)
+    evidence = f"The gauge shows {event.symptom}. {event.evidence}"
     if event.other_symptoms:
-        evidence += f" In the same span it shows {' and '.join(sorted(s.value for s in event.other_symptoms))}."
-    start, end = iso(first_hour + event.at[0]), iso(first_hour + event.at[-1] + 1)
-    finding = _finding(_kind(event), start, end, len(event.at), evidence, mend="reject")
-    if event.symptom is Symptom.CLIPPING:  # it is beyond doubt, and rejecting its span would lose the sound hours
+        evidence += f" In the same span it shows {' and '.join(event.other_symptoms)}."
+    hours = round(event.stop - marked[0], 2) if event.only is None else len(np.unique(marked.round()))
+    finding = _finding(event.kind, start, end, hours, evidence, mend="reject")
+    if event.only is not None:  # it is beyond doubt, and rejecting its span would lose the sound readings
         return finding.model_copy(update={"applied": True, "correction": None})
     return finding
 
 
-def _by_whom(witnesses: tuple[str, ...], is_blamed: bool) -> str:
-    if is_blamed:
-        return f"against what {', '.join(witnesses)} predict"
-    return f"against {witnesses[0]}"
+def _by_whom(witnesses: tuple[str, ...]) -> str:
+    return f"against {', '.join(witnesses)}"
 
 
 def _unblamed(is_blamed: bool) -> str:
     return "" if is_blamed else " No third gauge tells which of the two has moved, so no hour is flagged."
 
 
-def _step(step: Step, found: Diagnosis) -> Finding:
-    """Its correction moves the side that lies away from the trusted level, so that several corrections add up."""
-    offset, hour = found.step_offset, found.harmonized.hours[step.first_after]
+def step_finding(step: Step, hours: Array, offset: Array) -> Finding:
+    """`offset` is what all the steps add. The correction moves the side away from the true zero, so several add up."""
+    hour = step.moment or hours[step.first_after]
     size = round(step.rise_in(offset) if step.is_blamed else float(step.size), 3)
     gap = step.first_after - step.last_before - 1
-    what = f"The level, {_by_whom(step.witnesses, step.is_blamed)}," if step.witnesses else "The residual"
-    where = f"across a gap of {gap:,} hours" if gap else "at about this time" if step.witnesses else "within an hour"
+    what = f"The level, {_by_whom(step.witnesses)}," if step.witnesses else "The residual"
+    where = "at about this time" if step.is_dated_by_day else "within an hour"
+    where = "between two readings" if step.moment else f"across a gap of {gap:,} hours" if gap else where
+    # The date may move a little as the record grows. But nothing is dismissed that has not been seen yet.
+    doubt = HOURS_PER_MONTH // 2 if step.is_dated_by_day else 2
+    dismissed = iso(hours[step.last_before] - doubt), iso(min(hours[step.first_after] + doubt, hours[-1]) + 1)
     evidence = (
         f"{what} {'rises' if size > 0 else 'falls'} by {abs(size):.3f} m {where} and stays there: "
         f"{abs(step.size) / step.deviation:.0f} times the {step.deviation:.3f} m that this measure usually shows here."
@@ -108,23 +102,24 @@ def _step(step: Step, found: Diagnosis) -> Finding:
         size=size,
         evidence=evidence + _unblamed(step.is_blamed),
         correction={"kind": "offset", **span, "note": _note(FindingKind.STEP)},
-        dismissal=dismissal(FindingKind.STEP, iso(hour - gap - _STEP_DATE_HOURS), iso(hour + _STEP_DATE_HOURS)),
+        dismissal=dismissal(FindingKind.STEP, *dismissed),
     )
 
 
-def _drift(drift: Drift, first_hour: int) -> Finding:
+def drift_finding(drift: Drift, hours: Array) -> Finding:
     size, days = round(drift.size, 3), (drift.stop - drift.start) / HOURS_PER_DAY
     evidence = (
-        f"The level, {_by_whom(drift.witnesses, drift.is_blamed)}, slides {'up' if size > 0 else 'down'} by "
+        f"The level, {_by_whom(drift.witnesses)}, slides {'up' if size > 0 else 'down'} by "
         f"{abs(size):.3f} m in {days:,.0f} days{'' if drift.holds else ', and is then reset'}. "
-        f"Otherwise its monthly means follow to {drift.deviation:.3f} m.{_unblamed(drift.is_blamed)}"
+        f"Otherwise its means follow to {drift.deviation:.3f} m.{_unblamed(drift.is_blamed)}"
     )
-    start, end = iso(first_hour + drift.start), iso(first_hour + drift.stop)
+    start, end = iso(hours[0] + drift.start), iso(hours[0] + drift.stop)
     holds = {"hold": True} if drift.holds else {}
     return _finding(FindingKind.DRIFT, start, end, size, evidence, mend="drift", add=-size, **holds)
 
 
-def _clock_error(error: ClockError, first_hour: int) -> Finding:
+def clock_finding(error: ClockError, hours: Array) -> Finding:
+    """The correction of a constant error that goes on has no end, so that it mends the next nights too."""
     how_far = f"{abs(error.minutes):.0f} minutes {'late' if error.minutes > 0 else 'early'}"
     days = (error.stop - error.start) / HOURS_PER_DAY
     usual = f"elsewhere its timing strays by {error.usual_minutes:.1f} minutes."
@@ -145,47 +140,12 @@ def _clock_error(error: ClockError, first_hour: int) -> Finding:
         )
     else:
         evidence = f"The tide comes {how_far} at its usual amplitude for {days:.0f} days; {usual}"
-    start, end = iso(first_hour + error.start), iso(first_hour + error.stop)
-    return _finding(
-        FindingKind.CLOCK, start, end, error.minutes, evidence, mend="clock", add_minutes=-error.minutes, **more
-    )
-
-
-def _spikes(found: Diagnosis, is_spike: Array) -> list[Finding]:
-    """They need no decision, but no extreme is dropped without a word."""
-    hours, level = found.harmonized.hours[is_spike], found.harmonized.raw[is_spike]
-    if not len(hours):
-        return []
-    largest = np.argsort(-np.abs(level - found.tide.predict(hours)))[:_SPIKES_NAMED]
-    named = ", ".join(f"{level[at]:.2f} m at {iso(hours[at])}" for at in largest)
-    evidence = f"{len(hours):,} hour(s) jump out of the curve and back, and are rejected. The farthest out: {named}."
-    return [_on_spikes(hours, evidence)]
-
-
-def _jumps(found: Diagnosis, is_jump: Array) -> list[Finding]:
-    """Jumps in consecutive hours may be the peak of a surge, which must not leave the means unremarked."""
-    is_jump = is_jump & (np.r_[False, is_jump[:-1]] | np.r_[is_jump[1:], False])
-    hours, level = found.harmonized.hours[is_jump], found.level[is_jump]
-    if not len(hours):
-        return []
-    farthest = np.argmax(np.abs(level - found.tide.predict(hours)))
-    evidence = (
-        f"{len(hours):,} hours leap faster than this sea does. They stay as suspect, and guide no fill or mean. "
-        f"The farthest out: {level[farthest]:.2f} m at {iso(hours[farthest])}."
-    )
-    return [_on_spikes(hours, evidence)]
-
-
-def _on_spikes(hours: Array, evidence: str) -> Finding:
-    start, end = iso(hours[0]), iso(hours[-1] + 1)
-    return Finding(kind=FindingKind.SPIKES, start=start, end=end, size=len(hours), applied=True, evidence=evidence)
-
-
-def _rejected_end(flag: Array, failed_checks: Array, first_hour: int) -> list[Finding]:
-    """A gauge that is broken now is news for whoever reads a run's warnings."""
-    since = np.flatnonzero(flag <= Flag.SUSPECT).max(initial=-1) + 1
-    count = int(((flag == Flag.BAD) & ~fails(failed_checks, Check.REJECTED_IN_CATALOG))[since:].sum())
-    if count < _LEAST_REJECTED_AT_END:
-        return []
-    start = iso(first_hour + since)
-    return [Finding.on_input(f"every one of the {count:,} hours read since {start} is rejected", start=start)]
+    start, end = iso(hours[0] + error.start), iso(hours[0] + error.stop)
+    more |= {"mend": "clock", "add_minutes": -error.minutes}
+    finding = _finding(FindingKind.CLOCK, start, end, error.minutes, evidence, **more)
+    if not error.is_mended:
+        evidence += " No one correction mends all of this span, so none is offered."
+        return finding.model_copy(update={"correction": None, "evidence": evidence})
+    if finding.correction and error.stop == len(hours) and "from_minutes" not in more:
+        del finding.correction["end"]
+    return finding

@@ -30,6 +30,7 @@ class Finding(BaseModel, frozen=True):
     start: str | None = None  # ISO, UTC
     end: str | None = None
     size: float | None = None  # docs/store.md gives each kind's unit
+    source: int | None = None  # the one that it blames, counted from 1; none for the whole station
     applied: bool = False  # it has been dealt with
     evidence: str
     correction: dict[str, Any] | None = None  # the catalog entry that would mend or confirm it

@@ -70,3 +70,8 @@ def is_doubtful(flag: Array, failed_checks: Array) -> Array:
 def meanings(codes: type[IntEnum] | type[IntFlag]) -> dict[str, int]:
     """The codes by the names that the store and the exports give them."""
     return {name.lower(): code.value for name, code in codes.__members__.items()}
+
+
+def flag_attributes(long_name: str, codes: dict[str, int], kind: str = "flag_values") -> dict[str, object]:
+    """Those that CF asks of a variable which holds the `codes`."""
+    return {"long_name": long_name, kind: list(codes.values()), "flag_meanings": " ".join(codes)}

@@ -63,3 +63,9 @@ def realign(values: Array, first_hour: int, hours: Array) -> Array:
     result = np.full(len(hours), np.nan, np.result_type(values, float))
     result[inside] = values[index[inside]]
     return result
+
+
+def around(times: Array, hours: Array) -> tuple[Array, Array]:
+    """For each of the `times`: the index of the last of the consecutive `hours` up to it, and of the first from it."""
+    before, after = (rounded(times - hours[0]).astype(int).clip(0, len(hours) - 1) for rounded in (np.floor, np.ceil))
+    return before, after

@@ -52,7 +52,7 @@ def clusters(indices: Array, widest_break: float) -> list[Array]:
     return np.split(indices, np.flatnonzero(np.diff(indices) > widest_break) + 1) if len(indices) else []
 
 
-def grown(seeds: Array, through: Array, widest_break: int = 1) -> list[Array]:
+def grown(seeds: Array, through: Array, widest_break: float = 1) -> list[Array]:
     """The indices of the `seeds`, with those that join them `through` a second mask, as clusters."""
     return [part for part in clusters(np.flatnonzero(seeds | through), widest_break) if seeds[part].any()]
 
@@ -60,3 +60,10 @@ def grown(seeds: Array, through: Array, widest_break: int = 1) -> list[Array]:
 def covered(spans: Array, size: int) -> Array:
     """Which of `size` elements lie in one of the spans [start, stop)."""
     return span_lengths(spans, size) > 0
+
+
+def best_span(benefit: Array) -> tuple[int, int]:
+    """The span [start, stop) in which the `benefit` has the largest sum. NaN counts as 0."""
+    total = np.r_[0, np.cumsum(np.nan_to_num(benefit))]
+    stop = int(np.argmax(total - np.minimum.accumulate(total)))
+    return stop - int(np.argmin(total[stop::-1])), stop

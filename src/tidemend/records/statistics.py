@@ -30,6 +30,14 @@ def typical_size(anomalies: Array) -> float:
     return float(np.percentile(sizes, 90) / _Z90) if len(sizes) else np.nan
 
 
+def densest_half(values: Array) -> float:
+    """The median of the half of the values that lie closest together. It is the sound ones' if most are sound."""
+    ordered = np.sort(values[np.isfinite(values)])
+    half = len(ordered) // 2
+    first = np.argmin(ordered[half:] - ordered[: len(ordered) - half]) if half else 0
+    return float(np.median(ordered[first : first + half + 1])) if len(ordered) else np.nan
+
+
 def running_median(values: Array, width: int, *, least: int | None = None) -> Array:
     """Centred on each element. NaN where the window has fewer than `least` values, by default a third of it."""
     return pd.Series(values).rolling(width, center=True, min_periods=least or width // 3 + 1).median().to_numpy()

@@ -1,5 +1,6 @@
 """Readings and drivers from pandas and xarray objects."""
 
+from dataclasses import replace
 from typing import TypeGuard
 
 import numpy as np
@@ -15,6 +16,21 @@ from tidemend.sources.merging import FileRows, merge, refuse_daily_values, skipp
 from tidemend.sources.sentinels import sentinels
 
 _METRES = ("m", "metre", "metres", "meter", "meters")
+
+
+def read_sensors(name: str, given: object) -> dict[str, Readings | None]:
+    """From a series, or from a DataFrame with a column for each sensor. A column without a value gives None."""
+    if not isinstance(given, pd.DataFrame):
+        return {name: read_series(name, given)}
+    names = list(map(str, given.columns))
+    if len(set(names)) < len(names):
+        raise TidemendError(f"{name}: it has two columns of one name")
+    if given.isna().all(axis=None):
+        raise TidemendError(f"{name}: no column holds a level")
+    return {
+        column: replace(read_series(column, values), source=place) if values.notna().any() else None
+        for place, (column, (_, values)) in enumerate(zip(names, given.items(), strict=True), 1)
+    }
 
 
 def read_series(name: str, given: object) -> Readings:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tidemend.catalog.entries import Station
 from tidemend.harmonize.corrections import accepted, is_dated_ahead
-from tidemend.harmonize.station import harmonize_readings
+from tidemend.harmonize.station import place
 from tidemend.records.archived import Delivery, State, as_readings, counted, only_archived
 from tidemend.records.findings import Finding, FindingKind
 from tidemend.records.hours import to_hours
@@ -16,17 +16,17 @@ from tidemend.updates.revisions import revision_findings
 def from_rows(station_id: str, station: Station, held: Mapping[str, Delivery]) -> Ingested:
     """`held` has the rows in use of each source and driver. A reading that came before its time is never used."""
     usable, notes, revisions = dict(held), [], []
-    for place, name in enumerate(station.source_names, 1):
+    for number, name in enumerate(station.source_names, 1):
         tables = {}
         for series, rows in held[name].tables.items():
-            readings = replace(as_readings(rows), source=place)
+            readings = replace(as_readings(rows), source=number)
             is_ahead = is_dated_ahead(readings, to_hours(rows["arrived"]), station.numbered_corrections)
             is_in_files = rows["state"] == State.IN_FILES
             if len(ahead := rows["time"][is_ahead & is_in_files]):
                 notes.append(f"{name}: left out {counted(ahead)}, which came over a day before their time")
             if not is_ahead.all():
                 tables[series] = rows[~is_ahead]
-            accepts = accepted(station.numbered_corrections, readings.hours, place)
+            accepts = accepted(station.numbered_corrections, readings.hours, number)
             is_accepted = accepts[None] | accepts.get(FindingKind.REVISION, False)
             revisions += revision_findings(name, rows[~is_accepted & ~is_ahead])
         if len(kept := only_archived(tables)):
@@ -39,6 +39,6 @@ def from_rows(station_id: str, station: Station, held: Mapping[str, Delivery]) -
 def offsets(station: Station, held: Mapping[str, Delivery]) -> dict[str, float]:
     """The metres that an entry adds to each source's first series, by its lasting name."""
     ingested = from_rows("", station, held)
-    added = harmonize_readings(ingested.station, ingested.series).offsets
+    added = place(ingested.station, ingested.series)[-1].offsets
     pairs = list(zip(ingested.series, added, strict=True))
     return {station.source_names[readings.source - 1]: offset for readings, offset in reversed(pairs)}

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from tidemend.records.arrays import Array
-from tidemend.records.flags import Check, Flag, Route, meanings
+from tidemend.records.flags import Check, Flag, Route, flag_attributes, meanings
 from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.hours import iso, to_times
 from tidemend.stages.station import Result
@@ -30,8 +30,7 @@ def _level(values: Array, long_name: str, **more: str) -> xr.Variable:
 
 
 def _coded(values: Array, long_name: str, codes: dict[str, int], kind: str = "flag_values") -> xr.Variable:
-    attributes = {"long_name": long_name, kind: list(codes.values()), "flag_meanings": " ".join(codes)}
-    return xr.Variable("time", values, attributes)
+    return xr.Variable("time", values, flag_attributes(long_name, codes, kind))
 
 
 def _variables(result: Result) -> dict[str, xr.Variable]:
@@ -41,7 +40,7 @@ def _variables(result: Result) -> dict[str, xr.Variable]:
         for number, readings in enumerate(result.ingested.series, 1)
     }
     return {
-        "raw": _level(harmonized.raw, "harmonized reading before quality control"),
+        "raw": _level(harmonized.raw, "hourly level from the best readings, rejected or not"),
         "observed": _level(checked.observed, "observed level; never a fill", ancillary_variables="flag"),
         "filled": _level(
             filled.level,

@@ -1,17 +1,21 @@
-"""The group that holds the readings which a version was made of."""
+"""The group that holds the readings which a version was made of, each with its verdict."""
 
 import json
 
 import numpy as np
 import xarray as xr
 
-from tidemend.records.flags import meanings
+from tidemend.quality.station import Checked
+from tidemend.records.flags import Check, Flag, flag_attributes, meanings
 from tidemend.records.hours import iso, to_times
 from tidemend.records.readings import Quality, Readings
 
 
-def readings_group(series: tuple[Readings, ...]) -> xr.Dataset:
-    numbers, qualities = np.arange(1, len(series) + 1, dtype=np.uint8), meanings(Quality)
+def readings_group(series: tuple[Readings, ...], checked: Checked) -> xr.Dataset:
+    numbers = np.arange(1, len(series) + 1, dtype=np.uint8)
+    verdicts = [checked.verdicts(number, len(r.hours)) for number, r in enumerate(series)]
+    flags, failed = map(np.concatenate, zip(*verdicts, strict=True))
+    verdict_flags = {name: value for name, value in meanings(Flag).items() if value <= Flag.BAD}
     variables = {
         "reading_time": (to_times(np.concatenate([r.hours for r in series])), {}),
         "level": (
@@ -21,12 +25,10 @@ def readings_group(series: tuple[Readings, ...]) -> xr.Dataset:
         "source": (np.repeat(numbers, [len(r.hours) for r in series]), {}),
         "quality": (
             np.concatenate([r.quality for r in series]),
-            {
-                "long_name": "what the provider says of it",
-                "flag_values": list(qualities.values()),
-                "flag_meanings": " ".join(qualities),
-            },
+            flag_attributes("what the provider says of it", meanings(Quality)),
         ),
+        "flag": (flags, flag_attributes("tidemend's verdict on it", verdict_flags)),
+        "failed_checks": (failed, flag_attributes("checks that it failed", meanings(Check), "flag_masks")),
         "kept": (
             np.concatenate([np.isin(r.hours, r.kept_hours) for r in series]),
             {"long_name": "the source's files no longer hold it"},

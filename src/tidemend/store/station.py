@@ -28,7 +28,7 @@ def station_groups(result: Result) -> dict[str, xr.Dataset]:
     trained = result.fills.trained
     return {
         "": hourly_dataset(result),
-        "readings": readings_group(result.ingested.series),
+        "readings": readings_group(result.ingested.series, result.checked),
         "gaps": gaps_group(result.fills.gaps),
         "guides": guides_group(result.record, result.fills.small_changes),
         **_network(result.checked.diagnosis),

@@ -28,10 +28,10 @@ FREQUENCY_CPH: Array = linearized_freqs(_DAY_OF_2000)
 # Of two constituents that a record cannot separate, the earlier is fitted. The leaders are the large lines of the
 # tidal potential, the seasons and the first overtides; the rest follow by the span that Rayleigh's criterion asks of
 # them.
-LEADERS = "M2 K1 S2 O1 SA SSA N2 M4 MS4 Q1 MN4 M6 K2 P1 NU2 MU2 L2 2N2 T2".split()  # noqa: SIM905
+LEADERS = tuple("M2 K1 S2 O1 SA SSA N2 M4 MS4 Q1 MN4 M6 K2 P1 NU2 MU2 L2 2N2 T2".split())  # noqa: SIM905
 _SEPARATION = ut_constants.const.df
 STANDARD: tuple[str, ...] = tuple(
-    dict.fromkeys(LEADERS + [NAMES[i] for i in np.argsort(-_SEPARATION, kind="stable") if _SEPARATION[i] > 0])
+    dict.fromkeys([*LEADERS, *(NAMES[i] for i in np.argsort(-_SEPARATION, kind="stable") if _SEPARATION[i] > 0)])
 )
 EXTENDED: tuple[str, ...] = STANDARD + tuple(name for name in NAMES if name not in (*STANDARD, "Z0"))
 

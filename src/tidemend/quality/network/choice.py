@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tidemend.quality.copies import is_copy
 from tidemend.quality.network.witness import Witness
 from tidemend.records.arrays import Array
+from tidemend.records.hours import realign
 from tidemend.records.statistics import running_median, typical_size
 
 _MOST_GUIDES = 4  # more add little to a fill, and much to its cost
@@ -35,18 +37,31 @@ def choose(
     """Rate the `candidates` on the station's `hours`. Those that the catalog names are all offered to the fill."""
     ours = _departures(own.daily_surge(hours))
     rated = [_rate(other.name, ours, _departures(other.daily_surge(hours))) for other in candidates]
+    copies = _copies(own, candidates, hours)
     judged, guided = {n.id for n in before if n.judges}, {n.id for n in before if n.guides}
 
     def strength(neighbour: Neighbour, chosen_before: set[str]) -> float:
         return (neighbour.correlation or 0) + _LOYALTY * (neighbour.id in chosen_before)
 
+    def judges(neighbour: Neighbour) -> bool:
+        return strength(neighbour, judged) >= _LEAST_TO_JUDGE and neighbour.id not in copies
+
     fit_to_guide = [neighbour for neighbour in rated if strength(neighbour, guided) >= _LEAST_TO_GUIDE]
     # A neighbour is worth its tie to the station, on the days that it has.
     best = sorted(fit_to_guide, key=lambda n: -strength(n, guided) * n.shared ** (1 / 4))[:_MOST_GUIDES]
-    return [
-        replace(neighbour, judges=strength(neighbour, judged) >= _LEAST_TO_JUDGE, guides=are_named or neighbour in best)
-        for neighbour in rated
-    ]
+    return [replace(each, judges=judges(each), guides=are_named or each in best) for each in rated]
+
+
+def _copies(own: Witness, candidates: Sequence[Witness], hours: Array) -> set[str]:
+    """The candidates that repeat the station's readings, or an earlier candidate's. They would vouch for its faults."""
+    originals, copies = [realign(own.level, own.first_hour, hours)], set()
+    for candidate in candidates:
+        level = realign(candidate.level, candidate.first_hour, hours)
+        if any(is_copy(level, original) for original in originals):
+            copies.add(candidate.name)
+        else:
+            originals.append(level)
+    return copies
 
 
 def _departures(daily: Array) -> Array:

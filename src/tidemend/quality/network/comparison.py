@@ -18,7 +18,7 @@ _TAIL_FREEDOM = 4  # Student's: a storm or a fault counts for less in the covari
 _OWN_WANDER_M = 0.012  # of a sound gauge. It also keeps a prediction from leaning on one neighbour alone
 _LEAST_EXPLAINED = 0.2  # of a gauge's variance, on a day that counts
 _LEAST_DAYS_FOR_SEASONS = 2 * DAYS_PER_YEAR  # in a shorter record they would take up a step
-_PRIOR_M, _PRIOR_TREND_M_A_YEAR = 0.05, 0.004  # how far the seasons and the land's motion differ between neighbours
+_PRIOR_M, LAND_M_A_YEAR = 0.05, 0.004  # how far the seasons and the land's motion differ between neighbours
 _DAYS_PER_INDEPENDENT_DAY = 30
 
 
@@ -91,5 +91,5 @@ def _baseline_terms(days: int) -> tuple[Array, Array]:
     years = (np.arange(days) - days / 2) / DAYS_PER_YEAR
     cycles = (1, 2) if days >= _LEAST_DAYS_FOR_SEASONS else ()
     seasons = [wave(2 * np.pi * cycle * years) for cycle in cycles for wave in (np.cos, np.sin)]
-    priors = np.array([1e3, _PRIOR_TREND_M_A_YEAR, *[_PRIOR_M] * len(seasons)])
+    priors = np.array([1e3, LAND_M_A_YEAR, *[_PRIOR_M] * len(seasons)])
     return np.column_stack([np.ones(days), years, *seasons]), priors

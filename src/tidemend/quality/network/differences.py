@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tidemend.quality.network.comparison import DAYS_PER_YEAR, Comparison
+from tidemend.quality.network.comparison import DAYS_PER_YEAR, LAND_M_A_YEAR, Comparison
+from tidemend.quality.ramps import DRIFT_DEVIATIONS, LEAST_DEVIATION_M, best_ramp
 from tidemend.records.arrays import Array
 from tidemend.records.statistics import running_mean, running_median, typical_size
 
@@ -16,15 +17,11 @@ _WINDOWS = {10: (0.15, 8.0), 30: (0.07, 6.5), 120: (0.0, 5.5)}
 _LEAST_WINDOW_SHARE = 0.5  # near the record's ends
 _ABRUPT_SHARE = 0.55  # of a step shows in the next shorter window too; a quarter to a third of a drift does
 _STORM_DAYS, _STORM_DEVIATIONS = 11, 2.5  # single days are clipped to this much around their running median
-_LEAST_DEVIATION_M = 0.005
 _WANDER_M_A_YEAR = 0.01  # of the difference across a gap
 _SAME_STEP_DAYS = 4
 
-_MONTH_DAYS, _LEAST_MONTHS = 30, 12
-_SHORTEST_DRIFT_MONTHS = 2
-_DRIFT_SIGNIFICANCE = 6  # in deviations of the monthly difference that is left
+_MONTH_DAYS = 30
 _LEAST_DRIFT_M_A_YEAR = 0.015  # land sinks or rises by several millimetres a year
-_LAND_M_A_YEAR, _MONTHS_PER_INDEPENDENT_MONTH = 0.003, 4
 
 
 @dataclass(frozen=True)
@@ -112,7 +109,7 @@ class Difference:
         return ramp if is_drift else None
 
     def smallest_drift(self) -> float:
-        return _DRIFT_SIGNIFICANCE * self._ramp.deviation if self._ramp else np.nan
+        return DRIFT_DEVIATIONS * self._ramp.deviation if self._ramp else np.nan
 
     def _mean(self, first: Array | int, stop: Array | int) -> Array:
         weight = self._weight_before[stop] - self._weight_before[first]
@@ -134,37 +131,12 @@ class Difference:
             formal *= np.maximum(running_mean(self._roughness, 2 * max(width, _MONTH_DAYS)), 1)  # a restless spell
             # Days are far from independent, so the record's own jumps set the scale. A step spoils two windows of them.
             chance = np.abs(size / formal)[np.abs(places - np.nanargmax(np.abs(size / formal))) > width]
-            deviation = np.maximum(formal * max(typical_size(chance), 1), _LEAST_DEVIATION_M)
+            deviation = np.maximum(formal * max(typical_size(chance), 1), LEAST_DEVIATION_M)
             jumps[width] = size, np.hypot(deviation, _WANDER_M_A_YEAR * gap_years)
         return jumps
 
     @cached_property
     def _ramp(self) -> Change | None:
-        month = self.days // _MONTH_DAYS
-        counts = np.bincount(month)
-        full = np.flatnonzero(counts >= _MONTH_DAYS / 3)
-        if len(full) < _LEAST_MONTHS:
-            return None
-        day = np.bincount(month, self.days)[full] / counts[full]
-        values = np.bincount(month, self.values)[full] / counts[full] + self._trend * day
-        noise = max(typical_size(np.diff(values)) / np.sqrt(2), _LEAST_DEVIATION_M)
-        # A last row holds the trend near zero, as firmly as the land's motion is known.
-        firmness = noise * np.sqrt(_MONTHS_PER_INDEPENDENT_MONTH) / (_LAND_M_A_YEAR / DAYS_PER_YEAR)
-        baseline = np.linalg.qr(np.r_[np.c_[np.ones(len(day)), day], [[0, firmness]]])[0]
-
-        def without_baseline(columns: Array) -> Array:
-            columns = np.r_[columns, np.zeros_like(columns[:1])]
-            return columns - baseline @ (baseline.T @ columns)
-
-        # A ramp is the difference of two hinges, so all ramps are tried from the hinges' products.
-        knots = np.r_[self.days[0], (day[1:] + day[:-1]) / 2, self.days[-1] + 1].round()
-        hinges, left = without_baseline(np.maximum(day[:, None] - knots, 0)), without_baseline(values)
-        gram, moments = hinges.T @ hinges, left @ hinges
-        power = np.add.outer(np.diag(gram), np.diag(gram)) - 2 * gram
-        slopes = np.subtract.outer(moments, moments) / np.where(power > 1e-6, power, np.inf)
-        first, last = np.unravel_index(np.argmax(np.triu(slopes**2 * power, _SHORTEST_DRIFT_MONTHS)), power.shape)
-        size = float(slopes[first, last] * (knots[last] - knots[first]))
-        unexplained = left - slopes[first, last] * (hinges[:, first] - hinges[:, last])
-        deviation = max(typical_size(unexplained[:-1]), noise)
-        excess = abs(size) / deviation / _DRIFT_SIGNIFICANCE
-        return Change(int(knots[first]), int(knots[last]), size, deviation, True, excess)
+        shown = self.values + self._trend * self.days
+        ramp = best_ramp(self.days, shown, mean_days=_MONTH_DAYS, trend_a_day=LAND_M_A_YEAR / DAYS_PER_YEAR)
+        return Change(ramp.start, ramp.stop, ramp.size, ramp.deviation, True, ramp.excess) if ramp else None

@@ -1,23 +1,23 @@
 """Revise a station's diagnosis by its neighbours: find steps, drifts and failures, and clear real surges."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from tidemend.catalog.checks import Checks
-from tidemend.quality.diagnosis import Diagnosis, is_dismissed, with_events
-from tidemend.quality.failures.events import Event, Symptom
-from tidemend.quality.failures.excursions import find_displacements
-from tidemend.quality.failures.residual import Residual
+from tidemend.quality.changes import Reach
+from tidemend.quality.checks import excursion, noise
+from tidemend.quality.diagnosis import Diagnosis
 from tidemend.quality.network.differences import Change
 from tidemend.quality.network.homogenizing import OWN, Blame, Homogenized, homogenize
 from tidemend.quality.network.witness import Witness
+from tidemend.quality.series import Series
 from tidemend.quality.shifts import Drift, Step
 from tidemend.quality.timing import high_pass
 from tidemend.records.arrays import Array
+from tidemend.records.events import Event
 from tidemend.records.findings import FindingKind
-from tidemend.records.flags import Check
 from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.records.statistics import rms, running_mean, typical_size
 
@@ -60,18 +60,20 @@ def revise(found: Diagnosis, own: Witness, judges: Sequence[Witness], checks: Ch
     drifts = [_drift(blame, found.size, names) for blame in ours if blame.change.is_gradual]
     revised = replace(
         _with_shifts(_cleared(found, own, judges), steps, drifts, checks.least("step")),
-        smallest_step=float(np.fmin(found.smallest_step, network.smallest_step)),
+        step_reach=Reach(*(float(np.fmin(alone, network.smallest_step)) for alone in astuple(found.step_reach))),
         smallest_drift=network.smallest_drift,
         network_difference=difference + found.step_offset,
     )
     is_culprit = np.repeat(_is_culprit(network), HOURS_PER_DAY)[: len(hours)]
-    against = Residual(np.where(revised.is_sound, own.surge - offsets[:, OWN], np.nan), predicted, revised.is_sound)
+    against = Series.of(hours, np.where(revised.is_sound, own.surge - offsets[:, OWN], np.nan), predicted)
+    found_against = excursion.find(against, checks.least("excursion"), (excursion.DAYS,)) if len(against) else []
     departures = [
         replace(event, evidence=f"{event.evidence} The neighbours show nothing like it.")
-        for event in find_displacements(against, least=checks.least("excursion"))
-        if is_culprit[event.at].mean() >= 1 / 2
+        for event in found_against
+        if is_culprit[event.within(hours)].mean() >= 1 / 2
     ]
-    return Revision(with_events(revised, departures), dict(zip(names[1:], offsets.T[1:], strict=True)))
+    revised = replace(revised, own_events=(*revised.own_events, *departures))
+    return Revision(revised, dict(zip(names[1:], offsets.T[1:], strict=True)))
 
 
 def _by_day(step: Step) -> Change:
@@ -107,7 +109,8 @@ def _step(blame: Blame, difference: Array, names: Sequence[str]) -> Step:
     rises = np.sign(change.size) * difference[known]
     place = int(np.argmin(np.cumsum(rises - rises.mean())[:-1]))
     witnesses = tuple(names[gauge] for gauge in blame.witnesses)
-    return Step(int(known[place]), int(known[place + 1]), change.size, change.deviation, witnesses, blame.is_certain)
+    sides = int(known[place]), int(known[place + 1])
+    return Step(*sides, change.size, change.deviation, witnesses, blame.is_certain, is_dated_by_day=True)
 
 
 def _drift(blame: Blame, size: int, names: Sequence[str]) -> Drift:
@@ -118,7 +121,8 @@ def _drift(blame: Blame, size: int, names: Sequence[str]) -> Drift:
 
 def _with_shifts(found: Diagnosis, new_steps: list[Step], new_drifts: list[Drift], least: float) -> Diagnosis:
     """With these in place of its own, but for the small and the dismissed. A step that resets a drift is its end."""
-    steps = [step for step in new_steps if abs(step.size) >= least and not is_dismissed(step, found.harmonized)]
+    is_accepted = found.harmonized.accepts(FindingKind.STEP)
+    steps = [step for step in new_steps if abs(step.size) >= least and not step.is_covered_by(is_accepted)]
     drifts = []
     for drift in new_drifts:
         for step in steps:
@@ -135,20 +139,17 @@ def _with_shifts(found: Diagnosis, new_steps: list[Step], new_drifts: list[Drift
 
 def _cleared(found: Diagnosis, own: Witness, judges: Sequence[Witness]) -> Diagnosis:
     """Without the extremes that neighbours bear out, and the jumps into and out of them."""
-    kept, is_jump = [], found.spikes[Check.RATE_OF_CHANGE].copy()
+    hours, is_borne_out = found.harmonized.hours, np.zeros(found.size, bool)
     for event in found.events:
-        if _is_borne_out(event, own, judges, found.harmonized.hours):
-            is_jump[event.at[0] : event.at[-1] + 2] = False
-        else:
-            kept.append(event)
-    return replace(found, events=tuple(kept), spikes=found.spikes | {Check.RATE_OF_CHANGE: is_jump})
+        if event.kind == FindingKind.EXTREME and _is_borne_out(event, own, judges):
+            span = event.within(hours)
+            is_borne_out[span.start : span.stop + 1] = True
+    return replace(found, is_borne_out=is_borne_out)
 
 
-def _is_borne_out(event: Event, own: Witness, judges: Sequence[Witness], hours: Array) -> bool:
-    """Whether the event is an extreme that a neighbour saw too."""
-    if event.is_failure:
-        return False
-    first, last = hours[event.at[[0, -1]]]
+def _is_borne_out(event: Event, own: Witness, judges: Sequence[Witness]) -> bool:
+    """Whether a neighbour saw the extreme too: a swing as rough, or a level as far out."""
+    first, last = int(event.start), int(np.ceil(event.stop)) - 1
     around = np.arange(first - _BACKGROUND_HOURS, last + _BACKGROUND_HOURS)
     during = (around >= first - _TRAVEL_HOURS) & (around <= last + _TRAVEL_HOURS)
 
@@ -156,7 +157,7 @@ def _is_borne_out(event: Event, own: Witness, judges: Sequence[Witness], hours: 
         return surge - np.nanmedian(surge) if np.isfinite(surge[during]).any() else np.full(len(surge), np.nan)
 
     theirs = [anomaly(judge.surge_on(around)) for judge in judges]
-    if event.symptom is Symptom.OSCILLATION:
+    if event.symptom == noise.OSCILLATION:
         quick = [np.diff(high_pass(surge), prepend=np.nan) for surge in theirs]
         return any(rms(changes[during]) >= _OSCILLATION_DEVIATIONS * typical_size(changes) for changes in quick)
     ours = anomaly(own.surge_on(around))[(around >= first) & (around <= last)]

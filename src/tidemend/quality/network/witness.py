@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from tidemend.quality.diagnosis import Diagnosis
-from tidemend.quality.flagging import failed_checks, flag_hours, is_rejected
+from tidemend.quality.flagging import REJECTING, upheld
 from tidemend.records.arrays import Array
-from tidemend.records.flags import is_doubtful
+from tidemend.records.flags import DOUBTING, fails
 from tidemend.records.hours import HOURS_PER_DAY, realign
 
 _LEAST_SHARE_OF_DAY = 0.7  # of the readings that its days usually have
@@ -27,9 +27,8 @@ class Witness:
     @staticmethod
     def of(name: str, found: Diagnosis) -> "Witness":
         harmonized, tide = found.harmonized, found.tide
-        failed = failed_checks(found)
-        is_observed = ~is_rejected(failed, harmonized)
-        is_sound = is_observed & ~is_doubtful(flag_hours(failed, harmonized), failed)
+        counting = upheld(found.failed, harmonized.accepted)
+        is_observed, is_sound = ~fails(counting, REJECTING), ~fails(counting, REJECTING | DOUBTING)
         level = harmonized.raw - found.fault_offset
         surge = np.where(is_observed, level - tide.daily_and_faster(harmonized.hours), np.nan)
         return Witness(name, int(harmonized.hours[0]), np.where(is_sound, level, np.nan), surge, np.isfinite(level))

@@ -1,0 +1,123 @@
+"""A tide that is not the predicted one: too small, as behind a blocked well, too large, or early or late.
+
+A river in flood damps and delays the tide too, but raises the level by more than it takes from the tide. Ice and the
+closing of a lagoon do it in the same season each year. Both are the sea's own, and are kept.
+"""
+
+import numpy as np
+
+from tidemend.quality.limits import quiet_value, rare_size
+from tidemend.quality.series import Series
+from tidemend.quality.timing import TIDAL_DAY, high_pass
+from tidemend.records.arrays import Array
+from tidemend.records.events import Event
+from tidemend.records.flags import Check
+from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_WEEK, HOURS_PER_YEAR
+from tidemend.records.spans import best_span, grown
+from tidemend.records.statistics import densest_half, rms, running_mean, running_median
+
+_WINDOW_HOURS = (73, 361)  # a storm changes the tide for a day or two
+_LEAST_CHANGE_M = 0.03  # of the tide's deviation
+_WRONG_SHARE = 0.75  # of the threshold: a span goes on while the tide is this far off
+_QUARTILES = 12  # of the sizes of a normal variable: about four deviations
+_RAISED_SHARE = 0.5  # of the lost deviation: a level raised by more may be a flood
+
+
+def find(series: Series, least: float) -> list[Event]:
+    """Spans in which the tide is the share `least` or more off its size, or as far off in time."""
+    fast, tide = (high_pass(series.on_grid(values)) for values in (series.level, series.expected))
+    is_sound, size = series.on_grid(series.is_sound) == 1, np.sqrt(np.abs(running_mean(tide**2, TIDAL_DAY)))
+    if not (size[is_sound] > _LEAST_CHANGE_M).any():
+        return []
+    # The tide was fitted to the wrong days too, so its right size is that of most days, and not 1.
+    typical = densest_half(running_median(_gain(fast, tide)[is_sound], _WINDOW_HOURS[-1], least=1))
+    if not typical > 0:
+        return []
+    slow = running_mean(series.on_grid(series.level), TIDAL_DAY)
+    usual = typical * _by_the_river(_gain(fast, typical * tide), np.where(is_sound, slow, np.nan), slow)
+    tide, size = usual * tide, usual * size
+    slope = usual * high_pass(series.on_grid(np.gradient(series.expected, series.hours)))
+    slope *= rms(tide) / rms(slope)
+
+    events = []
+    for pattern in (tide, slope):
+        share = _gain(fast - tide, pattern)
+        # A long fault must not raise its own limit.
+        lasting = np.abs(running_median(share, _WINDOW_HOURS[-1]))
+        is_usual = is_sound & ~(lasting >= max(least, _QUARTILES * quiet_value(lasting)))
+        limits = [max(_LEAST_CHANGE_M, rare_size(running_median(share * size, w)[is_usual], w)) for w in _WINDOW_HOURS]
+        for sign in (1, -1):
+            is_off = sign * share >= _WRONG_SHARE * least
+            seeds = np.zeros(len(share), bool)
+            for width, limit in zip(_WINDOW_HOURS, limits, strict=True):
+                # Where the weather can hide the whole tide, it can also pass for a larger one.
+                is_far = (running_median(sign * share * size, width) >= limit) & (rms(size) > limit)
+                seeds |= is_far & (running_median(sign * share, width) >= least)
+            for at in grown(seeds & is_off, is_off, TIDAL_DAY) if seeds.any() else ():
+                if at[-1] - at[0] > TIDAL_DAY and not _recurs(at, sign * share >= least / 2, np.isfinite(share)):
+                    events += _judge(series, _ends(at, fast - tide, pattern), fast, tide, least)
+    return events
+
+
+def _gain(fast: Array, pattern: Array) -> Array:
+    """For each hour that has a value: the regression on the `pattern` over the tidal day around it."""
+    known = fast * pattern * 0
+    return known + running_mean(fast * pattern, TIDAL_DAY) / (running_mean(known + pattern**2, TIDAL_DAY) + 1e-9)
+
+
+def _by_the_river(gain: Array, sound_level: Array, level: Array) -> Array:
+    """The factor on the tide that the mean `level` explains. Changes from week to week show it, and no fault does."""
+    logarithm = np.log(np.maximum(gain, 1 / 10))
+    change, rise = (each[HOURS_PER_WEEK:] - each[:-HOURS_PER_WEEK] for each in (logarithm, sound_level))
+    known = np.isfinite(change + rise)
+    if known.sum() < HOURS_PER_MONTH or not np.corrcoef(change[known], rise[known])[0, 1] < -1 / 3:
+        return np.ones(len(gain))
+    factor = np.exp(change[known] @ rise[known] / (rise[known] @ rise[known]) * (level - np.nanmedian(sound_level)))
+    return factor * np.nanmedian(gain / factor)
+
+
+def _ends(at: Array, misfit: Array, pattern: Array) -> slice:
+    """The running means blur them, so they are put where the change of the tide explains most."""
+    change = np.nansum(misfit[at] * pattern[at]) / np.nansum(pattern[at] ** 2) * pattern
+    around = slice(max(0, at[0] - TIDAL_DAY), at[-1] + TIDAL_DAY)
+    first, stop = best_span((misfit**2 - (misfit - change) ** 2)[around])
+    return slice(around.start + first, around.start + stop)
+
+
+def _recurs(at: Array, is_off: Array, is_known: Array) -> bool:
+    """Whether the same days are off in most of the other years, as far as there are any."""
+    years = len(is_off) // HOURS_PER_YEAR + 1
+    others = (at[::HOURS_PER_DAY] + HOURS_PER_YEAR * np.arange(-years, years + 1)[:, None]).ravel()
+    others = others[(others >= 0) & (others < len(is_off)) & ((others < at[0]) | (others > at[-1]))]
+    others = others[is_known[others]]
+    is_seasonal = at[-1] - at[0] < HOURS_PER_YEAR and len(others) >= len(at) / HOURS_PER_DAY / 2
+    return bool(is_seasonal and is_off[others].mean() > 2 / 3)
+
+
+def _judge(series: Series, span: slice, fast: Array, tide: Array, least: float) -> list[Event]:
+    fast, tide = fast[span], tide[span]
+    first, stop = np.searchsorted(series.hours, series.grid[0] + np.array([span.start, span.stop]))
+    if stop - first < 2 or span.stop - span.start <= TIDAL_DAY:
+        return []
+    gain, misfit = float(np.nansum(fast * tide) / np.nansum(tide**2)), rms(fast - tide)
+    raised = float(np.mean(series.anomaly(6 * HOURS_PER_MONTH)[first:stop]))
+    river = raised * np.sign(1 - gain) / misfit
+    measured = f"The tide has {abs(gain):.0%} of its usual range, and the level is {raised:+.2f} m from its usual."
+    if abs(raised) >= np.sqrt(2) * misfit and (river > 0 or abs(gain - 1) < least):
+        return []
+    if rms(fast - gain * tide) > misfit / np.sqrt(2) or gain < -least:
+        if rms(fast - tide) > 2 * rms(tide) or rms(fast) > 2 * rms(tide):  # the weather is larger than the tide
+            return []
+        evidence = f"It departs from the predicted tide by {misfit:.2f} m. The stamps or the dates may be wrong."
+        return [series.event(first, stop - 1, Check.EXTREME, "a tide that comes at the wrong time", evidence)]
+    if gain < 1 and river >= _RAISED_SHARE:
+        evidence = f"{measured} A flood may do that."
+        return [series.event(first, stop - 1, Check.EXTREME, "a tide of the wrong size", evidence)]
+    # A storm takes a little of the tide for a day or two. Where the tide is small, its seiches add to it for days.
+    hours = span.stop - span.start
+    may_be_a_storm = hours < _WINDOW_HOURS[-1] / 2 if gain > 1 else hours < _WINDOW_HOURS[0] and gain > 1 - 2 * least
+    return [
+        series.event(
+            first, stop - 1, Check.EXTREME if may_be_a_storm else Check.FAILURE, "a tide of the wrong size", measured
+        )
+    ]

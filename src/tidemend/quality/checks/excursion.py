@@ -1,0 +1,131 @@
+"""A level that is far outside the station's experience, for an hour, for days or for a month.
+
+Whatever is beyond the limit is at least suspect. The sea gets one allowance: if the level was seen to come there
+smoothly, the limit is wider, since storms are rarer and larger than the everyday weather implies.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tidemend.quality.jumps import JUMP_DEVIATIONS
+from tidemend.quality.limits import rare_size
+from tidemend.quality.series import Series
+from tidemend.records.arrays import Array
+from tidemend.records.events import DISPLACED, Event
+from tidemend.records.flags import Check
+from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_WEEK, HOURS_PER_YEAR
+from tidemend.records.spans import grown
+from tidemend.records.statistics import robust_deviation, running_median, typical_size
+
+DAYS = 73  # hours. A median over them passes no surge
+# By the hours of a running median: those of the background that it is compared with.
+_BACKGROUNDS = {1: HOURS_PER_YEAR // 2, DAYS: HOURS_PER_YEAR // 2, HOURS_PER_MONTH: 5 * HOURS_PER_YEAR}
+_EDGE_DEVIATIONS = 2.5  # an excursion lasts while it is beyond them
+_LEAP_SHARE = 0.7  # of an excursion in one reading. A hurricane makes up to half
+_FEW_READINGS = 3
+_SMOOTH_RISE, _SMOOTH_FALL = 2, 1.5  # times the limit
+
+
+@dataclass(frozen=True)
+class _Excursion:
+    first: int
+    last: int
+    sign: int
+    width: int
+    peak: float  # metres
+    excess: float  # in limits
+    entry: float  # the share of it that came in one jump; NaN if it came in a gap
+    exit: float
+
+
+def find(series: Series, least: float, widths: tuple[int, ...] = tuple(_BACKGROUNDS)) -> list[Event]:
+    """The failures and extremes among departures of `least` metres or more, which last for one of the `widths`."""
+    is_gap = np.r_[True, np.diff(series.hours) > _widest_break(series), True]
+    events, is_lone = [], is_gap[1:] & is_gap[:-1]
+    for width in (width for width in widths if 10 * width <= len(series) * series.spacing):
+        anomaly = series.anomaly(_BACKGROUNDS[width])
+        least_count = int(width / series.spacing / 3) + 1
+        measure = running_median(series.on_grid(anomaly), width, least=least_count)[series.grid_places]
+        usual = measure[series.is_sound]
+        limit = np.full(len(series), max(least, rare_size(usual, width)))
+        if width == 1 and is_lone.any():  # they are few, so a false alarm is rarer among them
+            limit[is_lone] = max(least, rare_size(usual, min(len(series.grid) / is_lone.sum(), HOURS_PER_WEEK)))
+        edge = np.minimum(limit, _EDGE_DEVIATIONS * typical_size(usual))
+        for sign in (1, -1):
+            height = np.nan_to_num(sign * measure)
+            seeds, is_out = (series.on_grid(height > bound) == 1 for bound in (limit, edge))
+            for hours in grown(seeds, is_out, max(_widest_break(series), min(width, HOURS_PER_DAY))):
+                at = np.searchsorted(series.grid_places, hours)
+                excursion = _measure(series, sign * anomaly, at, sign, width, height[at].max(), limit[at].min())
+                events += _judge(excursion, series)
+    return events
+
+
+def _widest_break(series: Series) -> float:
+    return max(_FEW_READINGS, 2 * series.spacing)
+
+
+def _measure(series: Series, height: Array, at: Array, sign: int, width: int, size: float, limit: float) -> _Excursion:
+    well_out = at[height[at] > size / 3] if width > 1 else at  # a running median blurs the edges
+    well_out = well_out if len(well_out) else at
+
+    def leap(inner: int, outward: int) -> float:
+        """A regridded hour may lie part of the way up a leap, so two changes are looked at."""
+        outer = inner + outward
+        if not 0 <= outer < len(series) or abs(series.hours[outer] - series.hours[inner]) > _widest_break(series):
+            return np.nan
+        within = np.clip(inner - outward, well_out[0], well_out[-1])
+        change = max(height[inner] - height[outer], height[within] - height[inner])
+        nearby = np.diff(height[max(0, inner - HOURS_PER_DAY // 2) : inner + HOURS_PER_DAY // 2])
+        is_jump = change > max(series.rare_change, JUMP_DEVIATIONS * robust_deviation(nearby))
+        return float(change / size) * is_jump
+
+    entry, exit_ = leap(well_out[0], -1), leap(well_out[-1], 1)
+    first = well_out[0] if entry >= _LEAP_SHARE else at[0]
+    last = well_out[-1] if exit_ >= _LEAP_SHARE else at[-1]
+    return _Excursion(first, last, sign, width, float(height[at].max()), size / limit, entry, exit_)
+
+
+def _judge(excursion: _Excursion, series: Series) -> list[Event]:
+    def event(bits: Check, remark: str) -> list[Event]:
+        where = "above" if excursion.sign > 0 else "below"
+        evidence = f"The level is up to {excursion.peak:.2f} m {where} what is expected, {remark}."
+        return [series.event(excursion.first, excursion.last, bits, DISPLACED, evidence)]
+
+    span = slice(excursion.first, excursion.last + 1)
+    is_brief, is_rise = excursion.width == 1, excursion.sign > 0
+    steepest = np.abs(np.diff(series.residual[max(0, span.start - 1) : span.stop + 1])).max(initial=0)
+    is_gradual = np.fmax(excursion.entry, excursion.exit) < _LEAP_SHARE
+    is_gradual &= not is_brief or steepest < max(excursion.peak / 2, 2 * series.rare_change)
+    if is_gradual or (series.is_smooth[span].all() and np.isfinite(excursion.entry) and is_rise):
+        if (is_brief and is_rise and excursion.peak < 2 * series.beyond_any_sea) or (
+            excursion.excess < (_SMOOTH_RISE if is_rise else _SMOOTH_FALL) and not _loses_the_tide(series, span)
+        ):
+            return []
+        if is_rise or excursion.width > DAYS:
+            return event(Check.EXTREME, "for days. A flood may do that" if is_rise else "for weeks")
+        if _loses_the_tide(series, span):
+            return event(Check.FAILURE, "and does not follow the tide")
+        if is_brief:
+            return event(Check.EXTREME, "which only the strongest wind could do")
+        return event(Check.FAILURE, "for longer than a wind lasts")
+
+    if np.isnan(excursion.entry) and np.isnan(excursion.exit) and is_brief:
+        others = np.delete(excursion.sign * series.anomaly(_BACKGROUNDS[1]), span)
+        is_wild = excursion.excess >= _SMOOTH_RISE and excursion.peak > np.percentile(others, 99.99)
+        if span.stop - span.start <= _FEW_READINGS or not is_rise:
+            return event(Check.FAILURE if is_wild else Check.EXTREME, "with no reading near it to bear it out")
+    is_long = span.stop - span.start > _FEW_READINGS
+    if steepest > series.beyond_any_sea or (excursion.exit >= _LEAP_SHARE and (is_long or not is_rise)):
+        return event(Check.FAILURE, "and leaps there or back")
+    if not is_rise and is_long and (excursion.entry >= _LEAP_SHARE or excursion.excess >= _SMOOTH_FALL):
+        return event(Check.FAILURE, "and no wind is seen to take it there")
+    return event(Check.EXTREME, "and is not seen to come there smoothly")
+
+
+def _loses_the_tide(series: Series, span: slice) -> bool:
+    """Whether the level falls by as much as the tide rises, as when a leak cuts off a high water."""
+    around = slice(max(0, span.start - 2), span.stop + 2)
+    level, tide = series.level[around], series.expected[around]
+    return bool(len(level) > 7 and np.std(level) < np.std(tide) / 2)

@@ -1,0 +1,52 @@
+"""A level that jumps and stays. If it jumps back within a month it was displaced; else dense readings show a step."""
+
+import numpy as np
+
+from tidemend.quality.jumps import measure_jumps
+from tidemend.quality.series import Series
+from tidemend.records.events import DISPLACED, Event, Leap
+from tidemend.records.flags import Check
+from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH
+from tidemend.records.statistics import typical_size
+
+ALONE_HOURS = 6  # a leap is twice any other change so near it. A ship's wake and a squall have company
+_HOURLY_CHANGES = 3  # deviations. Behind a weir the level jumps every day
+
+
+def find(series: Series, least: float) -> list[Event]:
+    """The spans between a leap of `least` metres in an hour and its undoing."""
+    leaps, events = find_leaps(series, least), []
+    while leaps:
+        out = leaps.pop(0)
+        undoing = (
+            leap
+            for leap in leaps
+            if leap.hour - out.hour <= HOURS_PER_MONTH and abs(leap.size + out.size) < abs(out.size) / 2
+        )
+        if back := next(undoing, None):
+            first, stop = np.searchsorted(series.hours, [out.hour, back.hour])
+            evidence = f"It jumps by {out.size:+.2f} m, and back by {back.size:+.2f} m."
+            events.append(series.event(first, stop - 1, Check.FAILURE, DISPLACED, evidence))
+            leaps = leaps[leaps.index(back) + 1 :]
+    return events
+
+
+def find_leaps(series: Series, least: float) -> list[Leap]:
+    """The jumps that stand alone, and still show in the hours after them. In time order."""
+    if len(series) < HOURS_PER_DAY:
+        return []
+    jumps, hours, residual = measure_jumps(series, least), series.hours, series.residual
+    sizes, reach = jumps.size, int(np.clip(ALONE_HOURS / series.spacing, 2, HOURS_PER_DAY))
+    is_large = np.abs(sizes) > _HOURLY_CHANGES * typical_size(np.diff(series.spots.residual))
+    leaps = []
+    for first in np.flatnonzero(jumps.stands_alone(reach) & is_large) + 1:
+        size, moment = float(sizes[first - 1]), hours[first]
+        starts, stops = (np.searchsorted(hours, moment + sign * np.array([1, ALONE_HOURS])) for sign in (-1, 1))
+        shown = [
+            np.median(residual[first : max(stop, first + 1)]) - np.median(residual[min(start, first - 1) : first])
+            for start, stop in zip(starts, stops, strict=True)
+        ]
+        has_both_sides = min(first - starts[1], stops[1] - first) * series.spacing >= ALONE_HOURS / 2
+        if has_both_sides and abs(shown[0] / size - 1) < 1 / 2 < shown[1] / size:
+            leaps.append(Leap(float(moment), size, float(jumps.deviation[first - 1])))
+    return leaps
