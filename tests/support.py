@@ -75,6 +75,15 @@ def checked(*series, sources=None, witnesses=(), offset_hours=0, **settings):
     return check_station(diagnosis, station.checks, witnesses=witnesses)
 
 
+def verdicts(result, *series):
+    """The flag of each reading, for each series."""
+    return [result.verdicts(number, len(each.hours))[0] for number, each in enumerate(series)]
+
+
+def waiting(result):
+    return [finding for finding in result.findings if finding.is_open]
+
+
 def found(result, kind):
     return [finding for finding in result.findings if finding.kind == kind]
 

@@ -157,3 +157,7 @@ def test_what_is_left_out_does_not_reach_the_hours_beside_it(how):
     assert np.flatnonzero(result.flag != Flag.GOOD).tolist() == ([] if how == "by itself" else [501])
     assert result.failed_checks[501] == {"reject": Check.REJECTED_IN_CATALOG, "valid_range": Check.RANGE}.get(how, 0)
     assert np.isfinite(result.harmonized.raw).all()
+
+
+def test_noise_under_the_stated_least_is_not_rejected():
+    assert not found(judged(LEVEL + within(2000) * noise(0.075)), "failure")

@@ -1,10 +1,12 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from support import checked, found, readings, record
 
 from tidemend import synthetic
+from tidemend.catalog.checks import TABLE, Checks
 from tidemend.catalog.zones import keeps_summer_time
 from tidemend.records.censoring import Bias
 from tidemend.records.flags import Flag
@@ -202,3 +204,50 @@ def test_writing_out_the_default_threshold_of_steps_changes_nothing():
     plain, written_out = checked(series), checked(series, checks={"step": 0.04})
     assert (written_out.scopes, written_out.findings) == (plain.scopes, plain.findings)
     assert (len(found(plain, "step")), len(found(checked(series, checks={"step": 0.02}), "step"))) == (0, 1)
+
+
+def test_there_is_no_limit_to_the_number_of_steps():
+    sizes = np.random.default_rng(0).choice([-0.5, -0.3, 0.3, 0.5], 18)
+    steps = found(checked(readings(HOURS, LEVEL + np.r_[0, np.cumsum(sizes)][INDEX * 19 // len(INDEX)])), "step")
+    assert [step.size for step in steps] == pytest.approx(sizes, abs=0.05)
+
+
+def test_a_jump_that_fades_is_no_step():
+    assert not found(
+        checked(readings(HOURS, LEVEL + 0.2 * (INDEX >= 9000) * np.exp((9000 - INDEX).clip(max=0) / 400))), "step"
+    )
+
+
+def test_a_clock_correction_begins_where_the_lag_does():
+    lag = np.interp(INDEX, [9000, 9400, 10_000, 10_001], [0, 25, 25, 0])
+    series = stamped(lag)
+    errors = found(checked(series), "clock")
+    mended = checked(series, corrections=[error.correction for error in errors if error.correction])
+    left = realign(mended.observed, HOURS[0], HOURS) - LEVEL
+    for fortnight in np.split(np.arange(8000, 11_000), 10):
+        assert rms(left[fortnight]) < max(0.025, rms((series.level - LEVEL)[fortnight]) / 2)
+
+
+@pytest.mark.parametrize("tide_left", [0, 0.6], ids=["a lagoon that is shut", "ice"])
+def test_what_damps_the_tide_in_every_winter_is_the_sea_and_in_one_winter_a_failure(tide_left):
+    loss = (1 - tide_left) * synthetic.tide().of_species(1, 2, 4).predict(HOURS)
+    winter = np.clip(20 * (np.cos(2 * np.pi * (INDEX - 4000) / 8766) - 0.7), 0, 1)
+    assert (checked(readings(HOURS, LEVEL - loss * winter)).flag == Flag.GOOD).all()
+    once = winter * (INDEX < 8766)
+    assert (checked(readings(HOURS, LEVEL - loss * once)).flag[once == 1] == Flag.BAD).all()
+
+
+def test_misdated_days_are_suspect_and_are_not_called_a_tide_of_the_wrong_size():
+    inside = (INDEX >= 9000) & (INDEX < 9120)
+    result = checked(readings(HOURS, np.where(inside, np.roll(LEVEL, 7 * 24), LEVEL)))
+    assert (result.flag[inside] >= Flag.SUSPECT).mean() > 0.9
+    assert not any("wrong size" in finding.evidence for finding in result.findings)
+
+
+def test_the_manual_lists_every_check_with_its_default_and_its_qartod_test():
+    rows = [line.split(" | ") for line in (Path(__file__).parents[1] / "docs" / "quality.md").read_text().splitlines()]
+    listed = {row[0].strip("| `"): row for row in rows if len(row) == 5}
+    for name, about in TABLE.items():
+        default = getattr(Checks(), name)
+        assert listed[name][1].startswith("`true`" if default is True else f"{default:g}")
+        assert listed[name][-1] == f"{about.qartod} |"

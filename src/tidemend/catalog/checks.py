@@ -28,6 +28,9 @@ class About:
     stage: Stage | None = None  # none for a check that marks no events, and has a place of its own in the diagnosis
 
 
+_STRAY = About(
+    "readings that again and again lie {least:g} m or more from all of the sea's", "Gross range", Stage.READINGS
+)
 _SPIKE = About("readings that jump off the curve and back, by {least:g} m or more in an hour", "Spike", Stage.READINGS)
 _CLIPPING = About(
     "a floor or a ceiling at which the level stops three times or more, while the tide moves by {least:g} m",
@@ -64,6 +67,7 @@ _SCALE = About("wrong units and an inverted sensor", "Gross range")
 class Checks(Strict):
     """The least that each check reports, or false for no check. A rough sea raises a threshold by itself."""
 
+    stray: Annotated[Threshold, _STRAY] = 0.5  # metres
     spike: Annotated[Threshold, _SPIKE] = 0.15  # metres: more than a seiche's
     clipping: Annotated[Threshold, _CLIPPING] = 0.08  # metres
     flat_line: Annotated[Threshold, _FLAT_LINE] = 5.0  # more readings than a stand of the tide gives

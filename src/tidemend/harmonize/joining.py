@@ -77,6 +77,11 @@ def join(pieces: Sequence[Piece], hours: Array, *, datum: str | None, latitude: 
     estimated = False
     while waiting := [number for number in range(len(pieces)) if number not in shifts]:
         joined = first_valid([pieces[number].level + shifts[number].metres for number in sorted(shifts)])
+        if np.isnan(joined).all():
+            raise TidemendError(
+                f"{pieces[next(iter(shifts))].name} sets the station's datum, but none of its readings is sound, so "
+                f"nothing ties {pieces[waiting[0]].name} to it. List another source first, or give each an `offset`"
+            )
         levels = {
             number: first_valid([pieces[other].level for other in waiting if pieces[other].zero == pieces[number].zero])
             for number in waiting

@@ -10,13 +10,13 @@ from tidemend.catalog.entries import StationSettings
 from tidemend.harmonize.sensor import Sensor
 from tidemend.quality import sensors as comparison
 from tidemend.quality.copies import is_copy
-from tidemend.quality.flagging import CLEARED_BY_A_WITNESS, as_bits, upheld, without
+from tidemend.quality.flagging import CLEARED_BY_A_WITNESS, as_bits, without
 from tidemend.quality.shifts import step_offsets
 from tidemend.quality.wording import blaming, drift_finding, step_finding
 from tidemend.records.arrays import Array
 from tidemend.records.events import Event, bits_of
 from tidemend.records.findings import Finding, FindingKind
-from tidemend.records.flags import Check, fails
+from tidemend.records.flags import Check
 from tidemend.records.harmonized import accepts
 from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.records.spans import first_valid
@@ -30,10 +30,12 @@ class Compared:
     failed: Array  # the checks that they make it fail
     offset: Array  # the metres that its steps and drifts add
     is_witnessed: Array
+    is_step: Array  # the hour lies on one side of a step, which explains a jump there
     events: tuple[Event, ...] = ()
     findings: tuple[Finding, ...] = ()
 
     def applied_to(self, failed: Array) -> Array:
+        failed = without(failed, Check.RATE_OF_CHANGE, self.is_step)
         return without(failed | self.failed, CLEARED_BY_A_WITNESS, self.is_witnessed)
 
 
@@ -46,12 +48,13 @@ def compare(
     station: StationSettings, sensors: Sequence[Sensor], offsets: Sequence[float], hours: Array
 ) -> list[Compared]:
     """One for each of the `sensors`, which the `offsets` put on the station's datum."""
-    levels = [sensor.sound_level + offset for sensor, offset in zip(sensors, offsets, strict=True)]
+    levels = [s.level_unless(~Check.RATE_OF_CHANGE) + offset for s, offset in zip(sensors, offsets, strict=True)]
     if not station.checks.sensors or not overlap(sensors) or np.isnan(levels).all():
-        return [Compared(np.zeros(len(hours), np.uint16), np.zeros(len(hours)), np.zeros(len(hours), bool))] * len(
-            levels
-        )
-    tide = fit_tide_robustly(hours, first_valid(levels), latitude=station.latitude or 0.0).predict(hours)
+        never = np.zeros(len(hours), bool)
+        return [Compared(never.astype(np.uint16), never.astype(float), never, never)] * len(sensors)
+    # Without the seasons, which would take up a drift.
+    tide = fit_tide_robustly(hours, first_valid(levels), latitude=station.latitude or 0.0).daily_and_faster(hours)
+    tide += np.nanmedian(first_valid(levels) - tide)
     panel = [
         comparison.Sensor(sensor.readings.name, level.copy(), sensor.regridded, sensor.judged.leaps)
         for sensor, level in zip(sensors, levels, strict=True)
@@ -63,10 +66,7 @@ def compare(
     comparison.compare_sensors(panel, hours, tide, station.checks)
 
     # An extreme in one sensor is the sea's if another shows the same level, be that one doubted or not.
-    kept = [
-        np.where(fails(upheld(sensor.failed, sensor.accepted), ~CLEARED_BY_A_WITNESS), np.nan, sensor.level + offset)
-        for sensor, offset in zip(sensors, offsets, strict=True)
-    ]
+    kept = [s.level_unless(~CLEARED_BY_A_WITNESS) + offset for s, offset in zip(sensors, offsets, strict=True)]
     results = []
     for number, (sensor, found) in enumerate(zip(sensors, panel, strict=True)):
         limit = comparison.tolerance(kept[number] - tide, station.checks)
@@ -104,4 +104,6 @@ def _conclude(
     events = tuple(replace(event, source=source) for event in found.events)
     departed = bits_of(events, hours)
     failed = departed | as_bits({Check.STEP: step_offset != 0, Check.DRIFT: drift_offset != 0})
-    return Compared(failed, step_offset + drift_offset, is_witnessed & (departed == 0), events, tuple(findings))
+    is_step = np.isin(np.arange(len(hours)), [(step.last_before, step.first_after) for step in found.steps])
+    offset = step_offset + drift_offset
+    return Compared(failed, offset, is_witnessed & (departed == 0), is_step, events, tuple(findings))

@@ -23,6 +23,7 @@ from tidemend.records.readings import Quality, Readings
 from tidemend.records.spans import nearest_index
 from tidemend.tides.fit import fit_tide_robustly
 
+_BENDING_SHARE = 0.1  # so many faulty readings distort the tide, which is then fitted again without them
 _WIDEST_LEAP_HOURS = 0.3  # between sparser readings the sea itself may leap
 
 
@@ -56,9 +57,9 @@ class Sensor:
     def readings(self) -> Readings:
         return self.judged.readings
 
-    @property
-    def sound_level(self) -> Array:
-        return np.where(upheld(self.failed, self.accepted) == 0, self.level, np.nan)
+    def level_unless(self, checks: Check) -> Array:
+        """With NaN in the hours that fail one of the `checks`."""
+        return np.where(fails(upheld(self.failed, self.accepted), checks), np.nan, self.level)
 
 
 def judge(station: StationSettings, as_read: Readings, offset: float | None = None) -> Judged:
@@ -75,11 +76,17 @@ def judge(station: StationSettings, as_read: Readings, offset: float | None = No
     failed = provider_bits(readings.quality) | as_bits(by_catalog)
     is_open = ~fails(upheld(failed, accepted), EXCLUDED)
 
-    spots = Series.of(hours, level, np.zeros(len(hours))).part(is_open | ~is_open.any()).spots
-    tide = fit_tide_robustly(spots.hours, spots.level, latitude=station.latitude or 0.0)
-    series = Series.of(hours, level, tide.predict(hours))
-    events = [replace(event, source=readings.source) for event in _events(series.part(is_open), station.checks)]
-    failed |= bits_of(events, hours) * is_open
+    is_sound = is_open | ~is_open.any()
+    for _ in range(2):
+        spots = Series.of(hours, level, np.zeros(len(hours))).part(is_sound).spots
+        tide = fit_tide_robustly(spots.hours, spots.level, latitude=station.latitude or 0.0)
+        series = Series.of(hours, level, tide.predict(hours))
+        events = [replace(event, source=readings.source) for event in _events(series.part(is_open), station.checks)]
+        found = bits_of(events, hours) * is_open
+        is_sound = is_open & (found == 0)
+        if not 0 < is_sound.sum() < (1 - _BENDING_SHARE) * is_open.sum():
+            break
+    failed |= found
     leaps = _leaps(series, failed, station.checks)
 
     counting = upheld(failed, accepted)

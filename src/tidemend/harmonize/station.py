@@ -99,7 +99,7 @@ def _join(station: StationSettings, sensors: Sequence[Sensor], hours: Array) -> 
             datum=sensor.readings.datum,
             zero=sensor.readings.datum or f"source {sensor.readings.source}",
             placement=station.placements[sensor.readings.source - 1],
-            level=sensor.sound_level,
+            level=sensor.level_unless(~Check(0)),
         )
         for sensor in sensors
     ]
@@ -123,6 +123,7 @@ def _with_verdict(sensor: Sensor, compared: Compared, hours: Array) -> CheckedRe
     beside = replace(
         compared,
         failed=compared.failed[before] | compared.failed[after],
+        is_step=compared.is_step[before] & compared.is_step[after],
         is_witnessed=compared.is_witnessed[before] & compared.is_witnessed[after] & (sensor.rank[before] > 0),
     )
     return replace(checked, failed=beside.applied_to(checked.failed))

@@ -18,6 +18,7 @@ from tidemend.quality.limits import rare_size
 from tidemend.quality.shifts import Step
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_WEEK, HOURS_PER_YEAR
+from tidemend.records.spans import nearest_index
 from tidemend.records.statistics import robust_deviation, typical_size
 
 WINDOW_HOURS = (1, 3, 12, 25, 100, 360, 1440)
@@ -26,6 +27,7 @@ _SAMPLES = 20_000  # places at which the usual differences are measured
 _CLIP_DEVIATIONS, _RIDGE = 3, 0.02  # they keep storms, and windows that nearly repeat each other, from the weights
 _AROUND = 1.0 * (np.abs(np.arange(HOURS_PER_DAY + 1) - HOURS_PER_DAY // 2) > 1)
 _CONFIRMING_DEVIATIONS = 4  # of the longest window show beyond doubt that a change lasts
+_MARGIN = 1.15  # on that size, since a step also disturbs the tide and the limits that it is judged by
 _CLAIMED_SHARE = 0.98  # of all places must show a step of the size that is claimed
 
 
@@ -69,16 +71,26 @@ class Places:
 
 
 def find_changes(
-    values: Array, *, least: float, is_blurred: Array, known: Sequence[Step] = (), marks: Sequence[int] = ()
+    values: Array,
+    *,
+    least: float,
+    is_blurred: Array,
+    known: Sequence[Step] = (),
+    marks: Sequence[int] = (),
+    is_accepted: Array | None = None,
 ) -> Changes:
     """The changes of `least` metres or more in hourly `values` with NaN in their gaps.
 
     A filter has spread a step over the hours beside it where the series `is_blurred`. Dense readings have shown the
-    `known` steps, which only have to last. At `marks` the provider says that the zero may change.
+    `known` steps, which only have to last. At `marks` the provider says that the zero may change. A step is
+    left out where the catalog says that it `is_accepted`.
     """
     values, displaced = values.copy(), list[slice]()
     while True:
         steps, reach = _find_steps(values, least, is_blurred, known, marks)
+        for step in [step for step in steps if is_accepted is not None and step.is_covered_by(is_accepted)]:
+            values[step.first_after :] -= step.size
+            steps.remove(step)
         spans = (slice(one.first_after, other.last_before + 1) for one, other in pairwise(steps))
         brief = [span for span in spans if span.stop - span.start < HOURS_PER_MONTH / 2]
         if not brief:
@@ -162,7 +174,7 @@ def _reach(places: Places, apart: Array, least: float) -> Reach:
         size = least
         while len(at) and np.mean([some.excess(least, sign * size) >= 1 for sign in (1, -1)]) < _CLAIMED_SHARE:
             size *= 1.05
-        return size if len(at) else np.nan
+        return size * _MARGIN if len(at) else np.nan
 
     is_outage = apart > max(HOURS_PER_DAY / 4, 2 * np.median(apart))
     return Reach(smallest(~is_outage), smallest(is_outage))
@@ -186,12 +198,12 @@ def _measure_places(hours: Array, values: Array, blur: Array) -> Places:
         if len(usable) < 3:
             continue
         usable = usable[np.minimum(gap / spacing / 4, usable[-2]) <= usable]
+        is_clear = np.ones(count, bool)
+        if gap >= HOURS_PER_DAY:
+            usable, is_clear = _away_from(chosen, usable, count)
         seen = series.differences(ends[chosen], starts[chosen], usable, is_unbroken=gap <= spacing)
         anywhere, usual = series.usual_differences(gap, usable, is_unbroken=gap <= spacing)
-        if gap >= HOURS_PER_DAY:  # in a short record, a step across an outage is much of what it would be judged by
-            is_clear = np.abs(anywhere - chosen[np.argmax(np.abs(seen[0]))]) > usable[-1]
-            is_clear |= is_clear.mean() < 1 / 2
-            anywhere, usual = anywhere[is_clear], usual[:, is_clear]
+        anywhere, usual = anywhere[is_clear[anywhere]], usual[:, is_clear[anywhere]]
         if len(anywhere) < HOURS_PER_DAY:
             continue
         scales = np.array([typical_size(row) for row in usual]) + 1e-4
@@ -212,6 +224,19 @@ def _measure_places(hours: Array, values: Array, blur: Array) -> Places:
     return places
 
 
+def _away_from(outages: Array, widths: Array, count: int) -> tuple[Array, Array]:
+    """The windows to use, and the places that they may be judged by.
+
+    In a short series a step across an outage would be much of what it is judged by. So the places near the `outages`
+    are left out, and so are the longest windows if too few places would remain.
+    """
+    distance = np.abs(outages[nearest_index(outages, np.arange(count))] - np.arange(count))
+    while widths[-1] > count / 100 and len(widths) > 2 and np.mean(distance > widths[-1]) < 1 / 2:
+        widths = widths[:-1]
+    is_clear = distance > widths[-1]
+    return widths, is_clear | (widths[-1] <= count / 100 or is_clear.mean() < 1 / 4)
+
+
 class _Series:
     def __init__(self, hours: Array, values: Array) -> None:
         self._hours, self._sums = hours, np.r_[0, np.cumsum(values)]
@@ -229,7 +254,9 @@ class _Series:
         starts = np.searchsorted(self._hours, self._hours[ends - 1] + gap)
         has_room = np.minimum(ends, count - starts) >= _FILLED_SHARE * widths[-1]
         ends, starts = ends[has_room], starts[has_room]
-        return ends - 1, self.differences(ends, starts, widths, is_unbroken=is_unbroken)
+        differences = self.differences(ends, starts, widths, is_unbroken=is_unbroken)
+        differences[-len(widths) :] *= 1 + 3 * widths[:, None] / count  # a short record shows too little of long swings
+        return ends - 1, differences
 
     def _mean(self, first: Array, stop: Array) -> Array:
         first, stop = first.clip(0), stop.clip(max=len(self._hours))

@@ -84,8 +84,10 @@ def find_clock_errors(level: Array, hours: Array, tide: Tide, *, least: float) -
                         continue
                     error = _refine(rough, level, hours, tide, usual_roughness)
                     if error and abs(error.minutes) >= least:
-                        errors.append(error)
-                        explained[first:stop] = True
+                        within = slice(*np.searchsorted(lags.days, np.array([error.start, error.stop]) / HOURS_PER_DAY))
+                        if explained[within].sum() <= explained[within].size / 2:
+                            errors.append(error)
+                            explained[first:stop] = explained[within] = True
     errors.sort(key=lambda error: error.start)
     starts = [*(error.start for error in errors[1:]), len(hours)]
     apart = [replace(e, stop=min(e.stop, start)) for e, start in zip(errors, starts, strict=False) if start > e.start]
@@ -163,26 +165,30 @@ def _refine(rough: ClockError, level: Array, hours: Array, tide: Tide, usual_rou
     margin = HOURS_PER_DAY * int(np.clip(length / HOURS_PER_DAY / 4, _SMOOTHING_DAYS[2], _SMOOTHING_DAYS[0]))
     around = slice(max(0, rough.start - margin), rough.stop + margin)
     is_last, level, hours = around.stop >= len(level), level[around], hours[around]
-    progress = (around.start + np.arange(len(hours)) - rough.start) / length
-    inside, grows = (progress >= 0) & (progress < 1), not rough.from_minutes
+    first, stop, grows = rough.start - around.start, rough.stop - around.start, not rough.from_minutes
 
-    def left(final: float) -> Array:
-        lag = final * (progress.clip(0, 1) if grows else 1)
-        return high_pass(level - tide.predict(hours - lag / MINUTES_PER_HOUR))
+    def left(final: float, span: slice) -> Array:
+        """The fast residual, if the lag is `final` minutes at the end of the `span` and goes on beyond it."""
+        progress = np.maximum(np.arange(len(hours)) - span.start, 0) / (span.stop - span.start) if grows else 1
+        return high_pass(level - tide.predict(hours - final * progress / MINUTES_PER_HOUR))
 
-    bounds = sorted([rough.minutes / 2, rough.minutes * 2])
-    minutes = minimize_scalar(lambda final: rms(left(final)[inside]), bounds=bounds, options={"xatol": 0.2}).x
-    nearest = _ROUND_MINUTES * round(minutes / _ROUND_MINUTES)
-    is_round = nearest and not grows and abs(minutes - nearest) <= max(_ROUND_MINUTES / 8, 2 * rough.usual_minutes)
-    minutes = float(nearest if is_round else round(minutes))
-    before, after = left(0), left(minutes)
-    first, stop = best_span(before**2 - after**2)
-    first = rough.start - around.start if grows else first
+    def best_minutes(span: slice) -> float:
+        bounds = sorted([rough.minutes / 3, rough.minutes * 3])
+        minutes = minimize_scalar(lambda final: rms(left(final, span)[span]), bounds=bounds, options={"xatol": 0.2}).x
+        nearest = _ROUND_MINUTES * round(minutes / _ROUND_MINUTES)
+        is_round = nearest and not grows and abs(minutes - nearest) <= max(_ROUND_MINUTES / 8, 2 * rough.usual_minutes)
+        return float(nearest if is_round else round(minutes))
+
+    before, span = left(0, slice(first, stop)), slice(first, stop)
+    first, stop = best_span(before**2 - left(best_minutes(span), span) ** 2)
+    first = span.start if grows else first
     if is_last and np.isfinite(level[stop:]).sum() <= HOURS_PER_DAY / 4:  # too few hours to show that it has ended
         stop = len(hours)
     if stop - first < HOURS_PER_DAY / 2:
         return None
-    before, after = before[first:stop], after[first:stop]
+    span = slice(first, stop)
+    minutes = best_minutes(span)
+    before, after = before[span], left(minutes, span)[span]
     is_calm, is_halved = rms(after) <= _MOST_ROUGHNESS * usual_roughness, rms(after) <= rms(before) / _MOST_ROUGHNESS
     days = (stop - first) / HOURS_PER_DAY
     # The shorter it is, the more easily the weather passes for it.
@@ -192,5 +198,5 @@ def _refine(rough: ClockError, level: Array, hours: Array, tide: Tide, usual_rou
         return None
     fortnights = np.array_split(np.arange(len(after)), 2 * len(after) // HOURS_PER_MONTH + 1)
     is_worse = any(rms(after[part]) > max(usual_roughness, rms(before[part])) * 1.2 for part in fortnights)
-    span = around.start + first, around.start + stop
-    return ClockError(*span, minutes, 0.0 if grows else minutes, rough.usual_minutes, is_mended=not is_worse)
+    ends = around.start + first, around.start + stop
+    return ClockError(*ends, minutes, 0.0 if grows else minutes, rough.usual_minutes, is_mended=not is_worse)

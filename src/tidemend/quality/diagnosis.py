@@ -236,15 +236,21 @@ def _with_steps(found: Diagnosis, level: Array, checks: Checks) -> Diagnosis:
     # Without neighbours the threshold is doubled, as far as the sea itself calls for.
     least = max(checks.least("step"), min(2 * checks.least("step"), _LEAST_STEP_ALONE_M))
     marks = known[1:][np.diff(harmonized.untied[known])].tolist()
-    known_steps = _leaps(found, level)
-    changes = find_changes(residual, least=least, is_blurred=harmonized.regridded, known=known_steps, marks=marks)
-    is_accepted = harmonized.accepts(FindingKind.STEP)
-    steps = tuple(step for step in changes.steps if not step.is_covered_by(is_accepted))
+    changes = find_changes(
+        residual,
+        least=least,
+        is_blurred=harmonized.regridded,
+        known=_leaps(found, level),
+        marks=marks,
+        is_accepted=harmonized.accepts(FindingKind.STEP),
+    )
     first = harmonized.hours[0]
     displaced = (
         Event(first + s.start, first + s.stop, Check.FAILURE, DISPLACED, _TWO_STEPS) for s in changes.displaced
     )
-    return replace(found, steps=steps, own_events=(*found.own_events, *displaced), step_reach=changes.reach)
+    return replace(
+        found, steps=tuple(changes.steps), own_events=(*found.own_events, *displaced), step_reach=changes.reach
+    )
 
 
 def _leaps(found: Diagnosis, level: Array) -> list[Step]:

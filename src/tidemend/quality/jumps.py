@@ -40,20 +40,30 @@ class Jumps:
 
 
 def measure_jumps(series: Series, least: float) -> Jumps:
-    """`least` is the smallest jump between hourly readings. Between denser ones the sea moves less, so it is less."""
-    hours, residual = series.hours, series.residual
-    apart = np.diff(hours)
+    """`least` is the smallest jump between hourly readings. Between denser ones the sea moves less, so it is less.
+
+    The sea's slopes and roughness are taken from the readings that the series holds to be sound.
+    """
+    apart, sound = np.diff(series.hours), series.part(series.is_sound)
     usual_apart = median_filter(apart, _SIDE_READINGS, mode="mirror")
-    sloped = _slopes(series) * np.minimum(apart, 2 * usual_apart)
-    level_roughness, sloped_roughness = _roughness(residual), _roughness(residual - np.r_[0, np.cumsum(sloped)])
-    unsloped = residual - np.r_[0, np.cumsum(sloped * (sloped_roughness < level_roughness))]
-    deviation = _rougher_side(np.minimum(level_roughness, sloped_roughness))
-    # If nearly all changes are large, they are this series' way: a tide that sparse readings alias does that.
-    deviation = np.maximum(deviation, quiet_value(np.abs(np.diff(unsloped))) * 2)
-    deviation = np.hypot(deviation * np.maximum(apart / usual_apart, 1) ** (1 / 4), _SLOPE_ERROR * sloped)
+    sloped, deviation = _the_seas_own(sound)
+    unsloped = series.residual - np.interp(series.hours, sound.hours, np.r_[0, np.cumsum(sloped)])
+    deviation = np.interp(series.hours[1:], sound.hours[1:], deviation) * np.maximum(apart / usual_apart, 1) ** (1 / 4)
     limit = np.maximum(least * np.minimum(usual_apart, 1) ** (1 / 5), JUMP_DEVIATIONS * deviation)
     is_gap = apart > np.maximum(_GAP_HOURS, 2 * usual_apart)
-    return Jumps(unsloped, np.diff(residual), deviation, limit, is_gap)
+    return Jumps(unsloped, np.diff(series.residual), deviation, limit, is_gap)
+
+
+def _the_seas_own(series: Series) -> tuple[Array, Array]:
+    """For each change: the metres of it that a slope explains, and the deviation of what is left."""
+    apart, residual = np.diff(series.hours), series.residual
+    sloped = _slopes(series) * np.minimum(apart, 2 * median_filter(apart, _SIDE_READINGS, mode="mirror"))
+    level_roughness, sloped_roughness = _roughness(residual), _roughness(residual - np.r_[0, np.cumsum(sloped)])
+    sloped *= sloped_roughness < (1 - _SLOPE_ERROR) * level_roughness  # a slope counts only where it explains much
+    deviation = _rougher_side(np.minimum(level_roughness, sloped_roughness))
+    # If nearly all changes are large, they are this series' way: a tide that sparse readings alias does that.
+    deviation = np.maximum(deviation, 2 * quiet_value(np.abs(np.diff(residual) - sloped)))
+    return sloped, np.hypot(deviation, _SLOPE_ERROR * sloped)
 
 
 def _slopes(series: Series) -> Array:

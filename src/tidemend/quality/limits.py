@@ -7,6 +7,7 @@ from tidemend.records.hours import HOURS_PER_YEAR
 
 YEARS_PER_FALSE_ALARM = 30  # for each measure at each station
 _TAIL_SHARE = 0.1
+_NORMAL_MEDIAN = 0.41  # the median size of a normal variable, as a share of the upper decile
 
 
 def rare_size(values: Array, hours: float) -> float:
@@ -19,6 +20,7 @@ def rare_size(values: Array, hours: float) -> float:
     if not len(sizes):
         return np.inf
     median, decile = np.quantile(sizes, [1 / 2, 1 - _TAIL_SHARE])
+    median = min(median, _NORMAL_MEDIAN * decile)  # a few samples may show a shorter tail than there is
     chance = hours / (YEARS_PER_FALSE_ALARM * HOURS_PER_YEAR)
     return float(decile + (decile - median) * np.log(chance / _TAIL_SHARE) / np.log(2 * _TAIL_SHARE))
 

@@ -24,6 +24,7 @@ from tidemend.records.spans import grown
 from tidemend.records.statistics import densest_half, robust_deviation, running_mean, running_median, typical_size
 
 _SURGE_SHARE = 0.1  # of a surge: by so much more may two sound sensors differ, since waves come with it
+_SEA_WANDER_M = 0.05  # between the means of two days, or two months
 _DECIDING_LOG_ODDS = 2  # seven to one
 _OVERWHELMING_LOG_ODDS = 20  # then the tide overrules a third sensor, which may share the well of the faulty one
 
@@ -146,10 +147,10 @@ class _Panel:
         """
         ours, theirs = self.sensors[one], self.sensors[other]
         middle, length = (ours.level + theirs.level) / 2, span.stop - span.start
-        odds = _log_odds(shape, middle - self.tide, length)
+        odds = _log_odds(shape, middle - self.tide, length, _SEA_WANDER_M)
         if abs(odds) < _OVERWHELMING_LOG_ODDS:
             thirds = set(range(len(self.sensors))) - {one, other} - ours.copies - theirs.copies
-            odds += prior + sum(_log_odds(shape, middle - self.sensors[third].level, length) for third in thirds)
+            odds += prior + sum(_log_odds(shape, middle - self.sensors[third].level, length, 0) for third in thirds)
         is_certain = abs(odds) >= _DECIDING_LOG_ODDS
         return (theirs, ours, -1, True) if is_certain and odds < 0 else (ours, theirs, 1, is_certain)
 
@@ -162,21 +163,22 @@ def _shape_in(span: slice, difference: Array) -> Array:
     return np.interp(np.arange(len(difference)), known, difference[known])
 
 
-def _log_odds(shape: Array, middle: Array, length: int) -> float:
+def _log_odds(shape: Array, middle: Array, length: int, wander: float) -> float:
     """That the first of two sensors has a `shape`, and not the second its opposite.
 
     `middle` is their mean less a reference, and so holds half of the one or of the other. Its changes are taken as
     independent, from hour to hour or between means over a quarter of the fault's `length`, whichever tells more.
+    Those means differ by `wander` metres at least.
     """
     known = np.flatnonzero(np.isfinite(middle))
     odds = [0.0]
-    for width in {1, length // 4 + 1}:
+    for width in {1, min(length // 4, len(known) // 8) + 1}:
         periods, place, counts = np.unique(known // width, return_inverse=True, return_counts=True)
         if len(periods) > 3:
             apart = np.sqrt(np.minimum(np.diff(periods), HOURS_PER_WEEK / width + 1))
             ours, seen = (np.diff(np.bincount(place, each[known]) / counts) / apart for each in (shape, middle))
             sign = np.sign(ours @ seen)
-            deviation = max(typical_size(seen - sign * ours / 2), LEAST_DEVIATION_M)
+            deviation = max(typical_size(seen - sign * ours / 2), LEAST_DEVIATION_M, wander * (width > 1))
             odds.append(float(ours @ seen) / deviation**2)
     return max(odds, key=abs)
 

@@ -69,7 +69,7 @@ class Series:
     @cached_property
     def spot_places(self) -> Array:
         """The index of the reading that is nearest to each whole hour."""
-        return np.unique(nearest_index(self.hours, np.unique(np.round(self.hours))))
+        return pd.unique(nearest_index(self.hours, pd.unique(np.round(self.hours))))
 
     @cached_property
     def spots(self) -> "Series":

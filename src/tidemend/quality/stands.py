@@ -16,7 +16,7 @@ from tidemend.records.spans import runs
 from tidemend.records.statistics import robust_deviation
 
 CERTAIN_LOG_ODDS = 20  # every hour of decades is a candidate, and the sea has calm spells
-_MOST_JITTER_M, _MOST_WANDER_M = 0.03, 0.003  # of a dead sensor
+MOST_JITTER_M, _MOST_WANDER_M = 0.03, 0.0015  # of a dead sensor
 _MOST_CHANGES = 128  # in a window
 _RED_PERCENTILE = 10  # of the windows: so many show the sea, even if the sensor is dead in most
 
@@ -63,7 +63,7 @@ def _log_odds(series: Series, changes: int, rounding: float) -> Array:
     dead_error = np.maximum(squares / (stop - first - 1), rounding**2)
     # Jitter changes by more than its own size from reading to reading. The sea wanders.
     is_jitter = _sums(np.diff(level) ** 2, first, stop - 1) >= squares
-    is_still = dead_error <= np.where(is_jitter, _MOST_JITTER_M, max(rounding, _MOST_WANDER_M)) ** 2
+    is_still = dead_error <= np.where(is_jitter, MOST_JITTER_M, max(rounding, _MOST_WANDER_M)) ** 2
     of_residual, of_level = np.diff(spots.residual) ** 2, np.diff(spots.level) ** 2
     window = np.arange(len(first))
     sea_error = np.maximum(_sums(of_residual, window, window + changes) / changes, np.median(of_residual))
@@ -72,6 +72,7 @@ def _log_odds(series: Series, changes: int, rounding: float) -> Array:
     ratio = np.log(np.maximum(np.minimum(sea_error, around), 2 * rounding**2) / dead_error) / 2
     # The sea itself looks like jitter in sparse readings, and in a lake with a seiche.
     allowance = max(0, np.percentile(ratio, _RED_PERCENTILE) + np.log(2))
+    allowance *= np.std(spots.level) > MOST_JITTER_M / 2  # or the sensor has never moved
     return changes * (ratio - allowance) * is_still
 
 

@@ -43,6 +43,14 @@ def running_median(values: Array, width: int, *, least: int | None = None) -> Ar
     return pd.Series(values).rolling(width, center=True, min_periods=least or width // 3 + 1).median().to_numpy()
 
 
+def coarse_median(values: Array, width: int) -> Array:
+    """As `running_median`, but of the means of about 24 blocks in each window. That is many times faster."""
+    block = max(1, width // 24)
+    means = running_mean(values, block)[block // 2 :: block] if block > 1 else values
+    medians = np.repeat(running_median(means, width // block), block)
+    return np.pad(medians, (0, block), mode="edge")[: len(values)] if len(medians) else np.full(len(values), np.nan)
+
+
 def running_mean(values: Array, width: int) -> Array:
     """Centred on each element, of those that exist; real or complex. NaN where the window has none."""
     share = uniform_filter1d(np.isfinite(values) * 1.0, width, mode="constant")

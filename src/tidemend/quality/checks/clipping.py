@@ -3,11 +3,11 @@
 import numpy as np
 
 from tidemend.quality.series import Series
-from tidemend.quality.stands import CERTAIN_LOG_ODDS, Stand, find_stands
-from tidemend.records.events import Event
+from tidemend.quality.stands import CERTAIN_LOG_ODDS, MOST_JITTER_M, Stand, find_stands
+from tidemend.records.events import Event, bits_of
 from tidemend.records.flags import Check
-from tidemend.records.hours import HOURS_PER_DAY
-from tidemend.records.statistics import typical_size
+from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_WEEK
+from tidemend.records.statistics import rms, robust_deviation, typical_size
 
 _LEAST_STANDS = 3
 _BAND_JITTERS, _LEAST_BAND_M = 4, 0.015  # readings so near the limit are at it
@@ -27,6 +27,8 @@ def find(series: Series, least: float) -> list[Event]:
             odds = sum(stand.log_odds for stand in group)
             if len(group) > 1 and odds >= CERTAIN_LOG_ODDS * (1 if len(group) >= _LEAST_STANDS else 2):
                 events.append(_event(group, series, sign))
+                marked = set(series.spots.hours[bits_of(events, series.spots.hours) > 0])
+                left = [stand for stand in left if series.spots.hours[stand.at.start] not in marked]
     return events
 
 
@@ -34,31 +36,37 @@ def _depth(stand: Stand, spots: Series, sign: int) -> float:
     """How far the sea would have gone beyond it: the tide, with a straight residual between the readings beside it."""
     sides = np.clip([stand.at.start - 1, stand.at.stop], 0, len(spots) - 1)
     sea = spots.expected[stand.at] + np.interp(spots.hours[stand.at], spots.hours[sides], spots.residual[sides])
-    return float(np.max(sign * (sea - stand.level)))
+    around = spots.level[max(0, stand.at.start - HOURS_PER_DAY) : stand.at.stop + HOURS_PER_DAY]
+    return float(min(np.max(sign * (sea - stand.level)), np.ptp(around)))  # the tide may be gone from all those hours
 
 
-def _band(jitter: float) -> float:
-    return max(_BAND_JITTERS * jitter, _LEAST_BAND_M)
+def _limit(stands: list[Stand], series: Series) -> tuple[float, float]:
+    """The level that they share, and how near to it a reading is at it."""
+    levels = np.concatenate([series.spots.level[stand.at] for stand in stands])
+    return float(np.median(levels)), max(_BAND_JITTERS * robust_deviation(levels), _LEAST_BAND_M)
 
 
 def _at_the_same_limit(best: Stand, stands: list[Stand], series: Series, sign: int) -> list[Stand]:
     """The stands at the level of the `best`, as long before and after it as no reading passes that level."""
-    spots, band = series.spots, _band(best.jitter)
-    beyond = np.r_[-1, np.flatnonzero(sign * (spots.level - best.level) > 1.5 * band), len(spots)]
+    near = max(_BAND_JITTERS * best.jitter, _LEAST_BAND_M)
+    alike = sorted((stand for stand in stands if abs(stand.level - best.level) <= near), key=lambda s: s.at.start)
+    limit, band = _limit(alike, series)
+    beyond = np.r_[-1, np.flatnonzero(sign * (series.spots.level - limit) > 1.5 * band), len(series.spots)]
     place = np.searchsorted(beyond, best.at.start)
-    if beyond[place] < best.at.stop:
-        return []
-    within = (stand for stand in stands if beyond[place - 1] < stand.at.start < beyond[place])
-    return sorted(
-        (stand for stand in within if abs(stand.level - best.level) <= band), key=lambda stand: stand.at.start
-    )
+    group = [stand for stand in alike if beyond[place - 1] < stand.at.start and stand.at.stop <= beyond[place]]
+    passed = sign * (series.spots.level[beyond[place - 1] + 1 : beyond[place]] - limit)
+    # A leak makes a softer limit than a sensor's jitter does, and spoils the other readings too.
+    return [] if rms(passed[passed > 0]) > MOST_JITTER_M else group
 
 
 def _event(group: list[Stand], series: Series, sign: int) -> Event:
-    spots = series.spots
-    levels = np.concatenate([spots.level[stand.at] for stand in group])
-    limit, band = float(np.median(levels)), _band(float(np.median([stand.jitter for stand in group])))
-    first, last = spots.hours[group[0].at.start] - HOURS_PER_DAY, spots.hours[group[-1].at.stop - 1] + HOURS_PER_DAY
+    """Shorter stands show nothing by themselves, so it reaches from a week before the first to a week after the last."""
+    hours, (limit, band) = series.spots.hours, _limit(group, series)
+    first, last = hours[group[0].at.start], hours[group[-1].at.stop - 1]
+    beyond = hours[sign * (series.spots.level - limit) > 1.5 * band]
+    first = max(first - HOURS_PER_WEEK, beyond[beyond < first].max(initial=-np.inf) + HOURS_PER_DAY / 4)
+    last = min(last + HOURS_PER_WEEK, beyond[beyond > last].min(initial=np.inf) - HOURS_PER_DAY / 4)
+    first, last = min(first, hours[group[0].at.start]), max(last, hours[group[-1].at.stop - 1])
     at = np.flatnonzero((series.hours >= first) & (series.hours <= last) & (np.abs(series.level - limit) <= band))
     name = "ceiling" if sign > 0 else "floor"
     evidence = f"Time after time it stops at a {name} of {limit:.2f} m. Only the readings at it are rejected."

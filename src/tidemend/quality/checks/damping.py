@@ -14,7 +14,7 @@ from tidemend.records.events import Event
 from tidemend.records.flags import Check
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_WEEK, HOURS_PER_YEAR
 from tidemend.records.spans import best_span, grown
-from tidemend.records.statistics import densest_half, rms, running_mean, running_median
+from tidemend.records.statistics import coarse_median, densest_half, rms, running_mean
 
 _WINDOW_HOURS = (73, 361)  # a storm changes the tide for a day or two
 _LEAST_CHANGE_M = 0.03  # of the tide's deviation
@@ -30,7 +30,7 @@ def find(series: Series, least: float) -> list[Event]:
     if not (size[is_sound] > _LEAST_CHANGE_M).any():
         return []
     # The tide was fitted to the wrong days too, so its right size is that of most days, and not 1.
-    typical = densest_half(running_median(_gain(fast, tide)[is_sound], _WINDOW_HOURS[-1], least=1))
+    typical = densest_half(coarse_median(_gain(fast, tide)[is_sound], min(_WINDOW_HOURS[-1], is_sound.sum())))
     if not typical > 0:
         return []
     slow = running_mean(series.on_grid(series.level), TIDAL_DAY)
@@ -43,18 +43,21 @@ def find(series: Series, least: float) -> list[Event]:
     for pattern in (tide, slope):
         share = _gain(fast - tide, pattern)
         # A long fault must not raise its own limit.
-        lasting = np.abs(running_median(share, _WINDOW_HOURS[-1]))
+        lasting = np.abs(coarse_median(share, _WINDOW_HOURS[-1]))
         is_usual = is_sound & ~(lasting >= max(least, _QUARTILES * quiet_value(lasting)))
-        limits = [max(_LEAST_CHANGE_M, rare_size(running_median(share * size, w)[is_usual], w)) for w in _WINDOW_HOURS]
-        for sign in (1, -1):
+        direction = np.zeros(len(share))
+        for width in _WINDOW_HOURS:
+            metres, shares = coarse_median(share * size, width), coarse_median(share, width)
+            limit = max(_LEAST_CHANGE_M, rare_size(metres[is_usual], width))
+            if rms(size) > limit:  # where the weather can hide the whole tide, it can also pass for a larger one
+                direction += np.sign(np.nan_to_num(shares)) * (np.abs(metres) >= limit) * (np.abs(shares) >= least)
+        # The newest hours cannot fill those windows, so a day of a plainly wrong tide is enough there.
+        is_plain = (np.abs(share) >= 2 * least) & (np.abs(share * size) >= rare_size((share * size)[is_usual], 1))
+        direction[-2 * TIDAL_DAY :] += np.sign(np.nan_to_num(share * is_plain))[-2 * TIDAL_DAY :]
+        for sign in {1, -1} & set(np.sign(direction[direction != 0])):
             is_off = sign * share >= _WRONG_SHARE * least
-            seeds = np.zeros(len(share), bool)
-            for width, limit in zip(_WINDOW_HOURS, limits, strict=True):
-                # Where the weather can hide the whole tide, it can also pass for a larger one.
-                is_far = (running_median(sign * share * size, width) >= limit) & (rms(size) > limit)
-                seeds |= is_far & (running_median(sign * share, width) >= least)
-            for at in grown(seeds & is_off, is_off, TIDAL_DAY) if seeds.any() else ():
-                if at[-1] - at[0] > TIDAL_DAY and not _recurs(at, sign * share >= least / 2, np.isfinite(share)):
+            for at in grown((sign * direction > 0) & is_off, is_off, TIDAL_DAY):
+                if not _recurs(at, sign * share >= least / 2, np.isfinite(share)):
                     events += _judge(series, _ends(at, fast - tide, pattern), fast, tide, least)
     return events
 
@@ -97,7 +100,8 @@ def _recurs(at: Array, is_off: Array, is_known: Array) -> bool:
 def _judge(series: Series, span: slice, fast: Array, tide: Array, least: float) -> list[Event]:
     fast, tide = fast[span], tide[span]
     first, stop = np.searchsorted(series.hours, series.grid[0] + np.array([span.start, span.stop]))
-    if stop - first < 2 or span.stop - span.start <= TIDAL_DAY:
+    hours, is_new = span.stop - span.start, span.stop > len(series.grid) - TIDAL_DAY / 2
+    if stop - first < 2 or hours <= (TIDAL_DAY / 4 if is_new else TIDAL_DAY):
         return []
     gain, misfit = float(np.nansum(fast * tide) / np.nansum(tide**2)), rms(fast - tide)
     raised = float(np.mean(series.anomaly(6 * HOURS_PER_MONTH)[first:stop]))
@@ -114,8 +118,8 @@ def _judge(series: Series, span: slice, fast: Array, tide: Array, least: float) 
         evidence = f"{measured} A flood may do that."
         return [series.event(first, stop - 1, Check.EXTREME, "a tide of the wrong size", evidence)]
     # A storm takes a little of the tide for a day or two. Where the tide is small, its seiches add to it for days.
-    hours = span.stop - span.start
-    may_be_a_storm = hours < _WINDOW_HOURS[-1] / 2 if gain > 1 else hours < _WINDOW_HOURS[0] and gain > 1 - 2 * least
+    is_slight = is_new or gain > 1 - 2 * least
+    may_be_a_storm = hours < _WINDOW_HOURS[-1] / 2 if gain > 1 else hours < _WINDOW_HOURS[0] and is_slight
     return [
         series.event(
             first, stop - 1, Check.EXTREME if may_be_a_storm else Check.FAILURE, "a tide of the wrong size", measured

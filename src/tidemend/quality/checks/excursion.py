@@ -16,7 +16,7 @@ from tidemend.records.events import DISPLACED, Event
 from tidemend.records.flags import Check
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_WEEK, HOURS_PER_YEAR
 from tidemend.records.spans import grown
-from tidemend.records.statistics import robust_deviation, running_median, typical_size
+from tidemend.records.statistics import coarse_median, robust_deviation, typical_size
 
 DAYS = 73  # hours. A median over them passes no surge
 # By the hours of a running median: those of the background that it is compared with.
@@ -45,8 +45,7 @@ def find(series: Series, least: float, widths: tuple[int, ...] = tuple(_BACKGROU
     events, is_lone = [], is_gap[1:] & is_gap[:-1]
     for width in (width for width in widths if 10 * width <= len(series) * series.spacing):
         anomaly = series.anomaly(_BACKGROUNDS[width])
-        least_count = int(width / series.spacing / 3) + 1
-        measure = running_median(series.on_grid(anomaly), width, least=least_count)[series.grid_places]
+        measure = coarse_median(series.on_grid(anomaly), width)[series.grid_places]
         usual = measure[series.is_sound]
         limit = np.full(len(series), max(least, rare_size(usual, width)))
         if width == 1 and is_lone.any():  # they are few, so a false alarm is rarer among them

@@ -7,6 +7,7 @@ from tidemend.quality.stands import CERTAIN_LOG_ODDS, find_stands
 from tidemend.records.events import Event
 from tidemend.records.flags import Check
 from tidemend.records.spans import runs
+from tidemend.records.statistics import typical_size
 
 _BITS, _SYMPTOM = Check.FAILURE | Check.FLAT_LINE, "a level that stands still"
 _FARTHEST_REPEAT_HOURS = 3  # equal readings farther apart may lie on either side of a turn of the tide
@@ -20,15 +21,16 @@ def find(series: Series, least: float) -> list[Event]:
 
 def _equal_readings(series: Series, least: float) -> list[Event]:
     repeats = runs((np.diff(series.level.round(6)) == 0) & (np.diff(series.hours) <= _FARTHEST_REPEAT_HOURS))
-    events = []
+    # Where the tide is predicted badly, as behind a weir, the level may well stand while it should move.
+    events, needed = [], max(_FLAT_TIDE_M, 3 * typical_size(np.diff(series.spots.residual)))
     for first, last in repeats[np.diff(repeats).ravel() + 1 >= least]:
         tide = np.ptp(series.expected[first : last + 1])
-        if tide > _FLAT_TIDE_M:
+        if tide > needed:
             evidence = (
                 f"{last - first + 1:,} readings in a row are {series.level[first]:.3f} m, while the tide moves by "
                 f"{tide:.2f} m. A sensor may stick, or a barrier may have been closed."
             )
-            events.append(series.event(first + 1, last, _BITS, _SYMPTOM, evidence))
+            events.append(series.event(first + (first > 0), last, _BITS, _SYMPTOM, evidence))
     return events
 
 
@@ -44,5 +46,5 @@ def _jitter(series: Series, least: float) -> list[Event]:
                 f"It stays at {stand.level:.3f} m, and only jitters by {stand.jitter:.3f} m. "
                 "The sensor may be stuck, dead or dry."
             )
-            events.append(series.event(still[0, 0] + 1, still[-1, 1] - 1, _BITS, _SYMPTOM, evidence))
+            events.append(series.event(still[0, 0] + (still[0, 0] > 0), still[-1, 1] - 1, _BITS, _SYMPTOM, evidence))
     return events

@@ -35,7 +35,10 @@ def find(series: Series, least: float) -> list[Event]:
     seeds = (scatter > _DECAY * limit) | ((scatter > limit) & (lasting > limit))
     events = []
     for at in grown(seeds, (rough > limit) | (scatter > limit), _READINGS // 2):
-        measured = f"The readings scatter by up to {scatter[at].max():.2f} m, where {usual:.3f} m is usual."
+        size = rms(rough[at[0] : at[-1] + 1])
+        if size < least:
+            continue
+        measured = f"The readings scatter by {size:.2f} m, where {usual:.3f} m is usual."
         if _may_be_the_sea(series, at[0], at[-1] + 1):
             evidence = f"{measured} A tsunami, a seiche or a storm may do that."
             events.append(series.event(at[0], at[-1], Check.EXTREME, OSCILLATION, evidence))

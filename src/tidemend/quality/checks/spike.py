@@ -4,6 +4,8 @@ Jumps cut a series into pieces. Of all the ways to pass from its first piece to 
 the fewest readings and keeps the fewest jumps. It may leave pieces out only where their jumps cancel.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from tidemend.quality.jumps import Jumps, measure_jumps
@@ -22,13 +24,11 @@ _SHOULDER_SHARE = 0.25  # of a peak's height: if its readings differ by more, it
 
 def find(series: Series, least: float) -> list[Event]:
     """The spikes of `least` metres or more, which are rejected, and the readings that may as well be the sea's."""
-    failed = np.zeros(len(series), np.uint16)
-    for _ in range(2):  # spikes that come in a burst hide each other
-        left = np.flatnonzero(failed != Check.SPIKE)
-        if len(left) >= HOURS_PER_DAY:
-            failed[left] = _judge(series.part(left), least)
-        if Check.SPIKE not in failed:
-            break
+    if len(series) < HOURS_PER_DAY:
+        return []
+    failed = _judge(series, least)
+    if Check.SPIKE in failed:  # many spikes make the sea seem rough, and so hide each other
+        failed = _judge(replace(series, is_sound=failed != Check.SPIKE), least)
     texts = {
         Check.SPIKE: "jump off the curve and back, and are rejected",
         Check.RATE_OF_CHANGE: "jump faster than this sea moves. They stay as suspect",
