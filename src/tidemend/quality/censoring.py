@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tidemend.quality.limits import PLAIN
 from tidemend.records.arrays import Array
 from tidemend.records.censoring import Bias
 from tidemend.records.hours import HOURS_PER_DAY, TIDAL_DAY_HOURS
@@ -15,8 +16,6 @@ from tidemend.records.spans import run_lengths, runs
 
 _LEAST_GAPS = 20  # fewer show no pattern
 _TIDE_PERCENTILES = (10, 90)  # below and above which an hour is a low or a high water
-_SIGNIFICANCE = 3  # standard errors of the share missing
-_HOURS_PER_INDEPENDENT_TURN = 20
 _SHARE_THAT_BIASES_MEANS = 0.03  # of all hours, missing because of the tide; fewer move a mean by millimetres
 _UNSEEN_SHARE = 0.1  # of the readings that the best-observed hour or phase has
 # So many unseen hours in a row of each day hide the Sun's half-daily tide, and so many confound it with the mean.
@@ -47,8 +46,8 @@ def find_censoring(hours: Array, missing: Array, tide: Array, *, least: float) -
 def _follows_level(missing: Array, tide: Array, least: float) -> Censoring | None:
     low, high = np.percentile(tide, _TIDE_PERCENTILES)
     at_low, at_high = missing[tide <= low].mean(), missing[tide >= high].mean()
-    standard_error = np.sqrt(missing.mean() * (1 - missing.mean()) / (len(tide) / _HOURS_PER_INDEPENDENT_TURN))
-    if abs(at_low - at_high) < least + _SIGNIFICANCE * standard_error:
+    standard_error = np.sqrt(missing.mean() * (1 - missing.mean()) / (len(tide) / TIDAL_DAY_HOURS))
+    if abs(at_low - at_high) < least + PLAIN * standard_error:
         return None
     biases = Bias.LOW_WATERS if at_low > at_high else Bias.HIGH_WATERS
     if missing.mean() - min(at_low, at_high) >= _SHARE_THAT_BIASES_MEANS * (1 - min(at_low, at_high)):

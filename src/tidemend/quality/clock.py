@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from tidemend.quality.changes import find_changes
+from tidemend.quality.limits import FAR
 from tidemend.quality.timing import daily_timing, high_pass
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, MINUTES_PER_HOUR
@@ -20,7 +21,6 @@ from tidemend.records.statistics import densest_half, rms, robust_deviation, run
 from tidemend.tides.fit import Tide
 
 _SMOOTHING_DAYS = (45, 15, 5, 1)  # a long error shows through the weather that hides a short one
-_SIGNIFICANCE = 6.0  # in the smoothed lag's usual deviations
 _MOST_GAIN_CHANGE = 0.1  # a tide that is damped more than this has met a river or a blocked well
 _MOST_ROUGHNESS = 1.6  # times the usual may be left of the fast residual after a correction. More is a storm
 _SEASON_DAYS = 90  # a lag of twice the limit needs no sharp edge, unless it lasts longer
@@ -73,7 +73,7 @@ def find_clock_errors(level: Array, hours: Array, tide: Tide, *, least: float) -
     for width in (width for width in _SMOOTHING_DAYS if width <= len(lags.days) / 3):
         smooth = running_median(np.where(explained, 0, lags.minutes), width)
         usual = min(robust_deviation(smooth), robust_deviation(smooth[width:] - smooth[:-width]))
-        limit = max(least, _SIGNIFICANCE * usual)
+        limit = max(least, FAR * usual)
         limits.append(limit)
         for sign in (1, -1):
             for run in grown(sign * smooth >= limit, sign * smooth >= limit / 3):
@@ -102,7 +102,7 @@ def _measure_lags(level: Array, hours: Array, tide: Tide, least: float) -> _Lags
     lag, surge = timing.lag_minutes[days], timing.surge[days] - np.median(timing.surge[days])
     # Deeper water speeds the tide. Changes from day to day show by how much, and no clock error spoils those.
     change, rise = np.diff(lag), np.diff(surge)
-    ordinary = np.abs(change) <= _SIGNIFICANCE * robust_deviation(change)
+    ordinary = np.abs(change) <= FAR * robust_deviation(change)
     lag = lag - surge * (change[ordinary] @ rise[ordinary]) / (rise[ordinary] @ rise[ordinary] + 1e-9)
     # The tide's fit settles between the right and the wrong spans. The usual lag is that of most days.
     centre = densest_half(running_median(lag, _SMOOTHING_DAYS[2], least=1))
@@ -123,7 +123,7 @@ def _shape(lags: _Lags, first: int, stop: int, usual: float) -> ClockError:
     days, values = lags.days[before:stop] + 1 / 2, lags.minutes[before:stop]
     start, end, size = lags.days[first], lags.days[stop - 1] + 1, float(np.median(lags.minutes[first:stop]))
     best = ClockError(start * HOURS_PER_DAY, end * HOURS_PER_DAY, size, size, usual)
-    misfit = np.abs(values - size * (days > start)).sum() - _SIGNIFICANCE * robust_deviation(np.diff(lags.minutes))
+    misfit = np.abs(values - size * (days > start)).sum() - FAR * robust_deviation(np.diff(lags.minutes))
     for zero in lags.days[before : (first + stop) // 2] if stop - first >= _SMOOTHING_DAYS[2] else ():
         ramp = np.maximum(days - zero, 0) / (end - zero)
         size = float(ramp @ values / (ramp @ ramp))
@@ -148,7 +148,14 @@ def _is_plausible(error: ClockError, lags: _Lags, first: int, stop: int, limit: 
     is_plain = size >= 2 * limit and (stop - first <= _SEASON_DAYS or still_grows)
     is_new = stop == len(lags.days) and stop - first < _SMOOTHING_DAYS[2]
     is_long = stop - first >= _SMOOTHING_DAYS[2] - 1  # a storm shifts the tide for fewer days
-    return bool(size >= limit and is_steady and undamped and (is_plain or is_new or (is_abrupt and is_long)))
+    mean_size = (size + abs(error.from_minutes)) / 2
+    return bool(
+        mean_size >= limit * 3 / 4
+        and size >= limit
+        and is_steady
+        and undamped
+        and (is_plain or is_new or (is_abrupt and is_long))
+    )
 
 
 def _leaps(lags: _Lags, edge: int, width: int, minutes: float) -> bool:

@@ -7,14 +7,13 @@ import numpy as np
 
 from tidemend.quality.diagnosis import Diagnosis
 from tidemend.quality.flagging import upheld
+from tidemend.quality.limits import FEW
 from tidemend.quality.wording import blaming, clock_finding, drift_finding, event_finding, step_finding
 from tidemend.records.arrays import Array
 from tidemend.records.events import Event, bits_of
 from tidemend.records.findings import Finding
 from tidemend.records.flags import Check, Flag, fails
 from tidemend.records.hours import iso
-
-_LEAST_REJECTED_AT_END = 3  # hours
 
 
 def describe(found: Diagnosis, flag: Array) -> list[Finding]:
@@ -61,7 +60,7 @@ def _rejected_end(found: Diagnosis, flag: Array) -> list[Finding]:
     """A gauge that is broken now is news for whoever reads a run's warnings."""
     since = np.flatnonzero(flag <= Flag.SUSPECT).max(initial=-1) + 1
     count = int(((flag == Flag.BAD) & ~fails(found.failed, Check.REJECTED_IN_CATALOG))[since:].sum())
-    if count < _LEAST_REJECTED_AT_END:
+    if count < FEW:
         return []
     start = iso(found.harmonized.hours[0] + since)
     return [Finding.on_input(f"every one of the {count:,} hours read since {start} is rejected", start=start)]

@@ -12,9 +12,10 @@ import numpy as np
 from tidemend.catalog.checks import Checks, Stage
 from tidemend.catalog.zones import keeps_summer_time
 from tidemend.errors import TidemendError
-from tidemend.quality.changes import Reach, find_changes
+from tidemend.quality.changes import find_changes
 from tidemend.quality.clock import ClockError, find_clock_errors
 from tidemend.quality.flagging import CLEARED_BY_A_WITNESS, EXCLUDED, as_bits, upheld, without
+from tidemend.quality.places import Reach
 from tidemend.quality.running import merged, run_checks
 from tidemend.quality.series import Series
 from tidemend.quality.shifts import Drift, Step, step_offsets

@@ -16,8 +16,7 @@ _SENTINELS = [
 _FILL_VALUE = 1e19  # NetCDF's and Fortran's are larger, and no quantity is in any unit
 _FULL_CIRCLE = 360
 _NEVER_NEGATIVE = ("wind_speed", "wind_from", "precipitation")
-_LEAP_DEVIATIONS, _NEARBY_VALUES = 10, 25  # of the changes around it: a cyclone's grow over hours
-_FAR_DEVIATIONS = 10
+_LEAP_DEVIATIONS, _NEARBY_VALUES = 10, 25  # a cyclone is within them, and grows over hours
 _STUCK_HOURS = 3 * HOURS_PER_DAY
 _MAY_STAND_STILL = ("discharge", "precipitation")
 
@@ -60,7 +59,7 @@ def _leaps_away(values: Array, *, may_stay: bool) -> Array:
     leaps = np.flatnonzero((np.abs(changes) > least) & (least > 0))
     middle, spread = np.median(values), robust_deviation(values)
     for start, stop in zip(np.r_[0, leaps + 1], np.r_[leaps + 1, len(values)], strict=True):
-        is_far = not may_stay and 0 < _FAR_DEVIATIONS * spread < abs(np.median(values[start:stop]) - middle)
+        is_far = not may_stay and 0 < _LEAP_DEVIATIONS * spread < abs(np.median(values[start:stop]) - middle)
         is_inner = start > 0 and stop < len(values) and not away[start - 1]
         comes_back = is_inner and abs(values[stop] - values[start - 1]) < least[start - 1] / 2
         is_brief = stop - start <= (1 if may_stay else _NEARBY_VALUES)

@@ -5,15 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import maximum_filter1d, median_filter
 
-from tidemend.quality.limits import quiet_value
+from tidemend.quality.limits import FAR, FEW, quiet_value
 from tidemend.quality.series import Series
 from tidemend.records.arrays import Array
 
-_SLOPE_READINGS = 7  # a slope that lasts for over half of them is the sea's
 _SIDE_READINGS = 41  # on each side of a change: they show how rough the sea is there
-JUMP_DEVIATIONS = 6  # of the sea's own changes make a jump
 _SLOPE_ERROR = 0.2  # as a share of the slope
-_GAP_HOURS = 3  # across a longer gap any change is possible
 _DEVIATIONS_PER_NEAREST = 3.3  # between white noise's 3.9 and a random walk's 2.4
 
 
@@ -49,8 +46,8 @@ def measure_jumps(series: Series, least: float) -> Jumps:
     sloped, deviation = _the_seas_own(sound)
     unsloped = series.residual - np.interp(series.hours, sound.hours, np.r_[0, np.cumsum(sloped)])
     deviation = np.interp(series.hours[1:], sound.hours[1:], deviation) * np.maximum(apart / usual_apart, 1) ** (1 / 4)
-    limit = np.maximum(least * np.minimum(usual_apart, 1) ** (1 / 5), JUMP_DEVIATIONS * deviation)
-    is_gap = apart > np.maximum(_GAP_HOURS, 2 * usual_apart)
+    limit = np.maximum(least * np.minimum(usual_apart, 1) ** (1 / 5), FAR * deviation)
+    is_gap = apart > np.maximum(FEW, 2 * usual_apart)
     return Jumps(unsloped, np.diff(series.residual), deviation, limit, is_gap)
 
 
@@ -70,7 +67,7 @@ def _slopes(series: Series) -> Array:
     """At each change, in metres an hour. They span two changes, so readings that flip between two levels give none."""
     hours, residual = series.hours, series.residual
     slopes = (residual[2:] - residual[:-2]) / (hours[2:] - hours[:-2])
-    slope = median_filter(np.r_[slopes[:1], slopes], _SLOPE_READINGS, mode="mirror")
+    slope = median_filter(np.r_[slopes[:1], slopes], 2 * FEW + 1, mode="mirror")  # one that lasts is the sea's
     return (slope + np.r_[slope[1:], slope[-1]]) / 2
 
 
@@ -79,8 +76,8 @@ def _roughness(values: Array) -> Array:
 
     Each value is compared with the nearest of the three before it, which is a sound one even if half of all are wrong.
     """
-    padded = np.pad(values, (2, 0), mode="edge")
-    nearest = np.min([np.abs(values[1:] - padded[lag : lag + len(values) - 1]) for lag in range(3)], axis=0)
+    padded = np.pad(values, (FEW - 1, 0), mode="edge")
+    nearest = np.min([np.abs(values[1:] - padded[lag : lag + len(values) - 1]) for lag in range(FEW)], axis=0)
     return _DEVIATIONS_PER_NEAREST * median_filter(nearest, _SIDE_READINGS, mode="mirror")
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from tidemend.quality.limits import FAR
 from tidemend.records.arrays import Array
 from tidemend.records.statistics import typical_size
 
-DRIFT_DEVIATIONS = 6  # of the means that the ramp leaves make a drift
 LEAST_DEVIATION_M = 0.005  # of a difference between two gauges
 _LEAST_MEANS = 12
 
@@ -23,7 +23,7 @@ class Ramp:
     @property
     def excess(self) -> float:
         """Its significance, as a multiple of what it needs."""
-        return abs(self.size) / self.deviation / DRIFT_DEVIATIONS
+        return abs(self.size) / self.deviation / FAR
 
 
 def best_ramp(days: Array, values: Array, *, mean_days: int, trend_a_day: float) -> Ramp | None:

@@ -7,20 +7,19 @@ from importlib import import_module
 import numpy as np
 
 from tidemend.catalog.checks import TABLE, Checks, Stage
+from tidemend.quality.limits import FEW
 from tidemend.quality.series import Series
 from tidemend.records.arrays import Array
 from tidemend.records.events import Event, bits_of
 from tidemend.records.flags import Check, fails
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_WEEK
 
-_FEWEST_READINGS = 3  # that show a change and a slope
-
 
 def run_checks(stage: Stage, series: Series, checks: Checks) -> list[Event]:
     """Each check sees the readings that those before it have not marked, and those that only jumped."""
     events: list[Event] = []
     for name, about in TABLE.items():
-        if about.stage is stage and getattr(checks, name) and len(series) >= _FEWEST_READINGS:
+        if about.stage is stage and getattr(checks, name) and len(series) >= FEW:
             found = import_module(f"tidemend.quality.checks.{name}").find(series, checks.least(name))
             if found:
                 series = series.part(~fails(bits_of(found, series.hours), ~Check.RATE_OF_CHANGE))

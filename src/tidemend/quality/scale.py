@@ -6,6 +6,7 @@ only neighbours can tell: see `network/scale.py`.
 
 import numpy as np
 
+from tidemend.quality.limits import CLEAR
 from tidemend.records.arrays import Array
 from tidemend.records.findings import Finding, FindingKind, dismissal
 from tidemend.records.hours import HOURS_PER_MONTH, HOURS_PER_YEAR
@@ -17,7 +18,7 @@ from tidemend.tides.fit import Tide, noise_variance
 _LATITUDES, _LEAST_WEATHER_M, _SHORT_RECORD_SHARE = (20, 45), (0.012, 0.035), 0.5
 _TAIL_PERCENT, _LEAST_TAIL_RATIO = 0.5, 0.75  # surges reach farther up than down, or at least nearly as far
 # In the tropics the fortnightly tide Mf follows its forcing, to within this many degrees.
-_TROPICS, _MF_DEGREES, _MF_SIGNIFICANCE = 20, 60, 4
+_MF_DEGREES = 60
 
 
 def scale_finding(factor: float | None, evidence: str) -> Finding:
@@ -52,10 +53,10 @@ def _surges_point_down(residual: Array) -> str | None:
 
 
 def _mf_is_reversed(residual: Array, tide: Tide) -> str | None:
-    if abs(tide.latitude) > _TROPICS or "MF" not in tide.names:
+    if abs(tide.latitude) > _LATITUDES[0] or "MF" not in tide.names:
         return None
     place = tide.names.index("MF")
-    is_clear = tide.amplitude[place] >= _MF_SIGNIFICANCE * np.sqrt(noise_variance(tide, residual)[place] / 2)
+    is_clear = tide.amplitude[place] >= CLEAR * np.sqrt(noise_variance(tide, residual)[place] / 2)
     if not is_clear or abs(tide.phase_degrees[place] - 180) > _MF_DEGREES:
         return None
     return f"The fortnightly tide Mf has a phase of {tide.phase_degrees[place]:.0f}°, and in the tropics it is near 0°."

@@ -13,7 +13,7 @@ import pandas as pd
 
 from tidemend.catalog.checks import Checks
 from tidemend.quality.changes import find_changes
-from tidemend.quality.limits import rare_size
+from tidemend.quality.limits import CERTAIN_LOG_ODDS, rare_size
 from tidemend.quality.ramps import LEAST_DEVIATION_M, best_ramp
 from tidemend.quality.shifts import Drift, Step
 from tidemend.records.arrays import Array
@@ -26,7 +26,6 @@ from tidemend.records.statistics import densest_half, robust_deviation, running_
 _SURGE_SHARE = 0.1  # of a surge: by so much more may two sound sensors differ, since waves come with it
 _SEA_WANDER_M = 0.05  # between the means of two days, or two months
 _DECIDING_LOG_ODDS = 2  # seven to one
-_OVERWHELMING_LOG_ODDS = 20  # then the tide overrules a third sensor, which may share the well of the faulty one
 
 
 @dataclass
@@ -148,7 +147,7 @@ class _Panel:
         ours, theirs = self.sensors[one], self.sensors[other]
         middle, length = (ours.level + theirs.level) / 2, span.stop - span.start
         odds = _log_odds(shape, middle - self.tide, length, _SEA_WANDER_M)
-        if abs(odds) < _OVERWHELMING_LOG_ODDS:
+        if abs(odds) < CERTAIN_LOG_ODDS:  # else the tide overrules a third sensor, which may share the faulty well
             thirds = set(range(len(self.sensors))) - {one, other} - ours.copies - theirs.copies
             odds += prior + sum(_log_odds(shape, middle - self.sensors[third].level, length, 0) for third in thirds)
         is_certain = abs(odds) >= _DECIDING_LOG_ODDS

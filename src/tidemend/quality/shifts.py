@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tidemend.quality.limits import CLEAR, PLAIN
 from tidemend.records.arrays import Array
 
-# A second step undoes a first to within these metres, or within both this share of their size and so many deviations.
-_SAME_ZERO_M, _SAME_ZERO_SHARE, _SAME_ZERO_DEVIATIONS = 0.03, 0.2, 3
+_SAME_ZERO_M = 0.03  # a second step undoes a first to within this, or within the errors of their sizes
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def step_offsets(steps: Sequence[Step], known: Array, untied: Array) -> Array:
     """
     edges = [0, *(step.first_after for step in steps), len(known)]
     levels = np.r_[0, np.cumsum([step.size for step in steps])]
-    errors = [0, *(min(_SAME_ZERO_SHARE * abs(s.size), _SAME_ZERO_DEVIATIONS * s.deviation) for s in steps), 0]
+    errors = [0, *(min(abs(s.size) / CLEAR, PLAIN * s.deviation) for s in steps), 0]
     beside = np.maximum(errors[:-1], errors[1:])
     alike = np.abs(levels[:, None] - levels) < np.maximum(_SAME_ZERO_M, np.minimum.outer(beside, beside))
     alike &= np.abs(np.subtract.outer(*[np.arange(len(levels))] * 2)) != 1  # the two sides of a step always differ

@@ -15,7 +15,6 @@ from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.records.spans import runs
 from tidemend.records.statistics import robust_deviation
 
-CERTAIN_LOG_ODDS = 20  # every hour of decades is a candidate, and the sea has calm spells
 MOST_JITTER_M, _MOST_WANDER_M = 0.03, 0.0015  # of a dead sensor
 _MOST_CHANGES = 128  # in a window
 _RED_PERCENTILE = 10  # of the windows: so many show the sea, even if the sensor is dead in most

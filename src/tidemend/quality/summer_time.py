@@ -10,7 +10,7 @@ from tidemend.catalog.zones import keeps_summer_time, standard_offset
 from tidemend.quality.clock import ClockError
 from tidemend.quality.timing import daily_timing
 from tidemend.records.arrays import Array
-from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_YEAR
+from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_YEAR, MINUTES_PER_HOUR
 from tidemend.records.spans import runs
 from tidemend.records.statistics import running_median, typical_size
 from tidemend.tides.fit import Tide
@@ -23,10 +23,9 @@ _ZONES = (
     *("Australia/Sydney", "Australia/Adelaide", "Australia/Hobart", "Pacific/Auckland", "Pacific/Fiji"),
     *("Africa/Cairo", "Africa/Windhoek", "Asia/Jerusalem", "Asia/Tehran"),
 )
-_SHIFT_MINUTES = 60
-_TOLERANCE_MINUTES = 20  # around that, for a leap
-_SIDE_DAYS, _LEAST_SIDE_DAYS = 4, 2  # on each side of a changeover: fewer than lie between two zones' dates
-_LEAST_LEAPS, _LEAST_SHARE = 2, 0.7  # of the changeovers that can be seen, from the first that leaps to the last
+_TOLERANCE_MINUTES = 20  # around an hour, for a leap
+_SIDE_DAYS = 4  # on each side of a changeover: fewer than lie between two zones' dates
+_LEAST_SHARE = 0.7  # of the changeovers that can be seen, from the first that leaps to the last
 _SIGNIFICANCE = 9  # of their mean, against the leaps on any day: many zones and spans of years are tried
 
 
@@ -38,17 +37,17 @@ def find_summer_time(level: Array, hours: Array, tide: Tide, *, offset_hours: fl
     if not np.isfinite(level).any():
         return None
     lag = daily_timing(level, hours, tide).lag_minutes
-    smooth = running_median(lag, _SIDE_DAYS, least=_LEAST_SIDE_DAYS)
+    smooth = running_median(lag, _SIDE_DAYS, least=_SIDE_DAYS // 2)
     any_day = smooth[_SIDE_DAYS + 2 :] - smooth[: -_SIDE_DAYS - 2]
-    if not (np.abs(any_day) >= _SHIFT_MINUTES - _TOLERANCE_MINUTES).any():
+    if not (np.abs(any_day) >= MINUTES_PER_HOUR - _TOLERANCE_MINUTES).any():
         return None
-    leaps_needed = max(_LEAST_LEAPS, (_SIGNIFICANCE * typical_size(any_day) / _SHIFT_MINUTES) ** 2)
+    leaps_needed = max(2, (_SIGNIFICANCE * typical_size(any_day) / MINUTES_PER_HOUR) ** 2)
     noons = hours[0] + HOURS_PER_DAY * np.arange(len(lag)) + HOURS_PER_DAY // 2
     best: tuple[tuple[int, float], ClockError] | None = None
     for zone in _ZONES:
         summers = runs(keeps_summer_time(zone, noons))
         leaps = np.array([[_leap(lag, start), -_leap(lag, stop)] for start, stop in summers]).reshape(-1, 2)
-        for minutes in (_SHIFT_MINUTES, -_SHIFT_MINUTES):
+        for minutes in (MINUTES_PER_HOUR, -MINUTES_PER_HOUR):
             fits = np.abs(leaps - minutes) <= _TOLERANCE_MINUTES
             shifted = np.flatnonzero(fits.any(axis=1))
             if fits.sum() < leaps_needed:
@@ -72,6 +71,6 @@ def find_summer_time(level: Array, hours: Array, tide: Tide, *, offset_hours: fl
 def _leap(lag: Array, day: int) -> float:
     """The minutes by which the lag rises at a day; NaN if the days around it do not show it."""
     before, after = lag[max(0, day - 1 - _SIDE_DAYS) : max(0, day - 1)], lag[day + 1 : day + 1 + _SIDE_DAYS]
-    if min(np.isfinite(before).sum(), np.isfinite(after).sum()) < _LEAST_SIDE_DAYS:
+    if min(np.isfinite(before).sum(), np.isfinite(after).sum()) < _SIDE_DAYS // 2:
         return np.nan
     return float(np.nanmedian(after) - np.nanmedian(before))

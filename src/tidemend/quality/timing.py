@@ -12,7 +12,7 @@ from tidemend.tides.fit import Tide
 
 TIDAL_DAY = 25  # hours. A running mean over them holds the weather, and no tide
 _LEAST_READINGS = 6  # in a day, and half of the record's usual
-_LEAST_AMPLITUDE_M = 0.05  # a smaller tide is lost in the weather
+LEAST_TIDE_M = 0.035  # its deviation. A smaller tide, or a smaller change of one, is lost in the weather
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,7 @@ def daily_timing(level: Array, hours: Array, tide: Tide) -> DailyTiming:
     power = np.bincount(day, known * np.abs(carrier) ** 2) / 2
     sums = np.bincount(day, np.nan_to_num(turn.real)) + 1j * np.bincount(day, np.nan_to_num(turn.imag))
     count = np.bincount(day, known)
-    enough = (count >= max(_LEAST_READINGS, np.median(count[count > 0]) / 2)) & (
-        power > count / 2 * _LEAST_AMPLITUDE_M**2
-    )
+    enough = (count >= max(_LEAST_READINGS, np.median(count[count > 0]) / 2)) & (power > count * LEAST_TIDE_M**2)
     response = np.where(enough, 1 + sums / np.maximum(power, 1e-12), np.nan)
     period_minutes = TIDAL_DAY_HOURS * MINUTES_PER_HOUR / species
     surge = np.bincount(day, np.nan_to_num(residual)) / count.clip(1)

@@ -15,6 +15,7 @@ HOURS_PER_DAY = 24
 HOURS_PER_WEEK = 168
 HOURS_PER_MONTH = 720  # of 30 days
 HOURS_PER_YEAR = 8766  # of 365.25 days
+DAYS_PER_YEAR = HOURS_PER_YEAR / HOURS_PER_DAY
 TIDAL_DAY_HOURS = 24.8412  # between two passages of the Moon
 MOST_STEPS = 6_000_000  # in a series that is asked for: ten years at one minute, or a century at ten
 

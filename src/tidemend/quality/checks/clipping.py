@@ -2,21 +2,21 @@
 
 import numpy as np
 
+from tidemend.quality.limits import CERTAIN_LOG_ODDS, CLEAR, FAR, FEW, PLAIN
 from tidemend.quality.series import Series
-from tidemend.quality.stands import CERTAIN_LOG_ODDS, MOST_JITTER_M, Stand, find_stands
+from tidemend.quality.stands import MOST_JITTER_M, Stand, find_stands
 from tidemend.records.events import Event, bits_of
 from tidemend.records.flags import Check
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_WEEK
 from tidemend.records.statistics import rms, robust_deviation, typical_size
 
-_LEAST_STANDS = 3
-_BAND_JITTERS, _LEAST_BAND_M = 4, 0.015  # readings so near the limit are at it
+_LEAST_BAND_M = 0.015  # readings so near the limit are at it: rounding to centimetres, and a little noise
 
 
 def find(series: Series, least: float) -> list[Event]:
     """The readings at a limit. The sea must have gone `least` metres beyond it, or the stands must be long."""
-    stands = find_stands(series, CERTAIN_LOG_ODDS / (_LEAST_STANDS + 1))
-    least = max(least, _LEAST_STANDS * typical_size(np.diff(series.spots.residual)))
+    stands = find_stands(series, CERTAIN_LOG_ODDS / (FEW + 1))
+    least = max(least, PLAIN * typical_size(np.diff(series.spots.residual)))
     events = []
     for sign in (1, -1):
         cut_off = (s for s in stands if _depth(s, series.spots, sign) >= least or s.log_odds >= CERTAIN_LOG_ODDS / 2)
@@ -25,7 +25,7 @@ def find(series: Series, least: float) -> list[Event]:
             group = _at_the_same_limit(left[-1], left, series, sign)
             left = [stand for stand in left[:-1] if stand not in group]
             odds = sum(stand.log_odds for stand in group)
-            if len(group) > 1 and odds >= CERTAIN_LOG_ODDS * (1 if len(group) >= _LEAST_STANDS else 2):
+            if len(group) > 1 and odds >= CERTAIN_LOG_ODDS * (1 if len(group) >= FEW else 2):
                 events.append(_event(group, series, sign))
                 marked = set(series.spots.hours[bits_of(events, series.spots.hours) > 0])
                 left = [stand for stand in left if series.spots.hours[stand.at.start] not in marked]
@@ -43,15 +43,15 @@ def _depth(stand: Stand, spots: Series, sign: int) -> float:
 def _limit(stands: list[Stand], series: Series) -> tuple[float, float]:
     """The level that they share, and how near to it a reading is at it."""
     levels = np.concatenate([series.spots.level[stand.at] for stand in stands])
-    return float(np.median(levels)), max(_BAND_JITTERS * robust_deviation(levels), _LEAST_BAND_M)
+    return float(np.median(levels)), max(CLEAR * robust_deviation(levels), _LEAST_BAND_M)
 
 
 def _at_the_same_limit(best: Stand, stands: list[Stand], series: Series, sign: int) -> list[Stand]:
     """The stands at the level of the `best`, as long before and after it as no reading passes that level."""
-    near = max(_BAND_JITTERS * best.jitter, _LEAST_BAND_M)
+    near = max(CLEAR * best.jitter, _LEAST_BAND_M)
     alike = sorted((stand for stand in stands if abs(stand.level - best.level) <= near), key=lambda s: s.at.start)
     limit, band = _limit(alike, series)
-    beyond = np.r_[-1, np.flatnonzero(sign * (series.spots.level - limit) > 1.5 * band), len(series.spots)]
+    beyond = np.r_[-1, np.flatnonzero(sign * (series.spots.level - limit) > FAR / CLEAR * band), len(series.spots)]
     place = np.searchsorted(beyond, best.at.start)
     group = [stand for stand in alike if beyond[place - 1] < stand.at.start and stand.at.stop <= beyond[place]]
     passed = sign * (series.spots.level[beyond[place - 1] + 1 : beyond[place]] - limit)
@@ -60,10 +60,10 @@ def _at_the_same_limit(best: Stand, stands: list[Stand], series: Series, sign: i
 
 
 def _event(group: list[Stand], series: Series, sign: int) -> Event:
-    """Shorter stands show nothing by themselves, so it reaches from a week before the first to a week after the last."""
+    """Short stands show nothing by themselves, so it reaches a week beyond the first and the last."""
     hours, (limit, band) = series.spots.hours, _limit(group, series)
     first, last = hours[group[0].at.start], hours[group[-1].at.stop - 1]
-    beyond = hours[sign * (series.spots.level - limit) > 1.5 * band]
+    beyond = hours[sign * (series.spots.level - limit) > FAR / CLEAR * band]
     first = max(first - HOURS_PER_WEEK, beyond[beyond < first].max(initial=-np.inf) + HOURS_PER_DAY / 4)
     last = min(last + HOURS_PER_WEEK, beyond[beyond > last].min(initial=np.inf) - HOURS_PER_DAY / 4)
     first, last = min(first, hours[group[0].at.start]), max(last, hours[group[-1].at.stop - 1])

@@ -6,9 +6,9 @@ closing of a lagoon do it in the same season each year. Both are the sea's own, 
 
 import numpy as np
 
-from tidemend.quality.limits import quiet_value, rare_size
+from tidemend.quality.limits import CLEAR, PLAIN, quiet_deviation, rare_size
 from tidemend.quality.series import Series
-from tidemend.quality.timing import TIDAL_DAY, high_pass
+from tidemend.quality.timing import LEAST_TIDE_M, TIDAL_DAY, high_pass
 from tidemend.records.arrays import Array
 from tidemend.records.events import Event
 from tidemend.records.flags import Check
@@ -17,17 +17,14 @@ from tidemend.records.spans import best_span, grown
 from tidemend.records.statistics import coarse_median, densest_half, rms, running_mean
 
 _WINDOW_HOURS = (73, 361)  # a storm changes the tide for a day or two
-_LEAST_CHANGE_M = 0.03  # of the tide's deviation
 _WRONG_SHARE = 0.75  # of the threshold: a span goes on while the tide is this far off
-_QUARTILES = 12  # of the sizes of a normal variable: about four deviations
-_RAISED_SHARE = 0.5  # of the lost deviation: a level raised by more may be a flood
 
 
 def find(series: Series, least: float) -> list[Event]:
     """Spans in which the tide is the share `least` or more off its size, or as far off in time."""
     fast, tide = (high_pass(series.on_grid(values)) for values in (series.level, series.expected))
     is_sound, size = series.on_grid(series.is_sound) == 1, np.sqrt(np.abs(running_mean(tide**2, TIDAL_DAY)))
-    if not (size[is_sound] > _LEAST_CHANGE_M).any():
+    if not (size[is_sound] > LEAST_TIDE_M).any():
         return []
     # The tide was fitted to the wrong days too, so its right size is that of most days, and not 1.
     typical = densest_half(coarse_median(_gain(fast, tide)[is_sound], min(_WINDOW_HOURS[-1], is_sound.sum())))
@@ -44,11 +41,11 @@ def find(series: Series, least: float) -> list[Event]:
         share = _gain(fast - tide, pattern)
         # A long fault must not raise its own limit.
         lasting = np.abs(coarse_median(share, _WINDOW_HOURS[-1]))
-        is_usual = is_sound & ~(lasting >= max(least, _QUARTILES * quiet_value(lasting)))
+        is_usual = is_sound & ~(lasting >= max(least, CLEAR * quiet_deviation(lasting)))
         direction = np.zeros(len(share))
         for width in _WINDOW_HOURS:
             metres, shares = coarse_median(share * size, width), coarse_median(share, width)
-            limit = max(_LEAST_CHANGE_M, rare_size(metres[is_usual], width))
+            limit = max(LEAST_TIDE_M, rare_size(metres[is_usual], width))
             if rms(size) > limit:  # where the weather can hide the whole tide, it can also pass for a larger one
                 direction += np.sign(np.nan_to_num(shares)) * (np.abs(metres) >= limit) * (np.abs(shares) >= least)
         # The newest hours cannot fill those windows, so a day of a plainly wrong tide is enough there.
@@ -110,11 +107,11 @@ def _judge(series: Series, span: slice, fast: Array, tide: Array, least: float) 
     if abs(raised) >= np.sqrt(2) * misfit and (river > 0 or abs(gain - 1) < least):
         return []
     if rms(fast - gain * tide) > misfit / np.sqrt(2) or gain < -least:
-        if rms(fast - tide) > 2 * rms(tide) or rms(fast) > 2 * rms(tide):  # the weather is larger than the tide
+        if rms(tide) < max(PLAIN * LEAST_TIDE_M, rms(fast) / 2):  # the weather hides the tide's time
             return []
         evidence = f"It departs from the predicted tide by {misfit:.2f} m. The stamps or the dates may be wrong."
         return [series.event(first, stop - 1, Check.EXTREME, "a tide that comes at the wrong time", evidence)]
-    if gain < 1 and river >= _RAISED_SHARE:
+    if gain < 1 and river >= 1 / 2:
         evidence = f"{measured} A flood may do that."
         return [series.event(first, stop - 1, Check.EXTREME, "a tide of the wrong size", evidence)]
     # A storm takes a little of the tide for a day or two. Where the tide is small, its seiches add to it for days.

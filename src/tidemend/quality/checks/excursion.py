@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tidemend.quality.jumps import JUMP_DEVIATIONS
-from tidemend.quality.limits import rare_size
+from tidemend.quality.limits import FAR, FEW, PLAIN, rare_size
 from tidemend.quality.series import Series
 from tidemend.records.arrays import Array
 from tidemend.records.events import DISPLACED, Event
@@ -21,9 +20,7 @@ from tidemend.records.statistics import coarse_median, robust_deviation, typical
 DAYS = 73  # hours. A median over them passes no surge
 # By the hours of a running median: those of the background that it is compared with.
 _BACKGROUNDS = {1: HOURS_PER_YEAR // 2, DAYS: HOURS_PER_YEAR // 2, HOURS_PER_MONTH: 5 * HOURS_PER_YEAR}
-_EDGE_DEVIATIONS = 2.5  # an excursion lasts while it is beyond them
 _LEAP_SHARE = 0.7  # of an excursion in one reading. A hurricane makes up to half
-_FEW_READINGS = 3
 _SMOOTH_RISE, _SMOOTH_FALL = 2, 1.5  # times the limit
 
 
@@ -50,7 +47,7 @@ def find(series: Series, least: float, widths: tuple[int, ...] = tuple(_BACKGROU
         limit = np.full(len(series), max(least, rare_size(usual, width)))
         if width == 1 and is_lone.any():  # they are few, so a false alarm is rarer among them
             limit[is_lone] = max(least, rare_size(usual, min(len(series.grid) / is_lone.sum(), HOURS_PER_WEEK)))
-        edge = np.minimum(limit, _EDGE_DEVIATIONS * typical_size(usual))
+        edge = np.minimum(limit, PLAIN * typical_size(usual))  # an excursion lasts while it is beyond that
         for sign in (1, -1):
             height = np.nan_to_num(sign * measure)
             seeds, is_out = (series.on_grid(height > bound) == 1 for bound in (limit, edge))
@@ -62,7 +59,7 @@ def find(series: Series, least: float, widths: tuple[int, ...] = tuple(_BACKGROU
 
 
 def _widest_break(series: Series) -> float:
-    return max(_FEW_READINGS, 2 * series.spacing)
+    return max(FEW, 2 * series.spacing)
 
 
 def _measure(series: Series, height: Array, at: Array, sign: int, width: int, size: float, limit: float) -> _Excursion:
@@ -77,7 +74,7 @@ def _measure(series: Series, height: Array, at: Array, sign: int, width: int, si
         within = np.clip(inner - outward, well_out[0], well_out[-1])
         change = max(height[inner] - height[outer], height[within] - height[inner])
         nearby = np.diff(height[max(0, inner - HOURS_PER_DAY // 2) : inner + HOURS_PER_DAY // 2])
-        is_jump = change > max(series.rare_change, JUMP_DEVIATIONS * robust_deviation(nearby))
+        is_jump = change > max(series.rare_change, FAR * robust_deviation(nearby))
         return float(change / size) * is_jump
 
     entry, exit_ = leap(well_out[0], -1), leap(well_out[-1], 1)
@@ -113,9 +110,9 @@ def _judge(excursion: _Excursion, series: Series) -> list[Event]:
     if np.isnan(excursion.entry) and np.isnan(excursion.exit) and is_brief:
         others = np.delete(excursion.sign * series.anomaly(_BACKGROUNDS[1]), span)
         is_wild = excursion.excess >= _SMOOTH_RISE and excursion.peak > np.percentile(others, 99.99)
-        if span.stop - span.start <= _FEW_READINGS or not is_rise:
+        if span.stop - span.start <= FEW or not is_rise:
             return event(Check.FAILURE if is_wild else Check.EXTREME, "with no reading near it to bear it out")
-    is_long = span.stop - span.start > _FEW_READINGS
+    is_long = span.stop - span.start > FEW
     if steepest > series.beyond_any_sea or (excursion.exit >= _LEAP_SHARE and (is_long or not is_rise)):
         return event(Check.FAILURE, "and leaps there or back")
     if not is_rise and is_long and (excursion.entry >= _LEAP_SHARE or excursion.excess >= _SMOOTH_FALL):

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from tidemend.quality.limits import CERTAIN_LOG_ODDS, CLEAR, FEW, PLAIN
 from tidemend.quality.series import Series
-from tidemend.quality.stands import CERTAIN_LOG_ODDS, find_stands
+from tidemend.quality.stands import find_stands
 from tidemend.records.events import Event
 from tidemend.records.flags import Check
 from tidemend.records.spans import runs
 from tidemend.records.statistics import typical_size
 
 _BITS, _SYMPTOM = Check.FAILURE | Check.FLAT_LINE, "a level that stands still"
-_FARTHEST_REPEAT_HOURS = 3  # equal readings farther apart may lie on either side of a turn of the tide
 _FLAT_TIDE_M = 0.15  # equal readings are a flat line if the tide should move that far
 
 
@@ -20,9 +20,10 @@ def find(series: Series, least: float) -> list[Event]:
 
 
 def _equal_readings(series: Series, least: float) -> list[Event]:
-    repeats = runs((np.diff(series.level.round(6)) == 0) & (np.diff(series.hours) <= _FARTHEST_REPEAT_HOURS))
+    # Equal readings that are far apart may lie on either side of a turn of the tide.
+    repeats = runs((np.diff(series.level.round(6)) == 0) & (np.diff(series.hours) <= FEW))
     # Where the tide is predicted badly, as behind a weir, the level may well stand while it should move.
-    events, needed = [], max(_FLAT_TIDE_M, 3 * typical_size(np.diff(series.spots.residual)))
+    events, needed = [], max(_FLAT_TIDE_M, PLAIN * typical_size(np.diff(series.spots.residual)))
     for first, last in repeats[np.diff(repeats).ravel() + 1 >= least]:
         tide = np.ptp(series.expected[first : last + 1])
         if tide > needed:
@@ -39,7 +40,7 @@ def _jitter(series: Series, least: float) -> list[Event]:
     for stand in find_stands(series, CERTAIN_LOG_ODDS):
         first, last = np.searchsorted(series.hours, series.spots.hours[stand.at][[0, -1]])
         # The windows have fixed lengths and an hour between their readings, so the true ends are looked for.
-        still = runs(np.abs(series.level - stand.level) <= 4 * stand.jitter)
+        still = runs(np.abs(series.level - stand.level) <= CLEAR * stand.jitter)
         still = still[(still[:, 1] > first) & (still[:, 0] <= last)]
         if len(still) and still[-1, 1] - still[0, 0] >= least:
             evidence = (

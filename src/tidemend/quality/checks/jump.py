@@ -3,6 +3,7 @@
 import numpy as np
 
 from tidemend.quality.jumps import measure_jumps
+from tidemend.quality.limits import PLAIN
 from tidemend.quality.series import Series
 from tidemend.records.events import DISPLACED, Event, Leap
 from tidemend.records.flags import Check
@@ -10,7 +11,6 @@ from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH
 from tidemend.records.statistics import typical_size
 
 ALONE_HOURS = 6  # a leap is twice any other change so near it. A ship's wake and a squall have company
-_HOURLY_CHANGES = 3  # deviations. Behind a weir the level jumps every day
 
 
 def find(series: Series, least: float) -> list[Event]:
@@ -37,7 +37,8 @@ def find_leaps(series: Series, least: float) -> list[Leap]:
         return []
     jumps, hours, residual = measure_jumps(series, least), series.hours, series.residual
     sizes, reach = jumps.size, int(np.clip(ALONE_HOURS / series.spacing, 2, HOURS_PER_DAY))
-    is_large = np.abs(sizes) > _HOURLY_CHANGES * typical_size(np.diff(series.spots.residual))
+    # Behind a weir the level jumps every day, and moves as far in any hour.
+    is_large = np.abs(sizes) > PLAIN * typical_size(np.diff(series.spots.residual))
     leaps = []
     for first in np.flatnonzero(jumps.stands_alone(reach) & is_large) + 1:
         size, moment = float(sizes[first - 1]), hours[first]

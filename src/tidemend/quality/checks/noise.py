@@ -4,10 +4,12 @@ Readings that are dense enough follow a tsunami or a seiche smoothly, and it is 
 swings about the tide and dies away within days, so it is kept as an extreme.
 """
 
+from math import comb
+
 import numpy as np
 from scipy.ndimage import median_filter
 
-from tidemend.quality.limits import quiet_value
+from tidemend.quality.limits import FAR, quiet_value
 from tidemend.quality.series import Series
 from tidemend.records.events import Event
 from tidemend.records.flags import Check
@@ -16,9 +18,7 @@ from tidemend.records.spans import grown
 from tidemend.records.statistics import DEVIATIONS_PER_MEDIAN, rms
 
 OSCILLATION = "large, quick oscillations"
-_FOURTH_DIFFERENCE = np.array([1, -4, 6, -4, 1]) / np.sqrt(70)  # passes white noise whole, and under 1% of the tide
 _READINGS = 25  # in a window
-_TIMES_USUAL = 6  # storms reach about 5
 _DECAY = 1.5  # between the scatter in a span's first and last third
 
 
@@ -26,10 +26,11 @@ def find(series: Series, least: float) -> list[Event]:
     """Spans whose readings scatter by `least` metres or more, and far more than the station's usually do."""
     if len(series) < 2 * _READINGS:
         return []
-    rough = np.abs(np.convolve(np.pad(series.residual, 2, mode="edge"), _FOURTH_DIFFERENCE, "valid"))
+    # The fourth difference, scaled so that it passes white noise whole. It passes under 1% of the tide.
+    rough = np.abs(np.diff(np.pad(series.residual, 2, mode="edge"), 4)) / np.sqrt(comb(8, 4))
     scatter = DEVIATIONS_PER_MEDIAN * median_filter(rough, _READINGS, mode="mirror")
     usual = quiet_value(scatter)
-    limit = max(least, _TIMES_USUAL * usual)
+    limit = max(least, FAR * usual)  # storms reach five times the usual
     # A window's median is uncertain by a quarter, so it takes a clear excess, or a long one.
     lasting = DEVIATIONS_PER_MEDIAN * median_filter(rough, _READINGS * 7, mode="mirror")
     seeds = (scatter > _DECAY * limit) | ((scatter > limit) & (lasting > limit))

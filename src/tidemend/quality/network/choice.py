@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tidemend.quality.copies import is_copy
+from tidemend.quality.limits import CLEAR
+from tidemend.quality.network.comparison import WEATHER_DAYS
 from tidemend.quality.network.witness import Witness
 from tidemend.records.arrays import Array
 from tidemend.records.hours import realign
@@ -13,8 +15,6 @@ from tidemend.records.statistics import running_median, typical_size
 
 _MOST_GUIDES = 4  # more add little to a fill, and much to its cost
 _LEAST_SHARED_DAYS = 20
-_WEATHER_DAYS = 91  # a running median over longer holds the seasons and the steps, which say nothing of the tie
-_CLIP_DEVIATIONS = 4
 _LEAST_TO_GUIDE, _LEAST_TO_JUDGE = 0.3, 0.5  # correlations of daily means
 _LOYALTY = 0.05  # added to the correlation of the last version's choice, so that it does not flap from night to night
 
@@ -65,8 +65,8 @@ def _copies(own: Witness, candidates: Sequence[Witness], hours: Array) -> set[st
 
 
 def _departures(daily: Array) -> Array:
-    departures = daily - running_median(daily, _WEATHER_DAYS, least=1)
-    bound = _CLIP_DEVIATIONS * typical_size(departures)
+    departures = daily - running_median(daily, WEATHER_DAYS, least=1)
+    bound = CLEAR * typical_size(departures)
     return np.clip(departures, -bound, bound)
 
 

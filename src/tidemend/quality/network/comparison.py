@@ -9,17 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from tidemend.records.arrays import Array
+from tidemend.records.hours import DAYS_PER_YEAR
 from tidemend.records.statistics import running_median, typical_size
 
-DAYS_PER_YEAR = 365.25
-_WEATHER_DAYS = 61  # the covariance is that of departures from a running median, which steps do not spoil
+WEATHER_DAYS = 61  # departures from a running median over them are the weather, without seasons or steps
 _EM_ROUNDS = 12
 _TAIL_FREEDOM = 4  # Student's: a storm or a fault counts for less in the covariance
 _OWN_WANDER_M = 0.012  # of a sound gauge. It also keeps a prediction from leaning on one neighbour alone
 _LEAST_EXPLAINED = 0.2  # of a gauge's variance, on a day that counts
-_LEAST_DAYS_FOR_SEASONS = 2 * DAYS_PER_YEAR  # in a shorter record they would take up a step
 _PRIOR_M, LAND_M_A_YEAR = 0.05, 0.004  # how far the seasons and the land's motion differ between neighbours
-_DAYS_PER_INDEPENDENT_DAY = 30
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Comparison:
 
 def weather_covariance(daily: Array) -> Array:
     """Gauge × gauge in m², from `daily` means (day × gauge, NaN where missing), by expectation-maximization."""
-    departures = np.column_stack([column - running_median(column, _WEATHER_DAYS, least=1) for column in daily.T])
+    departures = np.column_stack([column - running_median(column, WEATHER_DAYS, least=1) for column in daily.T])
     departures = departures[np.isfinite(departures).any(axis=1)]
     present, values = np.isfinite(departures), np.nan_to_num(departures)
     wander = _OWN_WANDER_M**2 * np.eye(daily.shape[1])
@@ -64,7 +62,8 @@ def compare(daily: Array, covariance: Array, *, supposed: Array | float = 0.0) -
     normal = (precision.reshape(len(daily), -1).T @ products).reshape(gauges, gauges, terms.shape[1], -1)
     normal = normal.transpose(0, 2, 1, 3).reshape(size, size)
     apart = np.eye(gauges) - (1 - 1e-3) / gauges
-    normal += _DAYS_PER_INDEPENDENT_DAY * np.kron(apart, np.diag(1 / priors**2))
+    # Of the days of the weather's window, about two are independent.
+    normal += WEATHER_DAYS / 2 * np.kron(apart, np.diag(1 / priors**2))
     pull = np.einsum("dij,dj->di", precision, np.nan_to_num(daily - supposed))
     coefficients = np.linalg.solve(normal, (pull.T @ terms).ravel()).reshape(gauges, -1)
 
@@ -89,7 +88,7 @@ def _precisions(covariance: Array, present: Array) -> Array:
 def _baseline_terms(days: int) -> tuple[Array, Array]:
     """Day × term: a zero, a trend and the seasons; and how far each is expected to differ between gauges."""
     years = (np.arange(days) - days / 2) / DAYS_PER_YEAR
-    cycles = (1, 2) if days >= _LEAST_DAYS_FOR_SEASONS else ()
+    cycles = (1, 2) if days >= 2 * DAYS_PER_YEAR else ()  # in a shorter record they would take up a step
     seasons = [wave(2 * np.pi * cycle * years) for cycle in cycles for wave in (np.cos, np.sin)]
     priors = np.array([1e3, LAND_M_A_YEAR, *[_PRIOR_M] * len(seasons)])
     return np.column_stack([np.ones(days), years, *seasons]), priors

@@ -4,22 +4,23 @@ A gauge's fault shows in the differences of all that lean on it. So the stronges
 gauge that still shows it without its closest neighbour, and taken out before the next is looked for.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tidemend.quality.limits import FEW
 from tidemend.quality.network.comparison import Comparison, compare, weather_covariance
-from tidemend.quality.network.differences import Change, Difference
+from tidemend.quality.network.differences import SIDE_DAYS, Change, Difference
+from tidemend.quality.places import Reach
 from tidemend.records.arrays import Array
 
 OWN = 0  # the station's column
-_MOST_CHANGES_A_GAUGE = 8
-_CONFIRMING_SHARE = 0.55  # of a change must remain without the closest neighbour
+_MOST_CHANGES_A_GAUGE = 40  # it bounds the time that a broken neighbour costs
 # In a few years a gauge's seasons and trend take up much of a step, and what they leave widens the scale that it is
 # judged by. So a step with this share of the significance is supposed, the rest is refitted, and it is judged again.
-_WORTH_SUPPOSING, _SUPPOSING_ROUNDS = 0.45, 3
-_WITNESS_DAYS, _LEAST_WITNESS_DAYS = 120, 5  # of the gauge's own on each side of a step, and of a witness among them
+_WORTH_SUPPOSING = 0.45
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Homogenized:
     own_steps: list[Change]  # what is left of each of the station's own; the deviation is NaN where nothing shows it
     offsets: Array  # day × gauge: what they add, in metres
     comparison: Comparison  # without them
-    smallest_step: float  # metres, that could have been found at the station
+    step_reach: Reach  # at the station
     smallest_drift: float
 
 
@@ -48,11 +49,12 @@ def homogenize(daily: Array, own_steps: Sequence[Change], *, least_step: float, 
     covariance, gauges = weather_covariance(daily), range(daily.shape[1])
     blames = [Blame(replace(step, size=0.0), OWN, (), is_certain=True) for step in own_steps]
     blames = _remeasured(blames, OWN, daily, covariance)
+    tried = {gauge: _steps_of(blames, gauge) for gauge in gauges}  # each day is judged once, whoever gets the blame
     while True:
         mended = daily - _offsets(blames, daily.shape)
         comparison = compare(mended, covariance)
         differences = [Difference(comparison, gauge) for gauge in gauges]
-        known = {g: _steps_of(blames, g) for g in gauges if sum(b.gauge == g for b in blames) < _MOST_CHANGES_A_GAUGE}
+        known = {g: tried[g] for g in gauges if len(tried[g]) < _MOST_CHANGES_A_GAUGE}
         steps = {g: differences[g].strongest_step(_WORTH_SUPPOSING * least_step, known[g]) for g in known}
         found = (
             _strongest(steps, least_step)
@@ -61,8 +63,12 @@ def homogenize(daily: Array, own_steps: Sequence[Change], *, least_step: float, 
         )
         if not found or len(blames) >= _MOST_CHANGES_A_GAUGE * len(gauges):
             break
-        blames.append(_blame(*found, mended, covariance, comparison))
-        blames = _remeasured(blames, blames[-1].gauge, daily, covariance)
+        blame = _blame(*found, mended, covariance, comparison)
+        is_repeated = any(abs(step.stop - blame.change.stop) <= FEW for step in _steps_of(blames, blame.gauge))
+        for gauge in {found[1], blame.gauge} if not blame.change.is_gradual else ():
+            tried[gauge].append(blame.change)
+        if blame.change.is_gradual or not is_repeated:
+            blames = _remeasured([*blames, blame], blame.gauge, daily, covariance)
     least = {False: least_step, True: least_drift}
     own, new = blames[: len(own_steps)], blames[len(own_steps) :]
     new = [blame for blame in new if abs(blame.change.size) >= least[blame.change.is_gradual]]
@@ -71,7 +77,7 @@ def homogenize(daily: Array, own_steps: Sequence[Change], *, least_step: float, 
         [replace(blame.change, deviation=differences[OWN].deviation_at(blame.change)) for blame in own],
         _offsets([*own, *new], daily.shape),
         comparison,
-        smallest_step=float(np.maximum(differences[OWN].smallest_step(), least_step)),
+        step_reach=differences[OWN].reach(least_step),
         smallest_drift=float(np.maximum(differences[OWN].smallest_drift(), least_drift)),
     )
 
@@ -84,7 +90,7 @@ def _strongest(by_gauge: dict[int, Change | None], least: float) -> tuple[Change
 
 def _supposing(step: Change | None, gauge: int, known: list[Change], daily: Array, covariance: Array) -> Change | None:
     """The gauge's strongest step, when its zero, seasons and trend are fitted without this one."""
-    for _ in range(_SUPPOSING_ROUNDS):
+    for _ in range(FEW):
         if step is None or step.excess < _WORTH_SUPPOSING:
             return None
         supposed = _offsets([Blame(step, gauge, (), is_certain=False)], daily.shape)
@@ -114,9 +120,9 @@ def _blame(change: Change, gauge: int, daily: Array, covariance: Array, comparis
     as_rivals = replace(change, size=Difference(comparison, rival).size_of(change))
     if len(witnesses) > 1:
         ours, theirs = size_without(gauge, rival) / change.size, -size_without(rival, gauge) / change.size
-        if ours >= _CONFIRMING_SHARE and not theirs > ours:
+        if ours > 1 / 2 and not theirs > ours:
             return Blame(change, gauge, witnesses, is_certain=True)
-        if theirs >= _CONFIRMING_SHARE and np.isfinite(as_rivals.size):
+        if theirs > 1 / 2 and np.isfinite(as_rivals.size):
             return Blame(as_rivals, rival, (gauge, *witnesses[1:]), is_certain=True)
     if rival == OWN and np.isfinite(as_rivals.size):
         return Blame(as_rivals, OWN, (gauge,), is_certain=False)
@@ -127,21 +133,23 @@ def _witnesses(change: Change, gauge: int, comparison: Comparison) -> tuple[int,
     """The other gauges that were there on both sides of a change, the one that the gauge leans on most first."""
     days = np.flatnonzero(np.isfinite(comparison.difference[:, gauge]))
     middle = np.searchsorted(days, (change.start + change.stop + 1) // 2)
-    reach = max(_WITNESS_DAYS, (change.stop - change.start) * change.is_gradual)
+    reach = max(SIDE_DAYS, (change.stop - change.start) * change.is_gradual)
     sides = days[max(0, middle - reach) : middle], days[middle : middle + reach]
     seen = np.min([np.isfinite(comparison.anomaly[side]).sum(axis=0) for side in sides], axis=0)
     leaning = -comparison.precision[np.concatenate(sides), gauge].mean(axis=0)
     others = [int(other) for other in np.argsort(-leaning) if other != gauge]
-    return tuple(other for other in others if seen[other] >= _LEAST_WITNESS_DAYS) or (others[0],)
+    return tuple(other for other in others if seen[other] >= FEW) or (others[0],)
 
 
 def _remeasured(blames: list[Blame], gauge: int, daily: Array, covariance: Array) -> list[Blame]:
     """A gauge's steps spoil each other's sizes, so with each new one all are measured again, each between the next."""
     difference = Difference(compare(daily - _offsets(blames, daily.shape), covariance), gauge)
     steps = _steps_of(blames, gauge)
+    # Steps within one gap of the difference are measured as one, and share what it shows.
+    sharing = Counter(np.searchsorted(difference.days, [step.stop for step in steps]).tolist())
 
     def remeasured(change: Change) -> Change:
         left = np.nan_to_num(difference.size_of(change, steps))
-        return replace(change, size=change.size + float(left))
+        return replace(change, size=change.size + float(left) / sharing[np.searchsorted(difference.days, change.stop)])
 
     return [replace(b, change=remeasured(b.change)) if b.gauge == gauge and b.change in steps else b for b in blames]

@@ -1,17 +1,18 @@
 """Revise a station's diagnosis by its neighbours: find steps, drifts and failures, and clear real surges."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tidemend.catalog.checks import Checks
-from tidemend.quality.changes import Reach
 from tidemend.quality.checks import excursion, noise
 from tidemend.quality.diagnosis import Diagnosis
+from tidemend.quality.limits import CLEAR, FEW, PLAIN
 from tidemend.quality.network.differences import Change
 from tidemend.quality.network.homogenizing import OWN, Blame, Homogenized, homogenize
 from tidemend.quality.network.witness import Witness
+from tidemend.quality.places import WINDOW_HOURS, Reach
 from tidemend.quality.series import Series
 from tidemend.quality.shifts import Drift, Step
 from tidemend.quality.timing import high_pass
@@ -21,13 +22,9 @@ from tidemend.records.findings import FindingKind
 from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.records.statistics import rms, running_mean, typical_size
 
-_SEARCH_HOURS = 2 * HOURS_PER_DAY  # on each side of a step's day, for its hour
-_RESET_HOURS, _RESET_SHARE = 60 * HOURS_PER_DAY, 0.35  # a step so near a drift's end, and its size, is the reset
-# A neighbour bears out an extreme if within these hours it goes the same way by so many of its own deviations, and by
-# this share of the extreme.
-_TRAVEL_HOURS, _SURGE_DEVIATIONS, _SURGE_SHARE = 9, 4, 0.4
-_OSCILLATION_DEVIATIONS = 2.5
-_BACKGROUND_HOURS = 60 * HOURS_PER_DAY
+_RESET_SHARE = 0.35  # a step within it of a drift's size, and near its end, is the reset
+# A neighbour bears out an extreme if within these hours it goes clearly the same way, and by this share of it.
+_TRAVEL_HOURS, _SURGE_SHARE = 9, 0.4
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ def revise(found: Diagnosis, own: Witness, judges: Sequence[Witness], checks: Ch
     drifts = [_drift(blame, found.size, names) for blame in ours if blame.change.is_gradual]
     revised = replace(
         _with_shifts(_cleared(found, own, judges), steps, drifts, checks.least("step")),
-        step_reach=Reach(*(float(np.fmin(alone, network.smallest_step)) for alone in astuple(found.step_reach))),
+        step_reach=_better(found.step_reach, network.step_reach),
         smallest_drift=network.smallest_drift,
         network_difference=difference + found.step_offset,
     )
@@ -74,6 +71,12 @@ def revise(found: Diagnosis, own: Witness, judges: Sequence[Witness], checks: Ch
     ]
     revised = replace(revised, own_events=(*revised.own_events, *departures))
     return Revision(revised, dict(zip(names[1:], offsets.T[1:], strict=True)))
+
+
+def _better(alone: Reach, together: Reach) -> Reach:
+    """To daily means an outage of under a day is none."""
+    across_outages = np.fmin(alone.across_outages, np.fmax(together.across_outages, together.unbroken))
+    return Reach(float(np.fmin(alone.unbroken, together.unbroken)), float(across_outages))
 
 
 def _by_day(step: Step) -> Change:
@@ -104,8 +107,8 @@ def _is_culprit(network: Homogenized) -> Array:
 def _step(blame: Blame, difference: Array, names: Sequence[str]) -> Step:
     """Placed between the two readings that best divide the hourly difference around its day."""
     change = blame.change
-    first = max(0, (change.start + 1) * HOURS_PER_DAY - _SEARCH_HOURS)
-    known = first + np.flatnonzero(np.isfinite(difference[first : change.stop * HOURS_PER_DAY + _SEARCH_HOURS]))
+    first = max(0, (change.start + 1) * HOURS_PER_DAY - FEW * HOURS_PER_DAY)
+    known = first + np.flatnonzero(np.isfinite(difference[first : change.stop * HOURS_PER_DAY + FEW * HOURS_PER_DAY]))
     rises = np.sign(change.size) * difference[known]
     place = int(np.argmin(np.cumsum(rises - rises.mean())[:-1]))
     witnesses = tuple(names[gauge] for gauge in blame.witnesses)
@@ -126,7 +129,7 @@ def _with_shifts(found: Diagnosis, new_steps: list[Step], new_drifts: list[Drift
     drifts = []
     for drift in new_drifts:
         for step in steps:
-            is_near = abs(step.first_after - drift.stop) <= _RESET_HOURS and step.first_after > drift.start
+            is_near = abs(step.first_after - drift.stop) <= WINDOW_HOURS[-1] and step.first_after > drift.start
             if is_near and abs(step.size + drift.size) <= _RESET_SHARE * abs(drift.size):
                 steps.remove(step)
                 drift = replace(drift, stop=step.first_after, size=-step.size, holds=False)
@@ -150,7 +153,7 @@ def _cleared(found: Diagnosis, own: Witness, judges: Sequence[Witness]) -> Diagn
 def _is_borne_out(event: Event, own: Witness, judges: Sequence[Witness]) -> bool:
     """Whether a neighbour saw the extreme too: a swing as rough, or a level as far out."""
     first, last = int(event.start), int(np.ceil(event.stop)) - 1
-    around = np.arange(first - _BACKGROUND_HOURS, last + _BACKGROUND_HOURS)
+    around = np.arange(first - WINDOW_HOURS[-1], last + WINDOW_HOURS[-1])
     during = (around >= first - _TRAVEL_HOURS) & (around <= last + _TRAVEL_HOURS)
 
     def anomaly(surge: Array) -> Array:
@@ -159,13 +162,13 @@ def _is_borne_out(event: Event, own: Witness, judges: Sequence[Witness]) -> bool
     theirs = [anomaly(judge.surge_on(around)) for judge in judges]
     if event.symptom == noise.OSCILLATION:
         quick = [np.diff(high_pass(surge), prepend=np.nan) for surge in theirs]
-        return any(rms(changes[during]) >= _OSCILLATION_DEVIATIONS * typical_size(changes) for changes in quick)
+        return any(rms(changes[during]) >= PLAIN * typical_size(changes) for changes in quick)
     ours = anomaly(own.surge_on(around))[(around >= first) & (around <= last)]
     if not np.isfinite(ours).any():
         return False
     peak = ours[np.nanargmax(np.abs(ours))]
     reached = [(np.sign(peak) * np.nan_to_num(running_mean(surge, 3))[during]).max() for surge in theirs]
     return any(
-        height >= max(_SURGE_DEVIATIONS * typical_size(surge), _SURGE_SHARE * abs(peak))
+        height >= max(CLEAR * typical_size(surge), _SURGE_SHARE * abs(peak))
         for height, surge in zip(reached, theirs, strict=True)
     )
