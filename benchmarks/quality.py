@@ -1,6 +1,6 @@
 """What share of planted faults the checks find, by kind and size, and how often they raise a false alarm.
 
-    python benchmarks/quality.py [KIND...]
+    python benchmarks/quality.py [KIND... | claims | sound]
 
 The records are public ones in ../shared/bench. docs/accuracy.md describes the trials.
 """
@@ -27,9 +27,10 @@ from tidemend.sources.in_memory import read_series
 
 BENCH = Path(__file__).resolve().parents[2] / "shared" / "bench"
 # The first of five years in each. Their providers have checked these records.
-QUIET = {"fortaleza": 2009, "pointe_noire": 2009, "pohnpei": 2006}
+QUIET = {"fortaleza": 2009, "pohnpei": 2006, "port_kembla": 2012}
 STORMY = {"vlissingen": 1988, "hoek_van_holland": 1980, "astoria": 2005, "money_point": 2014, "hillarys": 2010}
-SOUND = (*QUIET, *STORMY, "chatham", "vancouver_wa")
+SET_ASIDE = {"la_jolla": 0, "lowestoft": 0, "pointe_noire": 2009, "chatham": 2005}  # no limit was chosen by these
+SOUND = (*SET_ASIDE, *QUIET, *STORMY, "vancouver_wa")
 NETWORK = ("westkapelle", "europlatform", "haringvliet10", "q11", "k13a", "zeebruggewielingendok", "l91", "k141")
 PLANTED_IN_NETWORK = NETWORK[:5]
 TRIALS = 3  # for each station, kind and size
@@ -40,7 +41,8 @@ Plant = Callable[[pd.Series, pd.Timestamp, float], pd.Series]
 
 @cache
 def record(name: str) -> tuple[pd.Series, float]:
-    suite = BENCH / ("gaps" if (BENCH / "gaps" / "records" / f"{name}.csv.gz").exists() else "drivers")
+    suites = (BENCH / suite for suite in ("gaps", "drivers", "drivers_2"))
+    suite = next(suite for suite in suites if (suite / "records" / f"{name}.csv.gz").exists())
     level = pd.read_csv(suite / "records" / f"{name}.csv.gz", index_col=0, parse_dates=True)["level_mm"] / 1000
     return level, yaml.safe_load((suite / "cases.yaml").read_text())["stations"][name]["latitude"]
 
@@ -85,6 +87,11 @@ def clipping(level: pd.Series, start: pd.Timestamp, share: float) -> pd.Series:
     return level.mask(inside, level.clip(upper=level[inside].quantile(1 - share)))
 
 
+def dead(level: pd.Series, start: pd.Timestamp, jitter: float) -> pd.Series:
+    still = level[start] + np.random.default_rng(0).normal(0, jitter, len(level))
+    return level.mask(np.isfinite(progress(level, start, 5)) & level.notna(), still)
+
+
 def lone(level: pd.Series, start: pd.Timestamp, metres: float) -> pd.Series:
     return level.mask(np.isfinite(progress(level, start - 5 * DAY, 10)) & (level.index != start)) - metres * (
         level.index == start
@@ -123,6 +130,7 @@ ALONE: dict[Plant, tuple[str, tuple[float, ...]]] = {
     sinking: ("failure", (0.5, 1, 2)),
     damping: ("failure", (0.25, 0.5, 0.8)),
     clipping: ("failure", (0.1, 0.2, 0.4)),
+    dead: ("failure", (0.002, 0.01, 0.02)),
     lone: ("failure", (1, 2, 3)),
     step: ("step", (0.1, 0.2, 0.4)),
     clock: ("clock", (15, 30, 60)),
@@ -136,14 +144,22 @@ IN_NETWORK: dict[Plant, tuple[str, tuple[float, ...]]] = {
 }
 
 
-def trial(name: str, plant: Plant, kind: str, size: float, number: int) -> bool:
-    level, first = record(name)[0], (QUIET | STORMY).get(name)
-    level = level[str(first) : str(first + 4)] if first else level
-    room = 730 if plant is drift else 150
+def some_years(name: str) -> pd.Series:
+    level, first = record(name)[0], (QUIET | STORMY | SET_ASIDE).get(name)
+    return level[str(first) : str(first + 4)] if first else level
+
+
+def a_place(level: pd.Series, name: str, number: int, room: int) -> pd.Timestamp:
+    """A seeded one with readings around it, and `room` days after it."""
     whole = level.notna().rolling(24 * 40, center=True).mean() > 0.95
     places = level.index[whole & level.notna() & (level.index > level.index[0] + 150 * DAY)]
     rng = np.random.default_rng([number, *name.encode()])
-    start = pd.Timestamp(rng.choice(places[places < level.index[-1] - room * DAY]))
+    return pd.Timestamp(rng.choice(places[places < level.index[-1] - room * DAY]))
+
+
+def trial(name: str, plant: Plant, kind: str, size: float, number: int) -> bool:
+    level = some_years(name)
+    start = a_place(level, name, number, 730 if plant is drift else 150)
     days = {step: 15, drift: 365, clock_drift: 120, summer_time: np.inf}.get(plant, 20)
     return any(
         abs(hour_of(finding.start) - hour_of(start)) <= 24 * days
@@ -153,13 +169,24 @@ def trial(name: str, plant: Plant, kind: str, size: float, number: int) -> bool:
     )
 
 
+def claim_holds(name: str, number: int) -> tuple[float, bool]:
+    """The smallest step that the report claims, and whether it is found. Every second lies in an outage of 3 days."""
+    level = some_years(name)
+    start = a_place(level, name, number, 30)
+    level = level.mask((level.index < start) & (level.index >= start - 3 * DAY * (number % 2)))
+    [claim] = (scope.smallest for scope in checked(name, level).scopes if scope.check == "step")
+    findings = checked(name, step(level, start, claim * (-1) ** (number // 2))).findings
+    return claim, any(f.kind == "step" and abs(hour_of(f.start) - hour_of(start)) <= 24 * 15 for f in findings)
+
+
 def false_alarms(name: str) -> tuple[list[str], float]:
     level = record(name)[0]
     return [f.kind.value for f in checked(name, level).findings if f.is_open], level.count() / HOURS_PER_YEAR
 
 
 def main() -> None:
-    groups = {"quiet": (QUIET, ALONE), "stormy": (STORMY, ALONE), "network": (PLANTED_IN_NETWORK, IN_NETWORK)}
+    groups = {"set aside": (SET_ASIDE, ALONE), "quiet": (QUIET, ALONE), "stormy": (STORMY, ALONE)}
+    groups["network"] = PLANTED_IN_NETWORK, IN_NETWORK
     with ProcessPoolExecutor(2, initializer=threadpool_limits, initargs=(1,)) as pool:
         for group, (names, faults) in groups.items():
             for plant, (kind, sizes) in faults.items():
@@ -172,6 +199,10 @@ def main() -> None:
                         trials[size] += [pool.submit(trial, name, plant, kind, size, n) for n in range(count)]
                 found = (f"{size:g}: {sum(t.result() for t in each)}/{len(each)}" for size, each in trials.items())
                 print(group, plant.__name__, *found, sep="   ", flush=True)
+        for group, (names, _) in groups.items() if not sys.argv[1:] or "claims" in sys.argv[1:] else ():
+            trials = [pool.submit(claim_holds, name, number) for name in names for number in range(8)]
+            claims, held = zip(*(each.result() for each in trials), strict=True)
+            print(group, f"claims of {min(claims):.2f} to {max(claims):.2f} m: {sum(held)}/{len(held)}", flush=True)
         if not sys.argv[1:] or "sound" in sys.argv[1:]:
             for name, (kinds, years) in zip(SOUND, pool.map(false_alarms, SOUND), strict=True):
                 print(f"{name}: {years:.1f} years, open findings: {kinds}")

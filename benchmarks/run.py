@@ -215,6 +215,16 @@ def minutes(folder: Path) -> Results:
     yield f"the pipeline on them: {cost} (budget 4 GB)", cost.largest_process_gb < 4
 
 
+def sensors(folder: Path) -> Results:
+    """Three sensors at one minute, with spikes, of which one steps. The time is that of `analyse` alone."""
+    script = Path(__file__).with_name("sensors.py")
+    year, decade = (measure([sys.executable, script, years], cwd=folder) for years in (1, 10))
+    one, ten = (float((folder / f"{years}.txt").read_text()) for years in (1, 10))
+    memory = year.largest_process_gb
+    yield f"a year of three sensors: {one:.1f} s, {memory:.2f} GB (budget 15 s, 1 GB)", one <= 15 and memory <= 1
+    yield f"ten years: {ten / one:.1f} times as long (budget 10), {decade.largest_process_gb:.2f} GB", ten <= 10 * one
+
+
 def waves(folder: Path) -> Results:
     from tidemend import open_forecaster
     from tidemend.store.versions import Entry
@@ -254,6 +264,7 @@ def main() -> int:
             century,
             tide,
             minutes,
+            sensors,
             waves,
             workers,
         )

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support import (
     NO_FILL,
     START,
+    as_series,
     checked,
     command,
     found,
@@ -54,7 +55,7 @@ def test_a_second_track_is_rejected_and_does_not_reach_the_hours(minutes, share)
     assert (flag[is_wrong] == Flag.BAD).mean() > 0.97
     assert (flag[~is_wrong] == Flag.GOOD).mean() > 0.999
     assert np.nanpercentile(np.abs(result.observed - judged(hours, level)[0].observed), 99.5) < 0.01
-    assert np.isin(hours[flag == Flag.BAD], result.harmonized.fine.index).sum() == 0
+    assert np.isin(hours[flag == Flag.BAD], result.fine.index).sum() == 0
 
 
 @pytest.mark.parametrize(("minutes", "worst"), [(1, Flag.GOOD), (6, Flag.SUSPECT), (15, Flag.SUSPECT)])
@@ -78,6 +79,7 @@ def test_a_step_is_dated_to_the_reading_and_its_correction_mends_every_reading(m
     assert (step.kind, step.start, step.size) == ("step", iso(moment), pytest.approx(metres, abs=0.02))
     assert (flag[hours >= moment] == Flag.SUSPECT).all()
     assert (flag[hours < moment - 1] == Flag.GOOD).all()
+    assert not np.isin(result.fine.index, hours[(hours >= moment) & (hours < np.ceil(moment))]).any()
     mended, flag = judged(hours, stepped, corrections=[step.correction])
     assert (flag == Flag.GOOD).all()
     assert np.nanmax(np.abs(mended.observed - judged(hours, level)[0].observed)) < 0.02
@@ -150,3 +152,13 @@ def test_the_store_has_each_verdict_and_exports_rest_on_sound_readings(tmp_path)
     assert stored["failed_checks"].values[[1003, 3000]].tolist() == [Check.SPIKE, Check.REJECTED_IN_CATALOG]
     command("export", "port", "--store", tmp_path / "store", "--step", "6min", "--output", tmp_path / "out.csv")
     assert pd.read_csv(tmp_path / "out.csv", comment="#").filter(like="level").max().max() < level.max() + 0.01
+
+
+def test_the_last_readings_of_a_surge_that_stops_the_gauge_reach_the_maxima():
+    hours, level = sea(6)
+    last = np.searchsorted(hours, START + 500.85)
+    level = (level + 3 * np.exp(-(((hours - hours[last] - 1) / 5) ** 2)) * (hours <= hours[last])).round(3)
+    level[last + 1 : last + 500] = np.nan
+    assert np.nanargmax(level) > last - 4  # nearer to an hour that is missing than to one that is observed
+    results = tidemend.analyse(as_series(hours, level), latitude=4)
+    assert results["extremes"]["annual_maximum"].item() == np.nanmax(level)

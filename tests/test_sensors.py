@@ -5,12 +5,26 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support import as_series, checked, found, readings, record, verdicts, waiting, with_gaps
+from support import (
+    NO_FILL,
+    as_series,
+    checked,
+    found,
+    night,
+    readings,
+    record,
+    verdicts,
+    waiting,
+    with_gaps,
+    write_catalog,
+    write_table,
+)
 
 import tidemend
 from tidemend import synthetic
 from tidemend.records.flags import Flag
 from tidemend.records.hours import hour_of
+from tidemend.report.evidence_plots import Evidence
 
 HOURS, LEVEL = record(300)
 INDEX = np.arange(len(HOURS))
@@ -99,7 +113,7 @@ def test_a_small_drift_takes_a_third_sensor_to_blame_and_a_copy_is_no_third():
     assert [(drift.kind, drift.source) for drift in waiting(judged(drifting, sound, third))] == [("drift", 1)]
     copy = readings(HOURS, drifting.level + 5, source=3)
     for result in (judged(drifting, sound), judged(drifting, sound, copy)):
-        assert {(drift.kind, drift.source) for drift in waiting(result)} == {("drift", None)}
+        assert {(drift.kind, drift.source, drift.correction) for drift in waiting(result)} == {("drift", None, None)}
         assert not result.fit_for_trends
 
 
@@ -136,3 +150,19 @@ def test_the_python_functions_take_a_column_for_each_sensor():
     assert step["source"] == 1
     mended = tidemend.reconstruct(frame, latitude=4, corrections=[step["correction"]], fill={"method": "none"})
     assert (mended["source"] == 1).all()
+
+
+def test_a_run_takes_the_correction_of_one_sensor_and_its_report_shows_that_sensor(tmp_path, monkeypatch):
+    levels = {"float": FAULTS["a step"][0], "radar": LEVEL + 2}
+    sources = [write_table(tmp_path / f"{name}.csv", HOURS, level) for name, level in levels.items()]
+    entry = {"latitude": 4, "sources": sources, "fill": NO_FILL}
+    write_catalog(tmp_path, stations={"port": entry})
+    drawn = []
+    draw = Evidence._between_sensors
+    monkeypatch.setattr(Evidence, "_between_sensors", lambda _, *given: drawn.append(given[1]) or draw(*given))
+    [step] = waiting(night(tmp_path, draws=True))
+    assert [np.ptp(differences[2]) for differences in drawn] == pytest.approx([0.73], abs=0.01)
+    write_catalog(tmp_path, stations={"port": entry | {"corrections": [step.correction]}})
+    mended = night(tmp_path)
+    assert not waiting(mended)
+    assert np.abs(mended.record.observed - LEVEL).max() < 0.002

@@ -48,9 +48,9 @@ _JUMP = About(
     "Rate of change",
     Stage.READINGS,
 )
-_SENSORS = About("a sensor that is {least:g} m or more from the station's other sensors", "Multi-variate")
-_CLOCK = About("stamps that are {least:.0f} minutes or more early or late for weeks, and summer time", "Timing")
-_STEP = About("steps of {least:.2f} m or more", "Rate of change, neighbour")
+_SENSORS = About("a sensor that is {least:g} m or more from the station's other sensors", "Neighbor")
+_CLOCK = About("stamps that are {least:.0f} minutes or more early or late for weeks, and summer time", "None")
+_STEP = About("steps of {least:.2f} m or more", "Rate of change, neighbor")
 _DAMPING = About(
     "days on which the tide is {least:.0%} or more off its size or its time", "Attenuated signal", Stage.HOURS
 )
@@ -59,8 +59,8 @@ _EXCURSION = About(
     "Climatology",
     Stage.HOURS,
 )
-_DRIFT = About("drifts of {least:.2f} m or more", "Neighbour")
-_CENSORED = About("gaps that follow the tide or the hour so as to bias a result", "Gap")
+_DRIFT = About("drifts of {least:.2f} m or more", "Neighbor")
+_CENSORED = About("gaps that follow the tide or the hour so as to bias a result", "None")
 _SCALE = About("wrong units and an inverted sensor", "Gross range")
 
 

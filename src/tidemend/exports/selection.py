@@ -94,7 +94,7 @@ def _series(path: Path, root: xr.Dataset, gaps: pd.DataFrame, wanted: Selection)
         if first > last:
             raise TidemendError(f"the span holds nothing: the record runs from {iso(hours[0])} to {iso(hours[-1])}")
         steps = to_hours(to_times(stepped_hours(first, last, minutes)))
-        series = stepped_series(series, load_fine(path), tide_of(root).tide, steps)
+        series = stepped_series(series, load_fine(path), root["raw"].notnull().values, tide_of(root).tide, steps)
     series = _within(series, wanted)
     if wanted.observed_only:
         was_rejected = root["raw"].notnull() & root["observed"].isnull()

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from tidemend.records.arrays import Array
 from tidemend.records.flags import Flag, Route
-from tidemend.records.harmonized import LEVEL_DECIMALS, readings_in
+from tidemend.records.harmonized import LEVEL_DECIMALS, own_hours, readings_in
 from tidemend.records.hours import MINUTES_PER_HOUR, SECONDS_PER_HOUR, to_hours, to_times
 from tidemend.records.spans import nearest_index
 from tidemend.records.statistics import Z95, rms
@@ -31,16 +31,17 @@ def hourly_series(root: xr.Dataset, gaps: pd.DataFrame) -> xr.Dataset:
     return series.assign(tide=root["tide"])
 
 
-def stepped_series(hourly: xr.Dataset, fine: pd.Series, tide: Tide, wanted: Array) -> xr.Dataset:
+def stepped_series(hourly: xr.Dataset, fine: pd.Series, has_reading: Array, tide: Tide, wanted: Array) -> xr.Dataset:
     """The `hourly_series` at the `wanted` hours, which lie within it. `fine` is as `Harmonized.fine`.
 
+    `has_reading` marks the hours that have a `raw` level.
     A level is observed only at a reading, or between two that are close. Elsewhere it is the tide plus a straight line
     through the hourly residual, and so reconstructed, even between two observed hours.
     """
     hours, flag = to_hours(hourly["time"].values), hourly["flag"].values
     residual = hourly["level"].values - tide.predict(hours)
     observed = np.where(flag <= Flag.SUSPECT, hourly["level"].values, np.nan)
-    readings = readings_in(hours, observed, fine)
+    readings = readings_in(hours, observed, fine, has_reading)
     times, predicted = readings.index.to_numpy(), tide.predict(wanted)
     nearest = nearest_index(times, wanted)
     is_read = np.abs(times[nearest] - wanted) <= _AT_THE_TIME
@@ -50,7 +51,7 @@ def stepped_series(hourly: xr.Dataset, fine: pd.Series, tide: Tide, wanted: Arra
 
     before, after = (rounded(wanted - hours[0]).astype(int) for rounded in (np.floor, np.ceil))
     worse = np.where(flag[before] >= flag[after], before, after)
-    own_hour = np.round(times[nearest] - hours[0]).astype(int).clip(0, len(hours) - 1)
+    own_hour = own_hours(times[nearest], hours, has_reading)
     is_whole = (before == after) & ~is_measured
     at = np.where(is_measured, own_hour, worse)
     series = hourly.isel(time=at).assign_coords(time=to_times(wanted)).copy(deep=True)

@@ -56,7 +56,7 @@ def compare(
     tide = fit_tide_robustly(hours, first_valid(levels), latitude=station.latitude or 0.0).daily_and_faster(hours)
     tide += np.nanmedian(first_valid(levels) - tide)
     panel = [
-        comparison.Sensor(sensor.readings.name, level.copy(), sensor.regridded, sensor.judged.leaps)
+        comparison.Sensor(_name(station, sensor), level.copy(), sensor.regridded, sensor.judged.leaps)
         for sensor, level in zip(sensors, levels, strict=True)
     ]
     for one, other in combinations(range(len(sensors)), 2):
@@ -79,6 +79,10 @@ def compare(
     return results
 
 
+def _name(station: StationSettings, sensor: Sensor) -> str:
+    return station.source_names[sensor.readings.source - 1]
+
+
 def _are_copies(one: Sensor, other: Sensor) -> bool:
     """By the readings that they have at the same times, or else by their hours."""
     _, ours, theirs = np.intersect1d(one.readings.hours, other.readings.hours, assume_unique=True, return_indices=True)
@@ -89,7 +93,7 @@ def _conclude(
     station: StationSettings, sensor: Sensor, found: comparison.Sensor, hours: Array, apart: Array, is_witnessed: Array
 ) -> Compared:
     """Its true zero is the one at which it agrees with the others. `apart` is its distance from the nearest."""
-    source, names = sensor.readings.source, station.source_names
+    source = sensor.readings.source
     is_accepted = accepts(sensor.accepted, FindingKind.STEP)
     steps = sorted((step for step in found.steps if not step.is_covered_by(is_accepted)), key=lambda s: s.first_after)
     drifts = [d for d in found.drifts if accepts(sensor.accepted, FindingKind.DRIFT)[d.start : d.stop].mean() < 1 / 2]
@@ -97,9 +101,15 @@ def _conclude(
     least = min((abs(step.size) for step in blamed), default=0)
     step_offset = step_offsets(blamed, np.isfinite(sensor.level), ~(apart < least / 2))
     drift_offset = sum((drift.offset(len(hours)) for drift in drifts if drift.is_blamed), np.zeros(len(hours)))
+
+    def of_sensor(finding: Finding, is_blamed: bool) -> Finding:
+        if is_blamed:
+            return blaming(finding, source, station.source_names)
+        return finding.model_copy(update={"correction": None, "evidence": f"{found.name}: {finding.evidence}"})
+
     findings = [
-        *(blaming(step_finding(s, hours, step_offset), source if s.is_blamed else None, names) for s in steps),
-        *(blaming(drift_finding(d, hours), source if d.is_blamed else None, names) for d in drifts),
+        *(of_sensor(step_finding(step, hours, step_offset), step.is_blamed) for step in steps),
+        *(of_sensor(drift_finding(drift, hours), drift.is_blamed) for drift in drifts),
     ]
     events = tuple(replace(event, source=source) for event in found.events)
     departed = bits_of(events, hours)

@@ -12,12 +12,13 @@ from tidemend.harmonize import corrections
 from tidemend.harmonize.joining import Join, Piece, join
 from tidemend.harmonize.overlaps import Compared, compare, overlap
 from tidemend.harmonize.sensor import Judged, Sensor, judge, on_hours
-from tidemend.quality.flagging import EXCLUDED, REJECTING, as_bits, upheld
+from tidemend.quality.flagging import EXCLUDED, REJECTING, as_bits, beside_a_shift, upheld
 from tidemend.records.arrays import Array
+from tidemend.records.events import bits_of
 from tidemend.records.findings import Finding
 from tidemend.records.flags import DOUBTING, Check, fails
-from tidemend.records.harmonized import LEVEL_DECIMALS, CheckedReadings, Harmonized
-from tidemend.records.hours import around, realign
+from tidemend.records.harmonized import LEVEL_DECIMALS, CheckedReadings, Harmonized, own_hours
+from tidemend.records.hours import around
 from tidemend.records.readings import Readings
 from tidemend.records.spans import first_valid
 
@@ -117,12 +118,13 @@ def _winning_series(sensors: Sequence[Sensor]) -> Array:
 
 
 def _with_verdict(sensor: Sensor, compared: Compared, hours: Array) -> CheckedReadings:
-    """Each reading also fails what the other sensors show in the hours on both its sides."""
+    """Each reading also fails what the other sensors show, and a step or a drift of the hour on either side of it."""
     checked = sensor.judged.checked
     before, after = around(checked.hours, hours)
+    shifted = compared.failed & np.uint16(Check.STEP | Check.DRIFT)
     beside = replace(
         compared,
-        failed=compared.failed[before] | compared.failed[after],
+        failed=bits_of(compared.events, checked.hours) | shifted[before] | shifted[after],
         is_step=compared.is_step[before] & compared.is_step[after],
         is_witnessed=compared.is_witnessed[before] & compared.is_witnessed[after] & (sensor.rank[before] > 0),
     )
@@ -135,10 +137,10 @@ def _fine(sensors: Sequence[Sensor], offsets: Sequence[float], hours: Array, sou
     pieces = []
     for number, (sensor, offset) in enumerate(zip(sensors, offsets, strict=True), 1):
         # An hour rests on its suspect readings only if it has too few sound ones, and then it is suspect itself.
-        worst = np.where(source == number, np.minimum(sensor.rank, 1), np.nan)
-        readings = sensor.readings.part(
-            sensor.judged.rank <= realign(worst, hours[0], np.round(sensor.readings.hours).astype(int))
-        )
+        worst = np.r_[np.where(source == number, np.minimum(sensor.rank, 1.0), np.nan), np.nan]
+        times = sensor.readings.hours
+        is_used = sensor.judged.rank <= worst[own_hours(times, hours, source > 0)]
+        readings = sensor.readings.part(is_used & ~beside_a_shift(times, hours, sensor.failed))
         pieces.append(pd.Series(np.round(readings.level + offset, LEVEL_DECIMALS), readings.hours))
     return pd.concat(pieces).sort_index()
 

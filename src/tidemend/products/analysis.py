@@ -91,7 +91,7 @@ def _long_term(checked: Checked, filled: Filled, sound: Array, tide: Tide, means
     withheld = checked.doubt_of_zero or ("" if np.isfinite(sound).any() else "no observation is on a trusted zero")
     sound = record.truth if withheld else sound
     shift = straight_line(mean_level_shift(sound - tide.predict(hours)))
-    readings = readings_in(hours, sound, checked.harmonized.fine)
+    readings = readings_in(hours, sound, checked.fine, np.isfinite(checked.harmonized.raw))
     high_low = high_and_low_waters(readings, predicted_extremes(tide, hours[0], hours[-1]), hours, shift)
     years = whole_years(hours)
     hourly = {

@@ -73,7 +73,11 @@ class Diagnosis:
     def events(self) -> list[Event]:
         """Those of the readings and of the hours, merged."""
         harmonized = self.harmonized
-        own = [replace(event, source=self.source_in(event.within(harmonized.hours))) for event in self.own_events]
+        own = []
+        for event in self.own_events:
+            span = event.within(harmonized.hours)
+            early = harmonized.regridded[span].any() / 2  # such an hour stands for the readings on both its sides
+            own.append(replace(event, start=event.start - early, stop=event.stop - early, source=self.source_in(span)))
         return merged([*harmonized.events, *own], harmonized.hours[np.isfinite(harmonized.raw)])
 
     def source_in(self, span: slice) -> int | None:

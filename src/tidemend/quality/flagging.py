@@ -26,6 +26,7 @@ import numpy as np
 from tidemend.records.arrays import Array
 from tidemend.records.findings import FindingKind
 from tidemend.records.flags import Check, Flag, fails
+from tidemend.records.hours import around
 from tidemend.records.readings import Quality
 
 MARKED = Check.MARKED_BY_PROVIDER | Check.DOUBTED_BY_PROVIDER | Check.NOT_MEASURED
@@ -75,3 +76,9 @@ def flags(failed: Array, accepted: Mapping[FindingKind | None, Array], is_provis
         Flag.PROBABLY_GOOD: fails(failed, ~Check.NO_BENCHMARK) | is_provisional,
     }
     return np.select(list(conditions.values()), list(conditions), Flag.GOOD).astype(np.uint8)
+
+
+def beside_a_shift(times: Array, hours: Array, failed: Array) -> Array:
+    """Which readings lie between an hour within a step, a drift or a clock error, and one that is not."""
+    before, after = around(times, hours)
+    return fails(failed[before] ^ failed[after], Check.STEP | Check.DRIFT | Check.CLOCK)

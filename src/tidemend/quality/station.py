@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from tidemend.catalog.checks import Checks
 from tidemend.quality.censoring import find_censoring
 from tidemend.quality.describing import describe
 from tidemend.quality.diagnosis import Diagnosis
-from tidemend.quality.flagging import MARKED, REJECTING, flags, upheld
+from tidemend.quality.flagging import MARKED, REJECTING, beside_a_shift, flags, upheld
 from tidemend.quality.network.choice import Neighbour, choose
 from tidemend.quality.network.revision import revise
 from tidemend.quality.network.scale import doubt_scale_by, sees_the_same_sea
@@ -50,6 +51,12 @@ class Checked:
     @property
     def observed(self) -> Array:
         return self.record.observed
+
+    @property
+    def fine(self) -> pd.Series:
+        """As `Harmonized.fine`, without the readings that may lie on either side of a step."""
+        fine = self.harmonized.fine
+        return fine[~beside_a_shift(fine.index.to_numpy(), self.harmonized.hours, self.diagnosis.shift_bits)]
 
     def verdicts(self, number: int, count: int) -> tuple[Array, Array]:
         """The Flag and the failed checks of each of the `count` readings of a series, in the order they were read."""

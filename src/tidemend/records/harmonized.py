@@ -8,16 +8,26 @@ import pandas as pd
 from tidemend.records.arrays import Array
 from tidemend.records.events import Event, Leap
 from tidemend.records.findings import Finding, FindingKind
+from tidemend.records.spans import nearest_index
 
 LEVEL_DECIMALS = 4  # levels are kept to a tenth of a millimetre
 
 
-def readings_in(hours: Array, level: Array, fine: pd.Series) -> pd.Series:
+def own_hours(times: Array, hours: Array, has_reading: Array) -> Array:
+    """For each of the readings' `times`: the index of the hour whose verdict it shares, or −1.
+
+    That is the nearest hour that `has_reading`, within an hour. So the last readings before a gap have one too.
+    """
+    read = np.flatnonzero(has_reading)
+    nearest = read[nearest_index(hours[read], times)]
+    return np.where(np.abs(hours[nearest] - times) < 1, nearest, -1)
+
+
+def readings_in(hours: Array, level: Array, fine: pd.Series, has_reading: Array) -> pd.Series:
     """Levels by their hours, at the readings' own resolution, in the consecutive `hours` whose `level` is not NaN."""
     if fine.empty:
         return pd.Series(level, hours.astype(float)).dropna()
-    nearest = np.round(fine.index.to_numpy() - hours[0]).astype(int).clip(0, len(hours) - 1)
-    return fine[np.isfinite(level)[nearest]]
+    return fine[np.r_[np.isfinite(level), False][own_hours(fine.index.to_numpy(), hours, has_reading)]]
 
 
 Accepted = dict[FindingKind | None, Array]  # by the catalog: against one kind of finding, or against every check

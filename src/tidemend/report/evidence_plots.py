@@ -22,6 +22,7 @@ class Evidence:
     hourly: pd.DataFrame
     tide: Tide
     network_difference: pd.Series | None  # by day
+    sensors: pd.DataFrame  # each source's hourly levels as read, under its place in the catalog; empty if there is one
 
     def plot(self, finding: Finding) -> str | None:
         """As the source of an <img>, or None for a kind that has nothing to show."""
@@ -38,8 +39,27 @@ class Evidence:
             return None
         start, end = (pd.Timestamp(time or finding.start).tz_localize(None) for time in (finding.start, finding.end))
         canvas, axes = figure(2.1, 1, 2 if finding.kind == FindingKind.CENSORED else 1)
-        draw(axes, start, end)
+        if (differences := self._from_other_sensors(finding.source, start, end)).empty:
+            draw(axes, start, end)
+        else:
+            self._between_sensors(axes, differences, start, end)
         return embedded(canvas)
+
+    def _from_other_sensors(self, source: int | None, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
+        """Where another sensor has taken over, the station's hours show nothing of the fault."""
+        if source not in self.sensors:
+            return pd.DataFrame()
+        margin = max(_AROUND_A_CLOCK_ERROR, (end - start) / 4)
+        part = self.sensors[start - margin : end + margin]
+        return part.drop(columns=source).rsub(part[source], axis=0).dropna(how="all", axis=1).dropna(how="all")
+
+    @staticmethod
+    def _between_sensors(ax: Any, differences: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp) -> None:
+        for other, difference in differences.items():
+            ax.plot(difference - difference.dropna().iloc[:HOURS_PER_DAY].median(), ".", label=f"source {other}", ms=2)
+        ax.axvspan(start, end, facecolor=(SUSPECT, 0.1), edgecolor=SUSPECT)
+        ax.legend(loc="upper left", markerscale=4)
+        ax.set(ylabel="m", title="Its readings less those of each other sensor, hour by hour")
 
     def _event(self, ax: Any, start: pd.Timestamp, end: pd.Timestamp) -> None:
         margin = max(_AROUND_AN_EVENT, (end - start) / 4)

@@ -4,11 +4,13 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 import yaml
 
 from tidemend.products.harmonic_check import LIMIT_METRES, LIMIT_SHARE
+from tidemend.records.findings import Finding
 from tidemend.records.flags import Check, Route, fails, meanings
 from tidemend.records.hours import HOURS_PER_DAY, to_hours
 from tidemend.report import record_plots, skill_plots
@@ -53,6 +55,16 @@ def _guides(path: Path) -> dict[str, list[str]]:
     return {"used": used, "unused": [name for name in offered if name not in used]}
 
 
+def _sensors(path: Path, sources: list[dict[str, Any]], findings: list[Finding]) -> pd.DataFrame:
+    """The readings are many, so they are loaded only if a plot needs them."""
+    if len(sources) < 2 or not any(finding.source and finding.is_open for finding in findings):
+        return pd.DataFrame()
+    readings = load_group(path, "readings")
+    places = np.array([source["place"] for source in sources])[readings["source"].values - 1]
+    hours = pd.DatetimeIndex(readings["reading_time"].values).round("h")
+    return pd.Series(readings["level"].values).groupby([hours, places]).median().unstack()
+
+
 def _filled_by(gaps: pd.DataFrame) -> pd.Series:
     """A route only offers a gap to a network, which has no part in the fill unless it has a weight."""
     is_offered = gaps["route"].str.startswith("scenario")
@@ -75,7 +87,8 @@ def station_page(path: Path) -> dict[str, Any]:
     listed = gaps.nlargest(_MOST_GAP_ROWS, "hours").assign(
         first=lambda rows: to_hours(rows["start"]) - to_hours(hourly.index[:1])
     )
-    evidence = Evidence(hourly, prediction.tide, difference)
+    sources = json.loads(json.loads((path / "readings" / ".zattrs").read_bytes())["sources"])
+    evidence = Evidence(hourly, prediction.tide, difference, _sensors(path, sources, findings))
     has_fills = bool((gaps["route"] != Route.NONE.label).any()) or len(comparisons) > 1
     with style():
         return {
@@ -119,7 +132,7 @@ def station_page(path: Path) -> dict[str, Any]:
             "skill": skill_section(load_group(path, "skill"), gaps) if has_group(path, "skill") else None,
             "guides": _guides(path),
             **products_section(path),
-            "sources": json.loads(json.loads((path / "readings" / ".zattrs").read_bytes())["sources"]),
+            "sources": sources,
             "provenance": provenance,
             "settings": yaml.safe_dump(provenance.settings[about["station"]], sort_keys=False, allow_unicode=True),
         }

@@ -32,7 +32,7 @@ def station_groups(result: Result) -> dict[str, xr.Dataset]:
         "gaps": gaps_group(result.fills.gaps),
         "guides": guides_group(result.record, result.fills.small_changes),
         **_network(result.checked.diagnosis),
-        **fine_group(result.checked.harmonized.fine),
+        **fine_group(result.checked.fine),
         "models": models_group(trained),
         **({"skill": skill_group(trained)} if trained else {}),
         **analysis_groups(result.analysis),

@@ -37,26 +37,32 @@ def find(series: Series, least: float) -> list[Event]:
     slope *= rms(tide) / rms(slope)
 
     events = []
-    for pattern in (tide, slope):
+    for pattern in (tide, slope):  # a change of size has the shape of the tide, and one of time that of its slope
         share = _gain(fast - tide, pattern)
-        # A long fault must not raise its own limit.
-        lasting = np.abs(coarse_median(share, _WINDOW_HOURS[-1]))
-        is_usual = is_sound & ~(lasting >= max(least, CLEAR * quiet_deviation(lasting)))
-        direction = np.zeros(len(share))
-        for width in _WINDOW_HOURS:
-            metres, shares = coarse_median(share * size, width), coarse_median(share, width)
-            limit = max(LEAST_TIDE_M, rare_size(metres[is_usual], width))
-            if rms(size) > limit:  # where the weather can hide the whole tide, it can also pass for a larger one
-                direction += np.sign(np.nan_to_num(shares)) * (np.abs(metres) >= limit) * (np.abs(shares) >= least)
-        # The newest hours cannot fill those windows, so a day of a plainly wrong tide is enough there.
-        is_plain = (np.abs(share) >= 2 * least) & (np.abs(share * size) >= rare_size((share * size)[is_usual], 1))
-        direction[-2 * TIDAL_DAY :] += np.sign(np.nan_to_num(share * is_plain))[-2 * TIDAL_DAY :]
-        for sign in {1, -1} & set(np.sign(direction[direction != 0])):
+        direction = _far_off(share, size, is_sound, least)
+        for sign in {1, -1} & set(direction):
             is_off = sign * share >= _WRONG_SHARE * least
-            for at in grown((sign * direction > 0) & is_off, is_off, TIDAL_DAY):
+            for at in grown((direction == sign) & is_off, is_off, TIDAL_DAY):
                 if not _recurs(at, sign * share >= least / 2, np.isfinite(share)):
                     events += _judge(series, _ends(at, fast - tide, pattern), fast, tide, least)
     return events
+
+
+def _far_off(share: Array, size: Array, is_sound: Array, least: float) -> Array:
+    """1 or −1 where the tide is off by a `share` of its `size` that is beyond the station's experience; else 0."""
+    # A long fault must not raise its own limit.
+    lasting = np.abs(coarse_median(share, _WINDOW_HOURS[-1]))
+    is_usual = is_sound & ~(lasting >= max(least, CLEAR * quiet_deviation(lasting)))
+    direction = np.zeros(len(share))
+    for width in _WINDOW_HOURS:
+        metres, shares = coarse_median(share * size, width), coarse_median(share, width)
+        limit = max(LEAST_TIDE_M, rare_size(metres[is_usual], width))
+        if rms(size) > limit:  # where the weather can hide the whole tide, it can also pass for a larger one
+            direction += np.sign(np.nan_to_num(shares)) * (np.abs(metres) >= limit) * (np.abs(shares) >= least)
+    # The newest hours cannot fill those windows, so a day of a plainly wrong tide is enough there.
+    is_plain = (np.abs(share) >= 2 * least) & (np.abs(share * size) >= rare_size((share * size)[is_usual], 1))
+    direction[-2 * TIDAL_DAY :] += np.sign(np.nan_to_num(share * is_plain))[-2 * TIDAL_DAY :]
+    return np.sign(direction)
 
 
 def _gain(fast: Array, pattern: Array) -> Array:
@@ -101,24 +107,25 @@ def _judge(series: Series, span: slice, fast: Array, tide: Array, least: float) 
     if stop - first < 2 or hours <= (TIDAL_DAY / 4 if is_new else TIDAL_DAY):
         return []
     gain, misfit = float(np.nansum(fast * tide) / np.nansum(tide**2)), rms(fast - tide)
-    raised = float(np.mean(series.anomaly(6 * HOURS_PER_MONTH)[first:stop]))
-    river = raised * np.sign(1 - gain) / misfit
-    measured = f"The tide has {abs(gain):.0%} of its usual range, and the level is {raised:+.2f} m from its usual."
-    if abs(raised) >= np.sqrt(2) * misfit and (river > 0 or abs(gain - 1) < least):
+    raised = float(np.mean(series.anomaly(HOURS_PER_YEAR // 2)[first:stop]))
+    # A flood raises the level by the amplitude that it takes from the tide, or more. Low water does the opposite.
+    is_rivers_way = raised * (1 - gain) > 0
+    if abs(raised) >= np.sqrt(2) * misfit and (is_rivers_way or abs(gain - 1) < least):
         return []
-    if rms(fast - gain * tide) > misfit / np.sqrt(2) or gain < -least:
+
+    is_only_its_size = rms(fast - gain * tide) <= misfit / np.sqrt(2) and gain >= -least
+    if not is_only_its_size:
         if rms(tide) < max(PLAIN * LEAST_TIDE_M, rms(fast) / 2):  # the weather hides the tide's time
             return []
         evidence = f"It departs from the predicted tide by {misfit:.2f} m. The stamps or the dates may be wrong."
         return [series.event(first, stop - 1, Check.EXTREME, "a tide that comes at the wrong time", evidence)]
-    if gain < 1 and river >= 1 / 2:
-        evidence = f"{measured} A flood may do that."
-        return [series.event(first, stop - 1, Check.EXTREME, "a tide of the wrong size", evidence)]
-    # A storm takes a little of the tide for a day or two. Where the tide is small, its seiches add to it for days.
-    is_slight = is_new or gain > 1 - 2 * least
-    may_be_a_storm = hours < _WINDOW_HOURS[-1] / 2 if gain > 1 else hours < _WINDOW_HOURS[0] and is_slight
-    return [
-        series.event(
-            first, stop - 1, Check.EXTREME if may_be_a_storm else Check.FAILURE, "a tide of the wrong size", measured
-        )
-    ]
+
+    bits = Check.FAILURE
+    evidence = f"The tide has {abs(gain):.0%} of its usual range, and the level is {raised:+.2f} m from its usual."
+    if gain < 1 and raised >= misfit / 2:
+        bits, evidence = Check.EXTREME, f"{evidence} A flood may do that."
+    elif gain < 1 and hours < _WINDOW_HOURS[0] and (is_new or gain > 1 - 2 * least):
+        bits = Check.EXTREME  # a storm takes a little of the tide for a day or two
+    elif gain > 1 and hours < _WINDOW_HOURS[-1] / 2:
+        bits = Check.EXTREME  # where the tide is small, a storm's seiches add to it for days
+    return [series.event(first, stop - 1, bits, "a tide of the wrong size", evidence)]

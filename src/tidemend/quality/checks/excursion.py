@@ -24,16 +24,24 @@ _LEAP_SHARE = 0.7  # of an excursion in one reading. A hurricane makes up to hal
 _SMOOTH_RISE, _SMOOTH_FALL = 2, 1.5  # times the limit
 
 
+Verdict = tuple[Check, str]  # with the words that complete its evidence
+
+
 @dataclass(frozen=True)
 class _Excursion:
-    first: int
-    last: int
-    sign: int
+    span: slice
+    is_rise: bool
     width: int
     peak: float  # metres
+    steepest: float  # of its changes from one reading to the next
     excess: float  # in limits
     entry: float  # the share of it that came in one jump; NaN if it came in a gap
     exit: float
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether single hours show it, and not only a median over days."""
+        return self.width == 1
 
 
 def find(series: Series, least: float, widths: tuple[int, ...] = tuple(_BACKGROUNDS)) -> list[Event]:
@@ -80,44 +88,61 @@ def _measure(series: Series, height: Array, at: Array, sign: int, width: int, si
     entry, exit_ = leap(well_out[0], -1), leap(well_out[-1], 1)
     first = well_out[0] if entry >= _LEAP_SHARE else at[0]
     last = well_out[-1] if exit_ >= _LEAP_SHARE else at[-1]
-    return _Excursion(first, last, sign, width, float(height[at].max()), size / limit, entry, exit_)
+    steepest = np.abs(np.diff(height[max(0, first - 1) : last + 2])).max(initial=0)
+    return _Excursion(slice(first, last + 1), sign > 0, width, height[at].max(), steepest, size / limit, entry, exit_)
 
 
 def _judge(excursion: _Excursion, series: Series) -> list[Event]:
-    def event(bits: Check, remark: str) -> list[Event]:
-        where = "above" if excursion.sign > 0 else "below"
-        evidence = f"The level is up to {excursion.peak:.2f} m {where} what is expected, {remark}."
-        return [series.event(excursion.first, excursion.last, bits, DISPLACED, evidence)]
+    if not _comes_smoothly(excursion, series):
+        verdict: Verdict | None = _of_a_sudden_one(excursion, series)
+    else:
+        verdict = _of_a_smooth_one(excursion, series)
+    if verdict is None:
+        return []
+    (bits, remark), where = verdict, "above" if excursion.is_rise else "below"
+    evidence = f"The level is up to {excursion.peak:.2f} m {where} what is expected, {remark}."
+    return [series.event(excursion.span.start, excursion.span.stop - 1, bits, DISPLACED, evidence)]
 
-    span = slice(excursion.first, excursion.last + 1)
-    is_brief, is_rise = excursion.width == 1, excursion.sign > 0
-    steepest = np.abs(np.diff(series.residual[max(0, span.start - 1) : span.stop + 1])).max(initial=0)
-    is_gradual = np.fmax(excursion.entry, excursion.exit) < _LEAP_SHARE
-    is_gradual &= not is_brief or steepest < max(excursion.peak / 2, 2 * series.rare_change)
-    if is_gradual or (series.is_smooth[span].all() and np.isfinite(excursion.entry) and is_rise):
-        if (is_brief and is_rise and excursion.peak < 2 * series.beyond_any_sea) or (
-            excursion.excess < (_SMOOTH_RISE if is_rise else _SMOOTH_FALL) and not _loses_the_tide(series, span)
-        ):
-            return []
-        if is_rise or excursion.width > DAYS:
-            return event(Check.EXTREME, "for days. A flood may do that" if is_rise else "for weeks")
-        if _loses_the_tide(series, span):
-            return event(Check.FAILURE, "and does not follow the tide")
-        if is_brief:
-            return event(Check.EXTREME, "which only the strongest wind could do")
-        return event(Check.FAILURE, "for longer than a wind lasts")
 
-    if np.isnan(excursion.entry) and np.isnan(excursion.exit) and is_brief:
-        others = np.delete(excursion.sign * series.anomaly(_BACKGROUNDS[1]), span)
+def _comes_smoothly(excursion: _Excursion, series: Series) -> bool:
+    if excursion.is_rise and np.isfinite(excursion.entry) and series.is_smooth[excursion.span].all():
+        return True
+    has_smooth_edge = np.fmax(excursion.entry, excursion.exit) < _LEAP_SHARE  # one is seen, and none is a leap
+    is_steep = excursion.is_brief and excursion.steepest >= max(excursion.peak / 2, 2 * series.rare_change)
+    return bool(has_smooth_edge and not is_steep)
+
+
+def _of_a_smooth_one(excursion: _Excursion, series: Series) -> Verdict | None:
+    """None if it is the sea."""
+    loses_the_tide = _loses_the_tide(series, excursion.span)
+    if excursion.is_brief and excursion.is_rise and excursion.peak < 2 * series.beyond_any_sea:
+        return None
+    if excursion.excess < (_SMOOTH_RISE if excursion.is_rise else _SMOOTH_FALL) and not loses_the_tide:
+        return None
+    if excursion.is_rise:
+        return Check.EXTREME, "as only a great flood could raise it"
+    if excursion.width > DAYS:
+        return Check.EXTREME, "for weeks"
+    if loses_the_tide:
+        return Check.FAILURE, "and does not follow the tide"
+    if excursion.is_brief:
+        return Check.EXTREME, "which only the strongest wind could do"
+    return Check.FAILURE, "for longer than a wind lasts"
+
+
+def _of_a_sudden_one(excursion: _Excursion, series: Series) -> Verdict:
+    """A surge or a tsunami can rise in a leap, and stop the gauge. It does not end in one, and no wind falls so."""
+    is_long, is_fall = excursion.span.stop - excursion.span.start > FEW, not excursion.is_rise
+    is_cut_off = np.isnan(excursion.entry) and np.isnan(excursion.exit)
+    if is_cut_off and excursion.is_brief and (is_fall or not is_long):
+        others = np.delete(series.anomaly(_BACKGROUNDS[1]), excursion.span) * (-1 if is_fall else 1)
         is_wild = excursion.excess >= _SMOOTH_RISE and excursion.peak > np.percentile(others, 99.99)
-        if span.stop - span.start <= FEW or not is_rise:
-            return event(Check.FAILURE if is_wild else Check.EXTREME, "with no reading near it to bear it out")
-    is_long = span.stop - span.start > FEW
-    if steepest > series.beyond_any_sea or (excursion.exit >= _LEAP_SHARE and (is_long or not is_rise)):
-        return event(Check.FAILURE, "and leaps there or back")
-    if not is_rise and is_long and (excursion.entry >= _LEAP_SHARE or excursion.excess >= _SMOOTH_FALL):
-        return event(Check.FAILURE, "and no wind is seen to take it there")
-    return event(Check.EXTREME, "and is not seen to come there smoothly")
+        return Check.FAILURE if is_wild else Check.EXTREME, "with no reading near it to bear it out"
+    if excursion.steepest > series.beyond_any_sea or (excursion.exit >= _LEAP_SHARE and (is_long or is_fall)):
+        return Check.FAILURE, "and leaps there or back"
+    if is_fall and is_long and (excursion.entry >= _LEAP_SHARE or excursion.excess >= _SMOOTH_FALL):
+        return Check.FAILURE, "and no wind is seen to take it there"
+    return Check.EXTREME, "and is not seen to come there smoothly"
 
 
 def _loses_the_tide(series: Series, span: slice) -> bool:

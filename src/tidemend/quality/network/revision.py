@@ -152,7 +152,7 @@ def _cleared(found: Diagnosis, own: Witness, judges: Sequence[Witness]) -> Diagn
 
 def _is_borne_out(event: Event, own: Witness, judges: Sequence[Witness]) -> bool:
     """Whether a neighbour saw the extreme too: a swing as rough, or a level as far out."""
-    first, last = int(event.start), int(np.ceil(event.stop)) - 1
+    first, last = int(np.ceil(event.start)), int(np.ceil(event.stop)) - 1
     around = np.arange(first - WINDOW_HOURS[-1], last + WINDOW_HOURS[-1])
     during = (around >= first - _TRAVEL_HOURS) & (around <= last + _TRAVEL_HOURS)
 
