@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from tidemend.catalog.entries import StationSettings
 from tidemend.harmonize.station import harmonize_readings
 from tidemend.quality.diagnosis import Diagnosis, diagnose
-from tidemend.quality.network.witness import Witness
+from tidemend.quality.network.reference import Reference
 from tidemend.quality.station import Checked, check_station
 from tidemend.records.hours import HOURS_PER_YEAR, hour_of
 from tidemend.sources.in_memory import read_series
@@ -54,8 +54,8 @@ def diagnosed(level: pd.Series, latitude: float) -> Diagnosis:
 
 
 @cache
-def witness(name: str) -> Witness:
-    return Witness.of(name, diagnosed(*record(name)))
+def witness(name: str) -> Reference:
+    return Reference.of(name, diagnosed(*record(name)))
 
 
 def checked(name: str, level: pd.Series) -> Checked:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tidemend.catalog.entries import Catalog
-from tidemend.quality.network.witness import Witness
+from tidemend.quality.network.reference import Reference
 from tidemend.report.pages import is_drawn, report
 from tidemend.sources.download import Cache
 from tidemend.sources.gathering import fetch
@@ -46,7 +46,7 @@ class Run:
         self._locks = {name: threading.RLock() for name in catalog.stations}
         self._archived: dict[str, Archived] = {}
         self._validated: dict[str, Pending[Validated]] = {}  # kept until the station's own turn is over
-        self._witnesses: dict[str, Pending[Witness]] = {}
+        self._witnesses: dict[str, Pending[Reference]] = {}
 
     def job(self, entry: Entry, provenance: Provenance, request: Request) -> Job | Current:
         """The version to make, if one is needed. If not, the current one's report is drawn if it was lost."""
@@ -90,7 +90,7 @@ class Run:
                 self._validated[station_id] = validated
             return validated
 
-    def witness(self, station_id: str) -> Pending[Witness]:
+    def witness(self, station_id: str) -> Pending[Reference]:
         with self._locks[station_id]:
             if station_id not in self._witnesses:
                 self.validated(station_id)

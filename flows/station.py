@@ -6,7 +6,7 @@ from functools import partial
 
 from tidemend.errors import ClusterFailed, TidemendError
 from tidemend.flows.run import Handled, Run
-from tidemend.quality.network.witness import Witness
+from tidemend.quality.network.reference import Reference
 from tidemend.records.findings import FindingKind
 from tidemend.records.record import Record
 from tidemend.report.pages import report
@@ -77,7 +77,7 @@ def _ingest(run: Run, station_id: str) -> tuple[Archived, dict[str, Archived], l
     return own, neighbours, warnings
 
 
-def _witnesses(run: Run, neighbours: Iterable[str], warnings: list[str]) -> list[Pending[Witness]]:
+def _witnesses(run: Run, neighbours: Iterable[str], warnings: list[str]) -> list[Pending[Reference]]:
     """Of those that pass their gate. All are started before any is waited for."""
     started, passed = {}, []
     for name in neighbours:

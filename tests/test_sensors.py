@@ -133,6 +133,13 @@ def test_an_extreme_that_a_second_sensor_shows_is_the_sea_but_not_if_that_is_a_c
     assert found(judged(first, readings(HOURS, first.level + 1, source=2)), "extreme")
 
 
+def test_the_sensor_that_shows_the_top_of_a_surge_is_not_blamed_for_leaving_the_tide():
+    surge = 2 * np.exp(-(((INDEX - AT) / 6) ** 2))
+    result = judged(*sensors(LEVEL + surge, LEVEL + np.minimum(surge, 1.2)))
+    assert result.observed[AT] == pytest.approx(LEVEL[AT] + 2, abs=0.02)
+    assert {finding.kind for finding in waiting(result)} == {"extreme"}
+
+
 def test_a_step_that_all_sensors_share_is_the_stations():
     stepped = LEVEL + 0.5 * (INDEX >= 5000)
     result = judged(*sensors(stepped, stepped))

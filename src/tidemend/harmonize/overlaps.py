@@ -56,7 +56,7 @@ def compare(
     tide = fit_tide_robustly(hours, first_valid(levels), latitude=station.latitude or 0.0).daily_and_faster(hours)
     tide += np.nanmedian(first_valid(levels) - tide)
     panel = [
-        comparison.Sensor(_name(station, sensor), level.copy(), sensor.regridded, sensor.judged.leaps)
+        comparison.SensorLevels(_name(station, sensor), level.copy(), sensor.regridded, sensor.judged.leaps)
         for sensor, level in zip(sensors, levels, strict=True)
     ]
     for one, other in combinations(range(len(sensors)), 2):
@@ -90,7 +90,12 @@ def _are_copies(one: Sensor, other: Sensor) -> bool:
 
 
 def _conclude(
-    station: StationSettings, sensor: Sensor, found: comparison.Sensor, hours: Array, apart: Array, is_witnessed: Array
+    station: StationSettings,
+    sensor: Sensor,
+    found: comparison.SensorLevels,
+    hours: Array,
+    apart: Array,
+    is_witnessed: Array,
 ) -> Compared:
     """Its true zero is the one at which it agrees with the others. `apart` is its distance from the nearest."""
     source = sensor.readings.source

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from tidemend.quality.limits import CLEAR, PLAIN
-from tidemend.quality.places import WINDOW_HOURS, Reach, measure_places, reach_of, sharpest
+from tidemend.quality.places import WINDOW_HOURS, Reach, measure_places, reach_of
 from tidemend.quality.shifts import Step
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_YEAR
@@ -15,7 +15,7 @@ from tidemend.records.statistics import robust_deviation
 
 
 @dataclass(frozen=True)
-class Changes:
+class StepSearch:
     steps: list[Step]  # in time order
     displaced: list[slice]  # the hours between two steps that are too close for a zero of their own
     reach: Reach
@@ -29,7 +29,7 @@ def find_changes(
     known: Sequence[Step] = (),
     marks: Sequence[int] = (),
     is_accepted: Array | None = None,
-) -> Changes:
+) -> StepSearch:
     """The changes of `least` metres or more in hourly `values` with NaN in their gaps.
 
     A filter has spread a step over the hours beside it where the series `is_blurred`. Dense readings have shown the
@@ -45,7 +45,7 @@ def find_changes(
         spans = (slice(one.first_after, other.last_before + 1) for one, other in pairwise(steps))
         brief = [span for span in spans if span.stop - span.start < HOURS_PER_MONTH / 2]
         if not brief:
-            return Changes(_lasting(steps, values), displaced, reach)
+            return StepSearch(_lasting(steps, values), displaced, reach)
         for span in brief:  # the errors of two sizes would add up, so the sides are compared directly
             values[span] = np.nan
         displaced += brief
@@ -103,8 +103,14 @@ def _find_steps(
         size, deviation = float(places.size[best]), float(places.deviation[best])
         is_new[best] = False
         if blur[best] and best not in waiting:
-            beside = sharpest(hours, values, best, size)
+            beside = _sharpest(hours, values, best, size)
             best = beside if is_new[beside] else best
         is_new[best] = False
         steps.append(waiting.get(best) or Step(int(hours[best]), int(hours[best + 1]), size, deviation))
         values = values - steps[-1].size * (hours >= steps[-1].first_after)
+
+
+def _sharpest(hours: Array, values: Array, place: int, size: float) -> int:
+    """That or a place beside it: one that is a gap, or else the one that has most of a blurred step."""
+    near = slice(max(0, place - 1), place + 3)
+    return near.start + int(np.lexsort([np.diff(values[near]) * size, np.diff(hours[near])])[-1])

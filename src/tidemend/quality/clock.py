@@ -6,13 +6,13 @@ A clock error is steady or grows steadily, and begins or ends at once.
 """
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from tidemend.quality.changes import find_changes
-from tidemend.quality.limits import FAR
+from tidemend.quality.limits import FAR, FEW
 from tidemend.quality.timing import daily_timing, high_pass
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, MINUTES_PER_HOUR
@@ -75,8 +75,9 @@ def find_clock_errors(level: Array, hours: Array, tide: Tide, *, least: float) -
         usual = min(robust_deviation(smooth), robust_deviation(smooth[width:] - smooth[:-width]))
         limit = max(least, FAR * usual)
         limits.append(limit)
+        detail = running_median(np.where(explained, 0, lags.minutes), _SMOOTHING_DAYS[2])  # it shows where a run ends
         for sign in (1, -1):
-            for run in grown(sign * smooth >= limit, sign * smooth >= limit / 3):
+            for run in grown(sign * smooth >= limit, (sign * smooth >= limit / 3) | (sign * detail >= limit)):
                 inner = (edge for edge in lags.edges if run[0] + 2 < edge < run[-1] - 2)
                 for first, stop in pairwise([run[0], *inner, run[-1] + 1]):
                     rough = _shape(lags, first, stop, usual)
@@ -114,7 +115,9 @@ def _measure_lags(level: Array, hours: Array, tide: Tide, least: float) -> _Lags
     edges = [step.first_after for step in changes.steps]
     edges += [edge for span in changes.displaced for edge in (span.start, span.stop)]
     places = sorted(set(np.searchsorted(days * HOURS_PER_DAY, edges).tolist()))
-    return _Lags(days, lag - centre, timing.gain[days], centre, places)
+    lags = _Lags(days, lag - centre, timing.gain[days], centre, [])
+    is_sharp = [any(_leaps(lags, place, FEW, sign * _ROUND_MINUTES / 2) for sign in (1, -1)) for place in places]
+    return replace(lags, edges=list(compress(places, is_sharp)))  # a lag that grows fast has no edge
 
 
 def _shape(lags: _Lags, first: int, stop: int, usual: float) -> ClockError:

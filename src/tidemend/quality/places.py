@@ -61,12 +61,6 @@ class Places:
         return Places(**{name: values[chosen] for name, values in vars(self).items()})
 
 
-def sharpest(hours: Array, values: Array, place: int, size: float) -> int:
-    """That or a place beside it: one that is a gap, or else the one that has most of a blurred step."""
-    near = slice(max(0, place - 1), place + 3)
-    return near.start + int(np.lexsort([np.diff(values[near]) * size, np.diff(hours[near])])[-1])
-
-
 def reach_of(places: Places, apart: Array, least: float) -> Reach:
     """By adding steps of growing size, up and down, all over the series. `apart` is the hours that each place spans."""
 

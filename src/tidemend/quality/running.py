@@ -7,12 +7,13 @@ from importlib import import_module
 import numpy as np
 
 from tidemend.catalog.checks import TABLE, Checks, Stage
-from tidemend.quality.limits import FEW
+from tidemend.quality.limits import CLEAR, FEW
 from tidemend.quality.series import Series
 from tidemend.records.arrays import Array
 from tidemend.records.events import Event, bits_of
 from tidemend.records.flags import Check, fails
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_WEEK
+from tidemend.records.statistics import typical_size
 
 
 def run_checks(stage: Stage, series: Series, checks: Checks) -> list[Event]:
@@ -21,10 +22,27 @@ def run_checks(stage: Stage, series: Series, checks: Checks) -> list[Event]:
     for name, about in TABLE.items():
         if about.stage is stage and getattr(checks, name) and len(series) >= FEW:
             found = import_module(f"tidemend.quality.checks.{name}").find(series, checks.least(name))
+            if stage is Stage.HOURS:
+                found = [_with_its_onset(event, series) for event in found]
             if found:
                 series = series.part(~fails(bits_of(found, series.hours), ~Check.RATE_OF_CHANGE))
             events += found
     return events
+
+
+def _with_its_onset(event: Event, series: Series) -> Event:
+    """A failure begins and ends over an hour or two, which would anchor the fill on a wrong level."""
+    if not event.is_failure or event.only is not None:
+        return event
+    changes, hours = np.diff(series.residual), series.hours
+    is_unusual = np.abs(changes) > CLEAR * typical_size(changes)
+    # Which hours were come to in an unusual change, and which were left in one.
+    came, left = hours[1:][is_unusual], hours[:-1][is_unusual]
+    start, stop = event.start, event.stop
+    for _ in range(FEW):
+        start -= start - 1 in came
+        stop += stop in left
+    return replace(event, start=start, stop=stop)
 
 
 def merged(events: Sequence[Event], hours: Array) -> list[Event]:

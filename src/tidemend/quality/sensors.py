@@ -13,7 +13,7 @@ import pandas as pd
 
 from tidemend.catalog.checks import Checks
 from tidemend.quality.changes import find_changes
-from tidemend.quality.limits import CERTAIN_LOG_ODDS, rare_size
+from tidemend.quality.limits import CERTAIN_LOG_ODDS, PLAIN, rare_size
 from tidemend.quality.ramps import LEAST_DEVIATION_M, best_ramp
 from tidemend.quality.shifts import Drift, Step
 from tidemend.records.arrays import Array
@@ -29,7 +29,7 @@ _DECIDING_LOG_ODDS = 2  # seven to one
 
 
 @dataclass
-class Sensor:
+class SensorLevels:
     """What is known of one. Arrays are in metres, on the station's hours and datum."""
 
     name: str
@@ -47,7 +47,7 @@ def tolerance(residual: Array, checks: Checks) -> Array:
     return checks.least("sensors") + _SURGE_SHARE * np.abs(np.nan_to_num(residual))
 
 
-def compare_sensors(sensors: Sequence[Sensor], hours: Array, tide: Array, checks: Checks) -> None:
+def compare_sensors(sensors: Sequence[SensorLevels], hours: Array, tide: Array, checks: Checks) -> None:
     """Add to each sensor the steps, drifts and events that the others show in it."""
     panel = _Panel(sensors, hours, tide, checks)
     brief = panel.find_brief_departures  # it comes again, since beside a step some are hidden
@@ -58,7 +58,7 @@ def compare_sensors(sensors: Sequence[Sensor], hours: Array, tide: Array, checks
 
 @dataclass(frozen=True)
 class _Panel:
-    sensors: Sequence[Sensor]
+    sensors: Sequence[SensorLevels]
     hours: Array
     tide: Array
     checks: Checks
@@ -123,15 +123,13 @@ class _Panel:
         for at in grown(np.abs(difference) > limit, np.abs(difference) > limit / 2, HOURS_PER_DAY / 2):
             span = slice(at[0], at[-1] + 1)
             sensor, witness, _, is_blamed = self._blame(one, other, _shape_in(span, difference), span)
-            evidence = f"It is up to {np.abs(difference[at]).max():.2f} m from {witness.name}"
+            bits, remark = Check.EXTREME, "and nothing tells which of the two is right"
             if is_blamed:
-                bits, evidence = Check.FAILURE, f"{evidence}, which stays with the tide or with a third sensor."
-            else:
-                bits, evidence = Check.EXTREME, f"{evidence}, and nothing tells which of the two is right."
+                bits, remark = Check.FAILURE, "which stays with the tide or with a third sensor"
             start, stop = self.hours[at[0]] - 1 / 2, self.hours[at[-1]] + 1 / 2
-            for marked in (sensor,) if is_blamed else (sensor, witness):
-                named = evidence if marked is sensor else evidence.replace(witness.name, sensor.name)
-                marked.events.append(Event(start, stop, bits, "a level far from another sensor's", named))
+            for marked, against in [(sensor, witness), (witness, sensor)][: 1 if is_blamed else 2]:
+                evidence = f"It is up to {np.abs(difference[at]).max():.2f} m from {against.name}, {remark}."
+                marked.events.append(Event(start, stop, bits, "a level far from another sensor's", evidence))
                 marked.level[span] = np.nan
 
     def _difference(self, one: int, other: int) -> Array:
@@ -139,14 +137,17 @@ class _Panel:
 
     def _blame(
         self, one: int, other: int, shape: Array, span: slice, prior: float = 0
-    ) -> tuple[Sensor, Sensor, int, bool]:
+    ) -> tuple[SensorLevels, SensorLevels, int, bool]:
         """For a `shape` in the first less the second, which changes within the `span`.
 
         It gives the likelier culprit, its witness, the sign of the shape in the culprit, and whether that is certain.
         """
         ours, theirs = self.sensors[one], self.sensors[other]
         middle, length = (ours.level + theirs.level) / 2, span.stop - span.start
-        odds = _log_odds(shape, middle - self.tide, length, _SEA_WANDER_M)
+        # In a surge the sensor that stays nearer to the tide may well be the one that has reached its stop.
+        surge = np.minimum(np.abs(ours.level - self.tide), np.abs(theirs.level - self.tide))
+        is_surge = np.isfinite(surge[span]).any() and np.nanmedian(surge[span]) > PLAIN * typical_size(surge)
+        odds = 0 if is_surge else _log_odds(shape, middle - self.tide, length, _SEA_WANDER_M)
         if abs(odds) < CERTAIN_LOG_ODDS:  # else the tide overrules a third sensor, which may share the faulty well
             thirds = set(range(len(self.sensors))) - {one, other} - ours.copies - theirs.copies
             odds += prior + sum(_log_odds(shape, middle - self.sensors[third].level, length, 0) for third in thirds)

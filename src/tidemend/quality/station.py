@@ -12,9 +12,9 @@ from tidemend.quality.describing import describe
 from tidemend.quality.diagnosis import Diagnosis
 from tidemend.quality.flagging import MARKED, REJECTING, beside_a_shift, flags, upheld
 from tidemend.quality.network.choice import Neighbour, choose
+from tidemend.quality.network.reference import Reference
 from tidemend.quality.network.revision import revise
 from tidemend.quality.network.scale import doubt_scale_by, sees_the_same_sea
-from tidemend.quality.network.witness import Witness
 from tidemend.quality.scale import doubt_scale
 from tidemend.quality.scope import Scope, scopes
 from tidemend.quality.shifts import step_uncertainty
@@ -98,7 +98,7 @@ def check_station(
     found: Diagnosis,
     checks: Checks,
     *,
-    witnesses: Sequence[Witness] = (),
+    witnesses: Sequence[Reference] = (),
     are_named: bool = False,
     chosen_before: Sequence[Neighbour] = (),
 ) -> Checked:
@@ -108,7 +108,7 @@ def check_station(
     """
     if not witnesses:
         return _conclude(found, checks, (), ())
-    hours, own = found.harmonized.hours, Witness.of("", found)
+    hours, own = found.harmonized.hours, Reference.of("", found)
     neighbours = choose(own, witnesses, hours, are_named=are_named, before=chosen_before)
     pairs = list(zip(witnesses, neighbours, strict=True))
     revision = revise(found, own, [witness for witness, neighbour in pairs if neighbour.judges], checks)

@@ -67,3 +67,8 @@ def best_span(benefit: Array) -> tuple[int, int]:
     total = np.r_[0, np.cumsum(np.nan_to_num(benefit))]
     stop = int(np.argmax(total - np.minimum.accumulate(total)))
     return stop - int(np.argmin(total[stop::-1])), stop
+
+
+def best_division(values: Array) -> int:
+    """The index of the last value before a rise: the place that best divides them into low ones and high ones."""
+    return int(np.argmin(np.cumsum(values - values.mean())[:-1]))

@@ -10,7 +10,7 @@ from tidemend.catalog.entries import SensorColumns, StationSettings
 from tidemend.catalog.fields import explain
 from tidemend.errors import TidemendError
 from tidemend.harmonize.corrections import is_dated_ahead
-from tidemend.quality.network.witness import Witness
+from tidemend.quality.network.reference import Reference
 from tidemend.records.hours import SECONDS_PER_HOUR
 from tidemend.records.readings import Readings
 from tidemend.sources.in_memory import read_driver_frame, read_sensors, read_series
@@ -47,7 +47,7 @@ def _without_future(readings: Readings, station: StationSettings) -> Readings:
     return readings if is_ahead.all() else readings.part(~is_ahead)
 
 
-def _witness(name: str, series: object, latitude: float | None) -> Witness:
+def _witness(name: str, series: object, latitude: float | None) -> Reference:
     """Whoever passes a neighbour is there to mend it, so one that fails is an error, where a run only warns."""
     label, station = f"neighbours[{name!r}]", StationSettings(latitude=latitude)
     readings = _without_future(read_series(label, series), station)

@@ -11,7 +11,7 @@ from tidemend.fill import training
 from tidemend.fill.lstm.network import TrainedNetwork, TrainingResult
 from tidemend.fill.methods import NetworkPlan
 from tidemend.fill.skill.measuring import Calibrated
-from tidemend.quality.network.witness import Witness
+from tidemend.quality.network.reference import Reference
 from tidemend.sources.station import Ingested
 from tidemend.stages import station
 from tidemend.stages.executor import Call, Executor, Pending
@@ -31,7 +31,7 @@ def second_pass(
     executor: Executor,
     label: str,
     validated: Pending[Validated] | Validated,
-    witnesses: Sequence[Pending[Witness] | Witness],
+    witnesses: Sequence[Pending[Reference] | Reference],
     context: Pending[Context] | Context,
     finish: Callable[[Result], T],
 ) -> T:
@@ -76,7 +76,7 @@ def train_networks(executor: Executor, label: str, plans: Sequence[NetworkPlan])
     return networks
 
 
-def _validate_and_route(call: Call, validated: Validated, witnesses: list[Witness], context: Context) -> Routed:
+def _validate_and_route(call: Call, validated: Validated, witnesses: list[Reference], context: Context) -> Routed:
     label = validated.ingested.id
     in_network = call(label, station.validate_in_network, validated, witnesses, context.published)
     return call(label, station.route, in_network, context)

@@ -20,7 +20,7 @@ from tidemend.harmonize.drivers import named_guides
 from tidemend.harmonize.station import harmonize_readings
 from tidemend.products.analysis import Analysis, analyse
 from tidemend.quality.diagnosis import diagnose
-from tidemend.quality.network.witness import Witness
+from tidemend.quality.network.reference import Reference
 from tidemend.quality.station import Checked, check_station
 from tidemend.quality.verdicts import Verdict, enforce
 from tidemend.records.arrays import Array
@@ -43,8 +43,8 @@ class Validated:
     verdicts: tuple[Verdict, ...]
     warnings: tuple[str, ...] = ()  # of drivers
 
-    def as_witness(self) -> Witness:
-        return Witness.of(self.ingested.id, self.checked.diagnosis)
+    def as_witness(self) -> Reference:
+        return Reference.of(self.ingested.id, self.checked.diagnosis)
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def validate(ingested: Ingested, harmonized: Harmonized) -> Validated:
     return Validated(ingested, checked, tuple(verdicts))
 
 
-def validate_in_network(validated: Validated, witnesses: Sequence[Witness], published: Published | None) -> Validated:
+def validate_in_network(validated: Validated, witnesses: Sequence[Reference], published: Published | None) -> Validated:
     """Choose the station's neighbours among the `witnesses`, judge it by them, and add its drivers to its guides."""
     station, checked = validated.ingested.station, validated.checked
     if witnesses:

@@ -24,7 +24,7 @@ _LEAP_SHARE = 0.7  # of an excursion in one reading. A hurricane makes up to hal
 _SMOOTH_RISE, _SMOOTH_FALL = 2, 1.5  # times the limit
 
 
-Verdict = tuple[Check, str]  # with the words that complete its evidence
+_Naming = tuple[Check, str]  # with the words that complete its evidence
 
 
 @dataclass(frozen=True)
@@ -88,13 +88,14 @@ def _measure(series: Series, height: Array, at: Array, sign: int, width: int, si
     entry, exit_ = leap(well_out[0], -1), leap(well_out[-1], 1)
     first = well_out[0] if entry >= _LEAP_SHARE else at[0]
     last = well_out[-1] if exit_ >= _LEAP_SHARE else at[-1]
-    steepest = np.abs(np.diff(height[max(0, first - 1) : last + 2])).max(initial=0)
+    around = slice(max(0, first - 1), last + 2)
+    steepest = np.abs(np.diff(height[around]))[np.diff(series.hours[around]) <= _widest_break(series)].max(initial=0)
     return _Excursion(slice(first, last + 1), sign > 0, width, height[at].max(), steepest, size / limit, entry, exit_)
 
 
 def _judge(excursion: _Excursion, series: Series) -> list[Event]:
     if not _comes_smoothly(excursion, series):
-        verdict: Verdict | None = _of_a_sudden_one(excursion, series)
+        verdict: _Naming | None = _of_a_sudden_one(excursion, series)
     else:
         verdict = _of_a_smooth_one(excursion, series)
     if verdict is None:
@@ -112,7 +113,7 @@ def _comes_smoothly(excursion: _Excursion, series: Series) -> bool:
     return bool(has_smooth_edge and not is_steep)
 
 
-def _of_a_smooth_one(excursion: _Excursion, series: Series) -> Verdict | None:
+def _of_a_smooth_one(excursion: _Excursion, series: Series) -> _Naming | None:
     """None if it is the sea."""
     loses_the_tide = _loses_the_tide(series, excursion.span)
     if excursion.is_brief and excursion.is_rise and excursion.peak < 2 * series.beyond_any_sea:
@@ -130,7 +131,7 @@ def _of_a_smooth_one(excursion: _Excursion, series: Series) -> Verdict | None:
     return Check.FAILURE, "for longer than a wind lasts"
 
 
-def _of_a_sudden_one(excursion: _Excursion, series: Series) -> Verdict:
+def _of_a_sudden_one(excursion: _Excursion, series: Series) -> _Naming:
     """A surge or a tsunami can rise in a leap, and stop the gauge. It does not end in one, and no wind falls so."""
     is_long, is_fall = excursion.span.stop - excursion.span.start > FEW, not excursion.is_rise
     is_cut_off = np.isnan(excursion.entry) and np.isnan(excursion.exit)

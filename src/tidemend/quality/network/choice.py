@@ -8,7 +8,7 @@ import numpy as np
 from tidemend.quality.copies import is_copy
 from tidemend.quality.limits import CLEAR
 from tidemend.quality.network.comparison import WEATHER_DAYS
-from tidemend.quality.network.witness import Witness
+from tidemend.quality.network.reference import Reference
 from tidemend.records.arrays import Array
 from tidemend.records.hours import realign
 from tidemend.records.statistics import running_median, typical_size
@@ -32,7 +32,7 @@ class Neighbour:
 
 
 def choose(
-    own: Witness, candidates: Sequence[Witness], hours: Array, *, are_named: bool, before: Sequence[Neighbour] = ()
+    own: Reference, candidates: Sequence[Reference], hours: Array, *, are_named: bool, before: Sequence[Neighbour] = ()
 ) -> list[Neighbour]:
     """Rate the `candidates` on the station's `hours`. Those that the catalog names are all offered to the fill."""
     ours = _departures(own.daily_surge(hours))
@@ -52,7 +52,7 @@ def choose(
     return [replace(each, judges=judges(each), guides=are_named or each in best) for each in rated]
 
 
-def _copies(own: Witness, candidates: Sequence[Witness], hours: Array) -> set[str]:
+def _copies(own: Reference, candidates: Sequence[Reference], hours: Array) -> set[str]:
     """The candidates that repeat the station's readings, or an earlier candidate's. They would vouch for its faults."""
     originals, copies = [realign(own.level, own.first_hour, hours)], set()
     for candidate in candidates:

@@ -21,7 +21,7 @@ _PRIOR_M, LAND_M_A_YEAR = 0.05, 0.004  # how far the seasons and the land's moti
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Regression:
     """Day × gauge, in metres."""
 
     difference: Array  # NaN where the gauge, or enough of the others, are missing
@@ -48,7 +48,7 @@ def weather_covariance(daily: Array) -> Array:
     return covariance + wander
 
 
-def compare(daily: Array, covariance: Array, *, supposed: Array | float = 0.0) -> Comparison:
+def compare(daily: Array, covariance: Array, *, supposed: Array | float = 0.0) -> Regression:
     """From `daily` means in metres (day × gauge, NaN where missing), and their `weather_covariance`.
 
     `supposed` offsets stay in the differences, but bend no gauge's zero, seasons or trend.
@@ -74,7 +74,7 @@ def compare(daily: Array, covariance: Array, *, supposed: Array | float = 0.0) -
     difference = np.einsum("dij,dj->di", precision, np.nan_to_num(anomaly)) * variance
     trend = coefficients[:, 1] / DAYS_PER_YEAR
     others = [np.median(np.delete(trend, gauge)) for gauge in range(gauges)]
-    return Comparison(difference, variance, anomaly, precision, trend - others)
+    return Regression(difference, variance, anomaly, precision, trend - others)
 
 
 def _precisions(covariance: Array, present: Array) -> Array:

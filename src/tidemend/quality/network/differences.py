@@ -7,13 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from tidemend.quality.limits import CLEAR, FAR, FEW, PLAIN
-from tidemend.quality.network.comparison import LAND_M_A_YEAR, Comparison
-from tidemend.quality.places import Places, Reach, measure_places, reach_of, sharpest
+from tidemend.quality.network.comparison import LAND_M_A_YEAR, Regression
+from tidemend.quality.places import Places, Reach, measure_places, reach_of
 from tidemend.quality.ramps import best_ramp
 from tidemend.records.arrays import Array
 from tidemend.records.hours import DAYS_PER_YEAR, HOURS_PER_DAY, HOURS_PER_MONTH
+from tidemend.records.spans import best_division
 from tidemend.records.statistics import running_median, typical_size
 
+_MONTH_DAYS = HOURS_PER_MONTH // HOURS_PER_DAY
 SIDE_DAYS = 120  # on each side of a step: they measure it, and show who was there to witness it
 
 
@@ -34,15 +36,15 @@ class Change:
         return np.interp(index, [self.start, self.stop], [0, 1]) if self.is_gradual else (index >= self.stop) * 1.0
 
 
-class Difference:
+class DailyDifference:
     """That of one gauge, on the days that have one."""
 
-    def __init__(self, comparison: Comparison, gauge: int) -> None:
+    def __init__(self, comparison: Regression, gauge: int) -> None:
         self.days = np.flatnonzero(np.isfinite(comparison.difference[:, gauge]))
         self._trend = comparison.trend[gauge]
         self._weights = 1 / comparison.variance[self.days, gauge]
         values = comparison.difference[self.days, gauge]
-        usual = running_median(values, 2 * FEW + 1, least=1)  # a wind tilts the sea for a few days
+        usual = running_median(values, _MONTH_DAYS + 1, least=1)  # it follows a step, and no wind or failure
         bound = PLAIN * typical_size((values - usual) * np.sqrt(self._weights)) / np.sqrt(self._weights)
         self.values = np.clip(values, usual - bound, usual + bound)
         self._weight_before = np.r_[0, np.cumsum(self._weights)]
@@ -56,9 +58,12 @@ class Difference:
         for step in known:
             excess[np.abs(np.arange(1, len(self.days)) - np.searchsorted(self.days, step.stop)) <= FEW] = 0
         best = int(np.argmax(excess))
+        # The days beside a step show it nearly as well. It lies where it best divides the fortnights around it.
+        near = slice(max(0, best - _MONTH_DAYS // 2), best + _MONTH_DAYS // 2)
         size, deviation = self._places.size[best], self._places.deviation[best]
-        place = sharpest(self.days, self.values, best, size)
-        return Change(*self.days[place : place + 2], size, deviation, False, excess[best]) if excess[best] else None
+        place = near.start + best_division(np.sign(size) * self.values[near])
+        start, stop = self.days[place : place + 2]
+        return Change(start, stop, size, deviation, False, excess[best]) if excess[best] else None
 
     def reach(self, least: float) -> Reach:
         return Reach() if self._places is None else reach_of(self._places, np.diff(self.days) * HOURS_PER_DAY, least)
@@ -102,13 +107,12 @@ class Difference:
     @cached_property
     def _places(self) -> Places | None:
         """The day of a step lies part of the way up it, as a filtered hour does."""
-        if len(self.days) < HOURS_PER_MONTH / HOURS_PER_DAY:
+        if len(self.days) < _MONTH_DAYS:
             return None
         return measure_places(self.days * HOURS_PER_DAY, self.values, np.ones(len(self.days) - 1, bool))
 
     @cached_property
     def _ramp(self) -> Change | None:
         shown = self.values + self._trend * self.days
-        month = HOURS_PER_MONTH // HOURS_PER_DAY
-        ramp = best_ramp(self.days, shown, mean_days=month, trend_a_day=LAND_M_A_YEAR / DAYS_PER_YEAR)
+        ramp = best_ramp(self.days, shown, mean_days=_MONTH_DAYS, trend_a_day=LAND_M_A_YEAR / DAYS_PER_YEAR)
         return Change(ramp.start, ramp.stop, ramp.size, ramp.deviation, True, ramp.excess) if ramp else None

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tidemend.quality.limits import FEW
-from tidemend.quality.network.comparison import Comparison, compare, weather_covariance
-from tidemend.quality.network.differences import SIDE_DAYS, Change, Difference
+from tidemend.quality.network.comparison import Regression, compare, weather_covariance
+from tidemend.quality.network.differences import SIDE_DAYS, Change, DailyDifference
 from tidemend.quality.places import Reach
 from tidemend.records.arrays import Array
 
@@ -24,7 +24,7 @@ _WORTH_SUPPOSING = 0.45
 
 
 @dataclass(frozen=True)
-class Blame:
+class Attribution:
     change: Change
     gauge: int
     witnesses: tuple[int, ...]
@@ -33,10 +33,10 @@ class Blame:
 
 @dataclass(frozen=True)
 class Homogenized:
-    blames: list[Blame]
+    blames: list[Attribution]
     own_steps: list[Change]  # what is left of each of the station's own; the deviation is NaN where nothing shows it
     offsets: Array  # day × gauge: what they add, in metres
-    comparison: Comparison  # without them
+    comparison: Regression  # without them
     step_reach: Reach  # at the station
     smallest_drift: float
 
@@ -47,13 +47,13 @@ def homogenize(daily: Array, own_steps: Sequence[Change], *, least_step: float, 
     The station's lack the `own_steps` that its record alone has shown, which the neighbours measure more closely.
     """
     covariance, gauges = weather_covariance(daily), range(daily.shape[1])
-    blames = [Blame(replace(step, size=0.0), OWN, (), is_certain=True) for step in own_steps]
+    blames = [Attribution(replace(step, size=0.0), OWN, (), is_certain=True) for step in own_steps]
     blames = _remeasured(blames, OWN, daily, covariance)
     tried = {gauge: _steps_of(blames, gauge) for gauge in gauges}  # each day is judged once, whoever gets the blame
     while True:
         mended = daily - _offsets(blames, daily.shape)
         comparison = compare(mended, covariance)
-        differences = [Difference(comparison, gauge) for gauge in gauges]
+        differences = [DailyDifference(comparison, gauge) for gauge in gauges]
         known = {g: tried[g] for g in gauges if len(tried[g]) < _MOST_CHANGES_A_GAUGE}
         steps = {g: differences[g].strongest_step(_WORTH_SUPPOSING * least_step, known[g]) for g in known}
         found = (
@@ -83,9 +83,9 @@ def homogenize(daily: Array, own_steps: Sequence[Change], *, least_step: float, 
 
 
 def _strongest(by_gauge: dict[int, Change | None], least: float) -> tuple[Change, int] | None:
-    """The most significant change with its gauge, if any is significant and of `least` metres."""
+    """The largest significant change of `least` metres or more, with its gauge. The others show only a part of it."""
     changes = [(c, gauge) for gauge, c in by_gauge.items() if c and c.excess >= 1 and abs(c.size) >= least]
-    return max(changes, key=lambda pair: pair[0].excess, default=None)
+    return max(changes, key=lambda pair: abs(pair[0].size), default=None)
 
 
 def _supposing(step: Change | None, gauge: int, known: list[Change], daily: Array, covariance: Array) -> Change | None:
@@ -93,43 +93,43 @@ def _supposing(step: Change | None, gauge: int, known: list[Change], daily: Arra
     for _ in range(FEW):
         if step is None or step.excess < _WORTH_SUPPOSING:
             return None
-        supposed = _offsets([Blame(step, gauge, (), is_certain=False)], daily.shape)
-        step = Difference(compare(daily, covariance, supposed=supposed), gauge).strongest_step(0, known)
+        supposed = _offsets([Attribution(step, gauge, (), is_certain=False)], daily.shape)
+        step = DailyDifference(compare(daily, covariance, supposed=supposed), gauge).strongest_step(0, known)
     return step
 
 
-def _offsets(blames: list[Blame], shape: tuple[int, ...]) -> Array:
+def _offsets(blames: list[Attribution], shape: tuple[int, ...]) -> Array:
     offsets = np.zeros(shape)
     for blame in blames:
         offsets[:, blame.gauge] += blame.change.size * blame.change.shape(shape[0])
     return offsets
 
 
-def _steps_of(blames: list[Blame], gauge: int) -> list[Change]:
+def _steps_of(blames: list[Attribution], gauge: int) -> list[Change]:
     return [blame.change for blame in blames if blame.gauge == gauge and not blame.change.is_gradual]
 
 
-def _blame(change: Change, gauge: int, daily: Array, covariance: Array, comparison: Comparison) -> Blame:
+def _blame(change: Change, gauge: int, daily: Array, covariance: Array, comparison: Regression) -> Attribution:
     witnesses = _witnesses(change, gauge, comparison)
     rival = witnesses[0]
 
     def size_without(suspect: int, other: int) -> float:
         without = np.where(np.arange(daily.shape[1]) == other, np.nan, daily)
-        return Difference(compare(without, covariance), suspect).size_of(change)
+        return DailyDifference(compare(without, covariance), suspect).size_of(change)
 
-    as_rivals = replace(change, size=Difference(comparison, rival).size_of(change))
+    as_rivals = replace(change, size=DailyDifference(comparison, rival).size_of(change))
     if len(witnesses) > 1:
         ours, theirs = size_without(gauge, rival) / change.size, -size_without(rival, gauge) / change.size
         if ours > 1 / 2 and not theirs > ours:
-            return Blame(change, gauge, witnesses, is_certain=True)
+            return Attribution(change, gauge, witnesses, is_certain=True)
         if theirs > 1 / 2 and np.isfinite(as_rivals.size):
-            return Blame(as_rivals, rival, (gauge, *witnesses[1:]), is_certain=True)
+            return Attribution(as_rivals, rival, (gauge, *witnesses[1:]), is_certain=True)
     if rival == OWN and np.isfinite(as_rivals.size):
-        return Blame(as_rivals, OWN, (gauge,), is_certain=False)
-    return Blame(change, gauge, (rival,), is_certain=False)
+        return Attribution(as_rivals, OWN, (gauge,), is_certain=False)
+    return Attribution(change, gauge, (rival,), is_certain=False)
 
 
-def _witnesses(change: Change, gauge: int, comparison: Comparison) -> tuple[int, ...]:
+def _witnesses(change: Change, gauge: int, comparison: Regression) -> tuple[int, ...]:
     """The other gauges that were there on both sides of a change, the one that the gauge leans on most first."""
     days = np.flatnonzero(np.isfinite(comparison.difference[:, gauge]))
     middle = np.searchsorted(days, (change.start + change.stop + 1) // 2)
@@ -141,9 +141,9 @@ def _witnesses(change: Change, gauge: int, comparison: Comparison) -> tuple[int,
     return tuple(other for other in others if seen[other] >= FEW) or (others[0],)
 
 
-def _remeasured(blames: list[Blame], gauge: int, daily: Array, covariance: Array) -> list[Blame]:
+def _remeasured(blames: list[Attribution], gauge: int, daily: Array, covariance: Array) -> list[Attribution]:
     """A gauge's steps spoil each other's sizes, so with each new one all are measured again, each between the next."""
-    difference = Difference(compare(daily - _offsets(blames, daily.shape), covariance), gauge)
+    difference = DailyDifference(compare(daily - _offsets(blames, daily.shape), covariance), gauge)
     steps = _steps_of(blames, gauge)
     # Steps within one gap of the difference are measured as one, and share what it shows.
     sharing = Counter(np.searchsorted(difference.days, [step.stop for step in steps]).tolist())

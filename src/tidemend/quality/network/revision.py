@@ -10,8 +10,8 @@ from tidemend.quality.checks import excursion, noise
 from tidemend.quality.diagnosis import Diagnosis
 from tidemend.quality.limits import CLEAR, FEW, PLAIN
 from tidemend.quality.network.differences import Change
-from tidemend.quality.network.homogenizing import OWN, Blame, Homogenized, homogenize
-from tidemend.quality.network.witness import Witness
+from tidemend.quality.network.homogenizing import OWN, Attribution, Homogenized, homogenize
+from tidemend.quality.network.reference import Reference
 from tidemend.quality.places import WINDOW_HOURS, Reach
 from tidemend.quality.series import Series
 from tidemend.quality.shifts import Drift, Step
@@ -20,6 +20,7 @@ from tidemend.records.arrays import Array
 from tidemend.records.events import Event
 from tidemend.records.findings import FindingKind
 from tidemend.records.hours import HOURS_PER_DAY
+from tidemend.records.spans import best_division
 from tidemend.records.statistics import rms, running_mean, typical_size
 
 _RESET_SHARE = 0.35  # a step within it of a drift's size, and near its end, is the reset
@@ -33,7 +34,7 @@ class Revision:
     neighbour_offsets: dict[str, Array]  # on the station's hours: the metres that each one's steps and drifts add
 
 
-def revise(found: Diagnosis, own: Witness, judges: Sequence[Witness], checks: Checks) -> Revision:
+def revise(found: Diagnosis, own: Reference, judges: Sequence[Reference], checks: Checks) -> Revision:
     """`own` is the station as `found` leaves it, and `judges` are the neighbours that see its weather."""
     if not judges:
         return Revision(found, {})
@@ -84,7 +85,7 @@ def _by_day(step: Step) -> Change:
     return Change(min(last, first - 1), first, step.size, step.deviation, is_gradual=False)
 
 
-def _predicted_surge(gauges: Sequence[Witness], hours: Array, daily: Array, network: Homogenized) -> Array:
+def _predicted_surge(gauges: Sequence[Reference], hours: Array, daily: Array, network: Homogenized) -> Array:
     """The station's hourly surge by each day's regression on its neighbours, without any gauge's steps and drifts."""
     comparison, day = network.comparison, np.arange(len(hours)) // HOURS_PER_DAY
     weights = -comparison.precision[:, OWN] * comparison.variance[:, [OWN]]
@@ -104,19 +105,18 @@ def _is_culprit(network: Homogenized) -> Array:
     return (distance.argmax(axis=1) == OWN) & (np.isfinite(comparison.anomaly).sum(axis=1) > 2)
 
 
-def _step(blame: Blame, difference: Array, names: Sequence[str]) -> Step:
+def _step(blame: Attribution, difference: Array, names: Sequence[str]) -> Step:
     """Placed between the two readings that best divide the hourly difference around its day."""
     change = blame.change
     first = max(0, (change.start + 1) * HOURS_PER_DAY - FEW * HOURS_PER_DAY)
     known = first + np.flatnonzero(np.isfinite(difference[first : change.stop * HOURS_PER_DAY + FEW * HOURS_PER_DAY]))
-    rises = np.sign(change.size) * difference[known]
-    place = int(np.argmin(np.cumsum(rises - rises.mean())[:-1]))
+    place = best_division(np.sign(change.size) * difference[known])
     witnesses = tuple(names[gauge] for gauge in blame.witnesses)
     sides = int(known[place]), int(known[place + 1])
     return Step(*sides, change.size, change.deviation, witnesses, blame.is_certain, is_dated_by_day=True)
 
 
-def _drift(blame: Blame, size: int, names: Sequence[str]) -> Drift:
+def _drift(blame: Attribution, size: int, names: Sequence[str]) -> Drift:
     change, witnesses = blame.change, tuple(names[gauge] for gauge in blame.witnesses)
     stop = min(size, change.stop * HOURS_PER_DAY)
     return Drift(change.start * HOURS_PER_DAY, stop, change.size, change.deviation, witnesses, blame.is_certain)
@@ -140,7 +140,7 @@ def _with_shifts(found: Diagnosis, new_steps: list[Step], new_drifts: list[Drift
     return replace(found, steps=tuple(in_order.values()), drifts=tuple(drifts))
 
 
-def _cleared(found: Diagnosis, own: Witness, judges: Sequence[Witness]) -> Diagnosis:
+def _cleared(found: Diagnosis, own: Reference, judges: Sequence[Reference]) -> Diagnosis:
     """Without the extremes that neighbours bear out, and the jumps into and out of them."""
     hours, is_borne_out = found.harmonized.hours, np.zeros(found.size, bool)
     for event in found.events:
@@ -150,7 +150,7 @@ def _cleared(found: Diagnosis, own: Witness, judges: Sequence[Witness]) -> Diagn
     return replace(found, is_borne_out=is_borne_out)
 
 
-def _is_borne_out(event: Event, own: Witness, judges: Sequence[Witness]) -> bool:
+def _is_borne_out(event: Event, own: Reference, judges: Sequence[Reference]) -> bool:
     """Whether a neighbour saw the extreme too: a swing as rough, or a level as far out."""
     first, last = int(np.ceil(event.start)), int(np.ceil(event.stop)) - 1
     around = np.arange(first - WINDOW_HOURS[-1], last + WINDOW_HOURS[-1])

@@ -1,4 +1,4 @@
-"""What a station shows its neighbours of itself, after the first pass."""
+"""A station as a reference series for its neighbours, after the first pass."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ _LEAST_SHARE_OF_DAY = 0.7  # of the readings that its days usually have
 
 
 @dataclass(frozen=True)
-class Witness:
+class Reference:
     """Hourly from `first_hour`, in metres, without the steps and clock errors that the station found in itself."""
 
     name: str
@@ -25,13 +25,13 @@ class Witness:
     has_reading: Array  # whatever the checks made of it
 
     @staticmethod
-    def of(name: str, found: Diagnosis) -> "Witness":
+    def of(name: str, found: Diagnosis) -> "Reference":
         harmonized, tide = found.harmonized, found.tide
         counting = upheld(found.failed, harmonized.accepted)
         is_observed, is_sound = ~fails(counting, REJECTING), ~fails(counting, REJECTING | DOUBTING)
         level = harmonized.raw - found.fault_offset
         surge = np.where(is_observed, level - tide.daily_and_faster(harmonized.hours), np.nan)
-        return Witness(name, int(harmonized.hours[0]), np.where(is_sound, level, np.nan), surge, np.isfinite(level))
+        return Reference(name, int(harmonized.hours[0]), np.where(is_sound, level, np.nan), surge, np.isfinite(level))
 
     def surge_on(self, hours: Array) -> Array:
         return realign(self.surge, self.first_hour, hours)
