@@ -161,3 +161,10 @@ def test_what_is_left_out_does_not_reach_the_hours_beside_it(how):
 
 def test_noise_under_the_stated_least_is_not_rejected():
     assert not found(judged(LEVEL + within(2000) * noise(0.075)), "failure")
+
+
+def test_a_level_that_sinks_within_a_stormy_seas_range_is_a_failure_if_it_jumps_back():
+    stormy = LEVEL + 3 * synthetic.weather(len(HOURS), np.random.default_rng(1))
+    result = judged(stormy - within(120) * SINCE / 100)
+    assert [finding.kind for finding in result.findings if finding.is_open] == ["failure"]
+    assert (result.flag[AT + 100 : AT + 120] == Flag.BAD).all()

@@ -7,11 +7,14 @@ from itertools import pairwise
 import numpy as np
 
 from tidemend.quality.limits import CLEAR, PLAIN
-from tidemend.quality.places import WINDOW_HOURS, Reach, measure_places, reach_of
+from tidemend.quality.places import WINDOW_HOURS, Places, Reach, measure_places, reach_of
 from tidemend.quality.shifts import Step
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_YEAR
 from tidemend.records.statistics import robust_deviation
+
+# A step widens the limits that it is judged by. So one with this share of its limit is taken out, and judged again.
+WORTH_SUPPOSING = 0.4
 
 
 @dataclass(frozen=True)
@@ -91,16 +94,24 @@ def _find_steps(
     waiting = {int(np.searchsorted(hours, step.first_after)) - 1: step for step in known}
     marked = (np.searchsorted(hours, marks) - 1).clip(0, len(hours) - 2)
     is_new, steps = np.ones(len(hours) - 1, bool), list[Step]()
-    while True:
-        places = measure_places(hours, values, blur)
+
+    def measured(series: Array) -> Places:
+        places = measure_places(hours, series, blur)
         places.limit[marked], places.lasting_deviation[marked] = PLAIN * places.deviation[marked], 0
+        return places
+
+    while True:
+        places = measured(values)
         excess = places.excess(least) * is_new
         for place, step in waiting.items():
             excess[place] = np.inf if is_new[place] and 2 * places.misfit[place] <= abs(step.size) else 0
         best = int(np.argmax(excess))
+        size, deviation = float(places.size[best]), float(places.deviation[best])
+        if WORTH_SUPPOSING <= excess[best] < 1:
+            without = measured(values - size * (hours > hours[best])).part(np.array(best))
+            excess[best], size = without.excess(least, size), size + float(without.size)
         if excess[best] < 1:
             return sorted(steps, key=lambda step: step.first_after), reach_of(places, np.diff(hours), least)
-        size, deviation = float(places.size[best]), float(places.deviation[best])
         is_new[best] = False
         if blur[best] and best not in waiting:
             beside = _sharpest(hours, values, best, size)

@@ -26,7 +26,7 @@ _SAMPLES = 20_000  # places at which the usual differences are measured
 _RIDGE = 0.02  # it keeps windows that nearly repeat each other from the weights
 _CALMEST = 0.6  # the least share of the usual deviation that a calm sea is credited with
 _CLAIMED_SHARE = 0.98  # of all places must show a step of the size that is claimed
-_MARGIN = 1.15  # on that size, since a step also disturbs the tide and the limits that it is judged by
+_MARGIN = 1.3  # on that size, since a step also disturbs the tide and the limits that it is judged by
 
 
 @dataclass(frozen=True)

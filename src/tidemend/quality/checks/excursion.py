@@ -52,17 +52,21 @@ def find(series: Series, least: float, widths: tuple[int, ...] = tuple(_BACKGROU
         anomaly = series.anomaly(_BACKGROUNDS[width])
         measure = coarse_median(series.on_grid(anomaly), width)[series.grid_places]
         usual = measure[series.is_sound]
-        limit = np.full(len(series), max(least, rare_size(usual, width)))
+        limit = np.full(len(series), max(rare_size(usual, width), 1e-3))
         if width == 1 and is_lone.any():  # they are few, so a false alarm is rarer among them
-            limit[is_lone] = max(least, rare_size(usual, min(len(series.grid) / is_lone.sum(), HOURS_PER_WEEK)))
+            limit[is_lone] = max(rare_size(usual, min(len(series.grid) / is_lone.sum(), HOURS_PER_WEEK)), 1e-3)
         edge = np.minimum(limit, PLAIN * typical_size(usual))  # an excursion lasts while it is beyond that
         for sign in (1, -1):
             height = np.nan_to_num(sign * measure)
-            seeds, is_out = (series.on_grid(height > bound) == 1 for bound in (limit, edge))
+            # No sea comes back in a jump, so a departure that does is a fault at a far smaller size.
+            jumps_back = (-np.diff(height, append=height[-1]) > series.rare_change) & ~is_gap[1:] & (width == 1)
+            is_far = height > np.maximum(least, np.where(jumps_back, edge, limit))
+            seeds, is_out = (series.on_grid(mask) == 1 for mask in (is_far, height > edge))
             for hours in grown(seeds, is_out, max(_widest_break(series), min(width, HOURS_PER_DAY))):
                 at = np.searchsorted(series.grid_places, hours)
                 excursion = _measure(series, sign * anomaly, at, sign, width, height[at].max(), limit[at].min())
-                events += _judge(excursion, series)
+                if excursion.excess >= 1 or (excursion.exit >= _LEAP_SHARE and len(at) > FEW):
+                    events += _judge(excursion, series)
     return events
 
 
@@ -139,7 +143,8 @@ def _of_a_sudden_one(excursion: _Excursion, series: Series) -> _Naming:
         others = np.delete(series.anomaly(_BACKGROUNDS[1]), excursion.span) * (-1 if is_fall else 1)
         is_wild = excursion.excess >= _SMOOTH_RISE and excursion.peak > np.percentile(others, 99.99)
         return Check.FAILURE if is_wild else Check.EXTREME, "with no reading near it to bear it out"
-    if excursion.steepest > series.beyond_any_sea or (excursion.exit >= _LEAP_SHARE and (is_long or is_fall)):
+    ends_in_a_leap = excursion.exit >= _LEAP_SHARE and (is_fall or (is_long and excursion.excess >= 1))
+    if excursion.steepest > series.beyond_any_sea or ends_in_a_leap:
         return Check.FAILURE, "and leaps there or back"
     if is_fall and is_long and (excursion.entry >= _LEAP_SHARE or excursion.excess >= _SMOOTH_FALL):
         return Check.FAILURE, "and no wind is seen to take it there"

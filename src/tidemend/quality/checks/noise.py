@@ -9,7 +9,7 @@ from math import comb
 import numpy as np
 from scipy.ndimage import median_filter
 
-from tidemend.quality.limits import FAR, quiet_value
+from tidemend.quality.limits import CLEAR, FAR, quiet_value
 from tidemend.quality.series import Series
 from tidemend.records.events import Event
 from tidemend.records.flags import Check
@@ -31,11 +31,12 @@ def find(series: Series, least: float) -> list[Event]:
     scatter = DEVIATIONS_PER_MEDIAN * median_filter(rough, _READINGS, mode="mirror")
     usual = quiet_value(scatter)
     limit = max(least, FAR * usual)  # storms reach five times the usual
+    lower_limit = max(least, CLEAR * usual)
     # A window's median is uncertain by a quarter, so it takes a clear excess, or a long one.
     lasting = DEVIATIONS_PER_MEDIAN * median_filter(rough, _READINGS * 7, mode="mirror")
-    seeds = (scatter > _DECAY * limit) | ((scatter > limit) & (lasting > limit))
+    seeds = (scatter > _DECAY * limit) | ((scatter > lower_limit) & (lasting > lower_limit))
     events = []
-    for at in grown(seeds, (rough > limit) | (scatter > limit), _READINGS // 2):
+    for at in grown(seeds, (rough > limit) | (scatter > lower_limit), _READINGS // 2):
         size = rms(rough[at[0] : at[-1] + 1])
         if size < least:
             continue

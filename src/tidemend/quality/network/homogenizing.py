@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tidemend.quality.changes import WORTH_SUPPOSING
 from tidemend.quality.limits import FEW
 from tidemend.quality.network.comparison import Regression, compare, weather_covariance
 from tidemend.quality.network.differences import SIDE_DAYS, Change, DailyDifference
@@ -18,9 +19,6 @@ from tidemend.records.arrays import Array
 
 OWN = 0  # the station's column
 _MOST_CHANGES_A_GAUGE = 40  # it bounds the time that a broken neighbour costs
-# In a few years a gauge's seasons and trend take up much of a step, and what they leave widens the scale that it is
-# judged by. So a step with this share of the significance is supposed, the rest is refitted, and it is judged again.
-_WORTH_SUPPOSING = 0.45
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def homogenize(daily: Array, own_steps: Sequence[Change], *, least_step: float, 
         comparison = compare(mended, covariance)
         differences = [DailyDifference(comparison, gauge) for gauge in gauges]
         known = {g: tried[g] for g in gauges if len(tried[g]) < _MOST_CHANGES_A_GAUGE}
-        steps = {g: differences[g].strongest_step(_WORTH_SUPPOSING * least_step, known[g]) for g in known}
+        steps = {g: differences[g].strongest_step(WORTH_SUPPOSING * least_step, known[g]) for g in known}
         found = (
             _strongest(steps, least_step)
             or _strongest({g: differences[g].strongest_drift(least_drift) for g in known}, least_drift)
@@ -89,9 +87,12 @@ def _strongest(by_gauge: dict[int, Change | None], least: float) -> tuple[Change
 
 
 def _supposing(step: Change | None, gauge: int, known: list[Change], daily: Array, covariance: Array) -> Change | None:
-    """The gauge's strongest step, when its zero, seasons and trend are fitted without this one."""
+    """The gauge's strongest step, when its zero, seasons and trend are fitted without this one.
+
+    In a few years those take up much of a step.
+    """
     for _ in range(FEW):
-        if step is None or step.excess < _WORTH_SUPPOSING:
+        if step is None or step.excess < WORTH_SUPPOSING:
             return None
         supposed = _offsets([Attribution(step, gauge, (), is_certain=False)], daily.shape)
         step = DailyDifference(compare(daily, covariance, supposed=supposed), gauge).strongest_step(0, known)
@@ -142,6 +143,13 @@ def _witnesses(change: Change, gauge: int, comparison: Regression) -> tuple[int,
 
 
 def _remeasured(blames: list[Attribution], gauge: int, daily: Array, covariance: Array) -> list[Attribution]:
+    """The gauge's zero and seasons take up a part of each step, and give it back over a few rounds."""
+    for _ in range(FEW if _steps_of(blames, gauge) else 0):
+        blames = _measured_again(blames, gauge, daily, covariance)
+    return blames
+
+
+def _measured_again(blames: list[Attribution], gauge: int, daily: Array, covariance: Array) -> list[Attribution]:
     """A gauge's steps spoil each other's sizes, so with each new one all are measured again, each between the next."""
     difference = DailyDifference(compare(daily - _offsets(blames, daily.shape), covariance), gauge)
     steps = _steps_of(blames, gauge)
