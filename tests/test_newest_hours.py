@@ -84,3 +84,10 @@ def test_a_step_of_the_size_that_is_claimed_is_found_anywhere(minutes):
     for number, moment in enumerate(HOURS[[*outages, 1111, 3333, 7777]] + 0.4):
         [step] = found(checked(readings(hours, level + (-1) ** number * claim * (hours >= moment))), "step")
         assert abs(hour_of(step.start) - moment) <= (72 if number < 3 else 3)
+
+
+def test_a_step_across_an_outage_does_not_excuse_a_jump_before_the_outage():
+    level = with_gaps(LEVEL + 0.4 * (INDEX == AT - 1) + 1.5 * (INDEX >= AT), (AT, 72))
+    result = checked(readings(HOURS, level))
+    assert found(result, "step")
+    assert result.flag[AT - 2 : AT].tolist() == [Flag.GOOD, Flag.SUSPECT]

@@ -11,7 +11,7 @@ from tidemend.harmonize.sensor import Sensor
 from tidemend.quality import sensors as comparison
 from tidemend.quality.copies import is_copy
 from tidemend.quality.flagging import CLEARED_BY_A_WITNESS, as_bits, without
-from tidemend.quality.shifts import step_offsets
+from tidemend.quality.shifts import beside_steps, step_offsets
 from tidemend.quality.wording import blaming, drift_finding, step_finding
 from tidemend.records.arrays import Array
 from tidemend.records.events import Event, bits_of
@@ -119,6 +119,6 @@ def _conclude(
     events = tuple(replace(event, source=source) for event in found.events)
     departed = bits_of(events, hours)
     failed = departed | as_bits({Check.STEP: step_offset != 0, Check.DRIFT: drift_offset != 0})
-    is_step = np.isin(np.arange(len(hours)), [(step.last_before, step.first_after) for step in found.steps])
+    is_step = beside_steps(found.steps, len(hours))
     offset = step_offset + drift_offset
     return Compared(failed, offset, is_witnessed & (departed == 0), is_step, events, tuple(findings))

@@ -18,7 +18,7 @@ from tidemend.quality.flagging import CLEARED_BY_A_WITNESS, EXCLUDED, as_bits, u
 from tidemend.quality.places import Reach
 from tidemend.quality.running import merged, run_checks
 from tidemend.quality.series import Series
-from tidemend.quality.shifts import Drift, Step, step_offsets
+from tidemend.quality.shifts import Drift, Step, beside_steps, step_offsets
 from tidemend.quality.summer_time import find_summer_time
 from tidemend.records.arrays import Array
 from tidemend.records.events import DISPLACED, Event, bits_of
@@ -63,9 +63,8 @@ class Diagnosis:
     def level(self) -> Array:
         """The hours that the catalog, the provider and the readings' checks let through, in metres."""
         harmonized = self.harmonized
-        is_out = fails(upheld(harmonized.failed, harmonized.accepted), EXCLUDED) | fails(
-            harmonized.failed, _IN_READINGS
-        )
+        is_excluded = fails(upheld(harmonized.failed, harmonized.accepted), EXCLUDED)
+        is_out = is_excluded | fails(harmonized.failed, _IN_READINGS)
         level = first_valid([harmonized.raw, harmonized.off_hour_level]) - harmonized.sensor_offset
         return np.where(is_out, np.nan, level)
 
@@ -111,9 +110,7 @@ class Diagnosis:
     @cached_property
     def is_explained(self) -> Array:
         """Where a jump or an extreme needs no more doubt: a neighbour shows it too, or it is a step."""
-        is_step = np.zeros(self.size, bool)
-        for step in self.steps:
-            is_step[[step.last_before, step.first_after]] = True
+        is_step = beside_steps(self.steps, self.size)
         return self.is_borne_out | (is_step & ~fails(self.harmonized.failed, Check.EXTREME))
 
     @cached_property

@@ -68,6 +68,12 @@ def step_offsets(steps: Sequence[Step], known: Array, untied: Array) -> Array:
     return offset
 
 
+def beside_steps(steps: Sequence[Step], size: int) -> Array:
+    """The two hours of each step that explains a jump between them. One across a gap explains none."""
+    sides = [(step.last_before, step.first_after) for step in steps if step.first_after - step.last_before == 1]
+    return np.isin(np.arange(size), sides)
+
+
 def step_uncertainty(steps: Sequence[Step], offset: Array) -> Array:
     """In a gap across a step: how many metres off a fill is if the step came at the gap's other end."""
     uncertainty = np.zeros(len(offset))
