@@ -168,3 +168,10 @@ def test_a_level_that_sinks_within_a_stormy_seas_range_is_a_failure_if_it_jumps_
     result = judged(stormy - within(120) * SINCE / 100)
     assert [finding.kind for finding in result.findings if finding.is_open] == ["failure"]
     assert (result.flag[AT + 100 : AT + 120] == Flag.BAD).all()
+
+
+def test_a_surge_that_collapses_within_an_hour_is_the_sea():
+    stormy = LEVEL + 3 * synthetic.weather(len(HOURS), np.random.default_rng(1))
+    result = judged(stormy + within(12) * SINCE / 10)
+    assert not any(finding.is_open for finding in result.findings)
+    assert result.flag.max() <= Flag.SUSPECT

@@ -113,6 +113,9 @@ def _judge(series: Series, span: slice, fast: Array, tide: Array, least: float) 
     if abs(raised) >= np.sqrt(2) * misfit and (is_rivers_way or abs(gain - 1) < least):
         return []
 
+    if hours < _WINDOW_HOURS[0] and not is_new and rms(fast) > np.sqrt(2) * rms(tide):
+        return []  # no blockage or clock adds so much movement, and a storm does
+
     is_only_its_size = rms(fast - gain * tide) <= misfit / np.sqrt(2) and gain >= -least
     if not is_only_its_size:
         if rms(tide) < max(PLAIN * LEAST_TIDE_M, rms(fast) / 2):  # the weather hides the tide's time

@@ -65,7 +65,9 @@ def find(series: Series, least: float, widths: tuple[int, ...] = tuple(_BACKGROU
             for hours in grown(seeds, is_out, max(_widest_break(series), min(width, HOURS_PER_DAY))):
                 at = np.searchsorted(series.grid_places, hours)
                 excursion = _measure(series, sign * anomaly, at, sign, width, height[at].max(), limit[at].min())
-                if excursion.excess >= 1 or (excursion.exit >= _LEAP_SHARE and len(at) > FEW):
+                # A surge can collapse as the wind turns, so a rise must have lasted longer than one.
+                has_lasted = len(at) > (HOURS_PER_DAY if sign > 0 else FEW)
+                if excursion.excess >= 1 or (excursion.exit >= _LEAP_SHARE and has_lasted):
                     events += _judge(excursion, series)
     return events
 
@@ -143,7 +145,7 @@ def _of_a_sudden_one(excursion: _Excursion, series: Series) -> _Naming:
         others = np.delete(series.anomaly(_BACKGROUNDS[1]), excursion.span) * (-1 if is_fall else 1)
         is_wild = excursion.excess >= _SMOOTH_RISE and excursion.peak > np.percentile(others, 99.99)
         return Check.FAILURE if is_wild else Check.EXTREME, "with no reading near it to bear it out"
-    ends_in_a_leap = excursion.exit >= _LEAP_SHARE and (is_fall or (is_long and excursion.excess >= 1))
+    ends_in_a_leap = excursion.exit >= _LEAP_SHARE and (is_fall or is_long)
     if excursion.steepest > series.beyond_any_sea or ends_in_a_leap:
         return Check.FAILURE, "and leaps there or back"
     if is_fall and is_long and (excursion.entry >= _LEAP_SHARE or excursion.excess >= _SMOOTH_FALL):
