@@ -33,7 +33,7 @@ _STRAY = About(
 )
 _SPIKE = About("readings that jump off the curve and back, by {least:g} m or more in an hour", "Spike", Stage.READINGS)
 _CLIPPING = About(
-    "a floor or a ceiling at which the level stops three times or more, while the tide moves by {least:g} m",
+    "a floor or a ceiling at which the level stops again and again, while the tide moves by {least:g} m",
     "Flat line",
     Stage.READINGS,
 )

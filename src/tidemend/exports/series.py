@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from tidemend.records.arrays import Array
 from tidemend.records.flags import Flag, Route
 from tidemend.records.harmonized import LEVEL_DECIMALS, own_hours, readings_in
-from tidemend.records.hours import MINUTES_PER_HOUR, SECONDS_PER_HOUR, to_hours, to_times
+from tidemend.records.hours import MINUTES_PER_HOUR, SECONDS_PER_HOUR, around, to_hours, to_times
 from tidemend.records.spans import nearest_index
 from tidemend.records.statistics import Z95, rms
 from tidemend.tides.fit import Tide
@@ -49,7 +49,7 @@ def stepped_series(hourly: xr.Dataset, fine: pd.Series, has_reading: Array, tide
     is_measured = is_read | (spacing <= _WIDEST_MEASURED_HOURS)
     measured = np.where(is_read, readings.to_numpy()[nearest], np.interp(wanted, times, readings))
 
-    before, after = (rounded(wanted - hours[0]).astype(int) for rounded in (np.floor, np.ceil))
+    before, after = around(wanted, hours)
     worse = np.where(flag[before] >= flag[after], before, after)
     own_hour = own_hours(times[nearest], hours, has_reading)
     is_whole = (before == after) & ~is_measured

@@ -55,7 +55,7 @@ def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> 
         events=tuple(event for s, c in zip(sensors, compared, strict=True) for event in s.judged.events + c.events),
         leaps=tuple(leap for sensor in sensors for leap in sensor.judged.leaps),
         readings=tuple(_with_verdict(s, c, hours) for s, c in zip(sensors, compared, strict=True)),
-        source_names=tuple(station.source_names) if len(station.placements) > 1 else (),
+        source_names=tuple(station.source_names),
         has_sensors=overlap(sensors),
         datum=station.datum or _name_of_zero(series[0], joined.offsets[0]),
         offsets=tuple(joined.offsets),

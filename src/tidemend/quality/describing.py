@@ -19,7 +19,7 @@ from tidemend.records.hours import iso
 def describe(found: Diagnosis, flag: Array) -> list[Finding]:
     """The findings of a diagnosis, but for what the catalog has settled. `flag` is each hour's."""
     hours, names = found.harmonized.hours, found.harmonized.source_names
-    whole = None if names else 1  # what moves the station's zero moves that of each source which was joined to it
+    whole = 1 if len(names) == 1 else None  # what moves the station's zero moves that of each source on it
     clock_errors = [(clock_finding(e, hours), found.source_in(slice(e.start, e.stop))) for e in found.clock_errors]
     blamed = [
         *_events(found),

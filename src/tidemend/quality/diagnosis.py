@@ -35,7 +35,6 @@ _MOST_ROUNDS = 4
 _SETTLED_SHARE = 0.02  # of the marked hours may still change in the last round
 _LONG_RECORD_HOURS = 2 * HOURS_PER_YEAR  # it shows the seasons apart from a step, and the small shallow-water tides
 _LEAST_STEP_ALONE_M = 0.08  # the sea's own monthly means differ by as much
-_TWO_STEPS = "It steps twice within a fortnight."
 _IN_READINGS = Check.SPIKE | Check.FAILURE | Check.EXTREME
 
 
@@ -46,6 +45,7 @@ class Diagnosis:
     harmonized: Harmonized
     tide: Tide  # fitted without the faults
     own_events: tuple[Event, ...] = ()  # those that the readings' checks have not found
+    displaced: tuple[Event, ...] = ()  # the spans between two steps that are too close for a zero of their own
     clock_errors: tuple[ClockError, ...] = ()
     steps: tuple[Step, ...] = ()  # in time order
     drifts: tuple[Drift, ...] = ()
@@ -73,7 +73,7 @@ class Diagnosis:
         """Those of the readings and of the hours, merged."""
         harmonized = self.harmonized
         own = []
-        for event in self.own_events:
+        for event in (*self.displaced, *self.own_events):
             span = event.within(harmonized.hours)
             early = harmonized.regridded[span].any() / 2  # such an hour stands for the readings on both its sides
             own.append(replace(event, start=event.start - early, stop=event.stop - early, source=self.source_in(span)))
@@ -202,15 +202,15 @@ def _search(previous: Diagnosis, checks: Checks, offset_hours: float) -> Diagnos
     harmonized, hours = previous.harmonized, previous.harmonized.hours
     level = np.where(fails(previous.event_bits, Check.FAILURE), np.nan, previous.level)
     # A span between two steps is now a gap to the search for steps, which therefore cannot find it again.
-    found = Diagnosis(harmonized, previous.tide, tuple(e for e in previous.own_events if e.evidence == _TWO_STEPS))
+    found = Diagnosis(harmonized, previous.tide, displaced=previous.displaced)
     found = _with_clock_errors(found, level, previous, checks, offset_hours)
     found = _with_steps(found, level, checks)
-    level = np.where(bits_of(found.own_events, hours), np.nan, found.level - found.clock_offset - found.step_offset)
+    level = np.where(bits_of(found.displaced, hours), np.nan, found.level - found.clock_offset - found.step_offset)
     series = Series.of(hours, level, found.tide.predict(hours), is_sound=previous.is_sound)
     series = replace(series, is_smooth=harmonized.is_smooth[np.isfinite(level)])
     events = run_checks(Stage.HOURS, series, checks)
     unwitnessed = (event for event in events if harmonized.is_witnessed[event.within(hours)].mean() < 1 / 2)
-    return replace(found, own_events=(*found.own_events, *unwitnessed))
+    return replace(found, own_events=tuple(unwitnessed))
 
 
 def _with_clock_errors(
@@ -247,11 +247,10 @@ def _with_steps(found: Diagnosis, level: Array, checks: Checks) -> Diagnosis:
         is_accepted=harmonized.accepts(FindingKind.STEP),
     )
     first = harmonized.hours[0]
-    displaced = (
-        Event(first + s.start, first + s.stop, Check.FAILURE, DISPLACED, _TWO_STEPS) for s in changes.displaced
-    )
+    evidence = "It steps twice within a fortnight."
+    displaced = (Event(first + s.start, first + s.stop, Check.FAILURE, DISPLACED, evidence) for s in changes.displaced)
     return replace(
-        found, steps=tuple(changes.steps), own_events=(*found.own_events, *displaced), step_reach=changes.reach
+        found, steps=tuple(changes.steps), displaced=(*found.displaced, *displaced), step_reach=changes.reach
     )
 
 

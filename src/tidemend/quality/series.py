@@ -12,7 +12,7 @@ from tidemend.records.events import Event
 from tidemend.records.flags import Check
 from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.records.spans import nearest_index
-from tidemend.records.statistics import running_median
+from tidemend.records.statistics import running_median, typical_size
 
 _RARE_PERCENT = 1
 _LEAST_RANGE_M = 1  # a tsunami needs no tide
@@ -59,6 +59,11 @@ class Series:
     def rare_change(self) -> float:
         """Of the residual, from one reading to the next."""
         return rare_size(np.diff(self.residual[self.is_sound]), self.spacing)
+
+    @cached_property
+    def usual_hourly_change(self) -> float:
+        """Of the residual, from one hour to the next."""
+        return typical_size(np.diff(self.spots.residual))
 
     @cached_property
     def beyond_any_sea(self) -> float:

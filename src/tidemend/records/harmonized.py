@@ -65,7 +65,7 @@ class Harmonized:
     events: tuple[Event, ...]  # in the readings, and between the sensors
     leaps: tuple[Leap, ...]
     readings: tuple[CheckedReadings, ...]  # one for each series
-    source_names: tuple[str, ...]  # by which a correction can name each source; none if there is only one
+    source_names: tuple[str, ...]  # by which a correction can name each source
     has_sensors: bool  # its sources overlap
     datum: str
     offsets: tuple[float, ...]  # the metres that were added to each series, to put it on the datum

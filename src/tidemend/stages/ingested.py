@@ -8,6 +8,7 @@ from tidemend.harmonize.corrections import accepted, is_dated_ahead
 from tidemend.harmonize.station import place
 from tidemend.records.archived import Delivery, State, as_readings, counted, only_archived
 from tidemend.records.findings import Finding, FindingKind
+from tidemend.records.harmonized import accepts
 from tidemend.records.hours import to_hours
 from tidemend.sources.station import Ingested, assemble
 from tidemend.updates.revisions import revision_findings
@@ -26,8 +27,7 @@ def from_rows(station_id: str, station: Station, held: Mapping[str, Delivery]) -
                 notes.append(f"{name}: left out {counted(ahead)}, which came over a day before their time")
             if not is_ahead.all():
                 tables[series] = rows[~is_ahead]
-            accepts = accepted(station.numbered_corrections, readings.hours, number)
-            is_accepted = accepts[None] | accepts.get(FindingKind.REVISION, False)
+            is_accepted = accepts(accepted(station.numbered_corrections, readings.hours, number), FindingKind.REVISION)
             revisions += revision_findings(name, rows[~is_accepted & ~is_ahead])
         if len(kept := only_archived(tables)):
             notes.append(f"{name}: the archive gives {counted(kept)} that the files no longer hold")

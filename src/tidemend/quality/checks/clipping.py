@@ -5,10 +5,11 @@ import numpy as np
 from tidemend.quality.limits import CERTAIN_LOG_ODDS, CLEAR, FAR, FEW, PLAIN
 from tidemend.quality.series import Series
 from tidemend.quality.stands import MOST_JITTER_M, Stand, find_stands
+from tidemend.records.arrays import Array
 from tidemend.records.events import Event, bits_of
 from tidemend.records.flags import Check
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_WEEK
-from tidemend.records.statistics import rms, robust_deviation, typical_size
+from tidemend.records.statistics import rms, robust_deviation
 
 _LEAST_BAND_M = 0.015  # readings so near the limit are at it: rounding to centimetres, and a little noise
 
@@ -16,7 +17,7 @@ _LEAST_BAND_M = 0.015  # readings so near the limit are at it: rounding to centi
 def find(series: Series, least: float) -> list[Event]:
     """The readings at a limit. The sea must have gone `least` metres beyond it, or the stands must be long."""
     stands = find_stands(series, CERTAIN_LOG_ODDS / (FEW + 1))
-    least = max(least, PLAIN * typical_size(np.diff(series.spots.residual)))
+    least = max(least, PLAIN * series.usual_hourly_change)
     events = []
     for sign in (1, -1):
         cut_off = (s for s in stands if _depth(s, series.spots, sign) >= least or s.log_odds >= CERTAIN_LOG_ODDS / 2)
@@ -46,12 +47,17 @@ def _limit(stands: list[Stand], series: Series) -> tuple[float, float]:
     return float(np.median(levels)), max(CLEAR * robust_deviation(levels), _LEAST_BAND_M)
 
 
+def _passes(spots: Series, limit: float, band: float, sign: int) -> Array:
+    """Which readings lie so far beyond a limit that it did not hold then."""
+    return sign * (spots.level - limit) > FAR / CLEAR * band
+
+
 def _at_the_same_limit(best: Stand, stands: list[Stand], series: Series, sign: int) -> list[Stand]:
     """The stands at the level of the `best`, as long before and after it as no reading passes that level."""
     near = max(CLEAR * best.jitter, _LEAST_BAND_M)
     alike = sorted((stand for stand in stands if abs(stand.level - best.level) <= near), key=lambda s: s.at.start)
     limit, band = _limit(alike, series)
-    beyond = np.r_[-1, np.flatnonzero(sign * (series.spots.level - limit) > FAR / CLEAR * band), len(series.spots)]
+    beyond = np.r_[-1, np.flatnonzero(_passes(series.spots, limit, band, sign)), len(series.spots)]
     place = np.searchsorted(beyond, best.at.start)
     group = [stand for stand in alike if beyond[place - 1] < stand.at.start and stand.at.stop <= beyond[place]]
     passed = sign * (series.spots.level[beyond[place - 1] + 1 : beyond[place]] - limit)
@@ -63,7 +69,7 @@ def _event(group: list[Stand], series: Series, sign: int) -> Event:
     """Short stands show nothing by themselves, so it reaches a week beyond the first and the last."""
     hours, (limit, band) = series.spots.hours, _limit(group, series)
     first, last = hours[group[0].at.start], hours[group[-1].at.stop - 1]
-    beyond = hours[sign * (series.spots.level - limit) > FAR / CLEAR * band]
+    beyond = hours[_passes(series.spots, limit, band, sign)]
     first = max(first - HOURS_PER_WEEK, beyond[beyond < first].max(initial=-np.inf) + HOURS_PER_DAY / 4)
     last = min(last + HOURS_PER_WEEK, beyond[beyond > last].min(initial=np.inf) - HOURS_PER_DAY / 4)
     first, last = min(first, hours[group[0].at.start]), max(last, hours[group[-1].at.stop - 1])

@@ -8,7 +8,6 @@ from tidemend.quality.stands import find_stands
 from tidemend.records.events import Event
 from tidemend.records.flags import Check
 from tidemend.records.spans import runs
-from tidemend.records.statistics import typical_size
 
 _BITS, _SYMPTOM = Check.FAILURE | Check.FLAT_LINE, "a level that stands still"
 _FLAT_TIDE_M = 0.15  # equal readings are a flat line if the tide should move that far
@@ -23,7 +22,7 @@ def _equal_readings(series: Series, least: float) -> list[Event]:
     # Equal readings that are far apart may lie on either side of a turn of the tide.
     repeats = runs((np.diff(series.level.round(6)) == 0) & (np.diff(series.hours) <= FEW))
     # Where the tide is predicted badly, as behind a weir, the level may well stand while it should move.
-    events, needed = [], max(_FLAT_TIDE_M, PLAIN * typical_size(np.diff(series.spots.residual)))
+    events, needed = [], max(_FLAT_TIDE_M, PLAIN * series.usual_hourly_change)
     for first, last in repeats[np.diff(repeats).ravel() + 1 >= least]:
         tide = np.ptp(series.expected[first : last + 1])
         if tide > needed:

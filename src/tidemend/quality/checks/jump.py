@@ -8,7 +8,6 @@ from tidemend.quality.series import Series
 from tidemend.records.events import DISPLACED, Event, Leap
 from tidemend.records.flags import Check
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH
-from tidemend.records.statistics import typical_size
 
 ALONE_HOURS = 6  # a leap is twice any other change so near it. A ship's wake and a squall have company
 
@@ -38,7 +37,7 @@ def find_leaps(series: Series, least: float) -> list[Leap]:
     jumps, hours, residual = measure_jumps(series, least), series.hours, series.residual
     sizes, reach = jumps.size, int(np.clip(ALONE_HOURS / series.spacing, 2, HOURS_PER_DAY))
     # Behind a weir the level jumps every day, and moves as far in any hour.
-    is_large = np.abs(sizes) > PLAIN * typical_size(np.diff(series.spots.residual))
+    is_large = np.abs(sizes) > PLAIN * series.usual_hourly_change
     leaps = []
     for first in np.flatnonzero(jumps.stands_alone(reach) & is_large) + 1:
         size, moment = float(sizes[first - 1]), hours[first]

@@ -50,7 +50,7 @@ def find(series: Series, least: float) -> list[Event]:
 
 
 def _may_be_the_sea(series: Series, first: int, stop: int) -> bool:
-    """It may if it is short, within the sea's reach, and has died away or has had no time to."""
+    """It may if it has died away within a week, or is too short to have done so."""
     hours, changes = series.hours[stop - 1] - series.hours[first], np.diff(series.residual[first:stop], prepend=np.nan)
     third = len(changes) // 3 + 2
     dies_away = rms(changes[:third]) >= _DECAY * rms(changes[-third:])
