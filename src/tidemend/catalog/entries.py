@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from tidemend.catalog.checks import Checks
+from tidemend.catalog.extremes import Extremes
 from tidemend.catalog.fields import (
     ONE_OR_SEVERAL,
     Duration,
@@ -17,6 +18,7 @@ from tidemend.catalog.fields import (
     Separator,
     Strict,
     Units,
+    Year,
     Zone,
 )
 from tidemend.catalog.settings import Fill, Forecast
@@ -25,7 +27,6 @@ from tidemend.records.drivers import Quantity, check_quantities
 UHSLC_URL = "https://uhslc.soest.hawaii.edu"
 MOST_DRIVERS = 8  # for a station: the cost of a fill grows with the square of their number
 USUAL_INDENT = 4
-Year = Annotated[int, Field(ge=1700, le=2200)]
 EntryKind = Literal["stations", "waves"]
 Dismissible = Literal[
     "failure", "extreme", "spikes", "step", "drift", "clock", "censored", "scale", "harmonic", "revision"
@@ -190,6 +191,7 @@ class StationSettings(Strict):
     valid_range: tuple[float, float] | None = None
     means_use_fills_up_to: Duration = 24
     datum_epoch: tuple[Year, Year] | None = None  # the first and the last; by default the record's latest 19
+    extremes: Extremes = Extremes()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -80,6 +80,7 @@ Duration = Annotated[int, BeforeValidator(_duration_in_hours), PlainSerializer(l
 Separator = Annotated[str, AfterValidator(_checked_separator)]
 Encoding = Annotated[str, AfterValidator(_checked_encoding)]
 Units = Literal["m", "cm", "mm", "ft"]
+Year = Annotated[int, Field(ge=1700, le=2200)]
 Zone = Annotated[str, BeforeValidator(_checked_zone)]
 
 

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from tidemend import __version__
 from tidemend.catalog.fields import explain
-from tidemend.cli import demo, files, forgetting, operate, products, research, runs, serving
+from tidemend.cli import demo, files, forgetting, operate, products, research, runs, serving, waves
 from tidemend.errors import TidemendError
 from tidemend.records.text import printable
 
@@ -26,7 +26,7 @@ for _command in (
     forgetting.forget,
     products.export,
     products.predict,
-    products.forecast,
+    waves.forecast,
     research.evaluate,
     research.tune,
 ):

@@ -1,16 +1,14 @@
 """Commands that take something out of the store."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from typer import Argument, Option
+from typer import Option
 
-from tidemend.catalog.fields import Units
 from tidemend.cli import options
 from tidemend.cli.options import DEFAULT_STORE
-from tidemend.disk import replacing
+from tidemend.cli.output import write_text
 from tidemend.errors import TidemendError
 from tidemend.exports.products import Product
 from tidemend.records.hours import step_minutes
@@ -18,16 +16,6 @@ from tidemend.records.text import printable
 from tidemend.store.versions import Entry
 
 Step = Annotated[str | None, Option("--step", help="The level at this step, such as 10min.")]
-
-
-def _write(text: str, output: Path | None) -> None:
-    if output and output.suffix == ".nc":
-        raise TidemendError("this is written as text, not as NetCDF")
-    if output:
-        with replacing(output) as scratch:
-            scratch.write_text(text, encoding="utf-8")
-    else:
-        sys.stdout.write(text)
 
 
 def export(
@@ -55,11 +43,11 @@ def export(
     if reason := dataset.attrs.get("withheld"):
         print(printable(f"Withheld: {reason}"), file=sys.stderr)
     if product == "gesla":
-        _write(to_gesla(dataset), output)
+        write_text(to_gesla(dataset), output)
     elif output and output.suffix == ".nc":
         to_netcdf(dataset, product, output)
     else:
-        _write(to_csv(dataset, product), output)
+        write_text(to_csv(dataset, product), output)
 
 
 def predict(
@@ -87,42 +75,6 @@ def predict(
     root = api.open_station(store, station, version=version)
     table = api.predict(root, start, end, timezone=timezone, step=step or ("1h" if hourly else None))
     if is_page:
-        return _write(tide_table_page(table), output)
+        return write_text(tide_table_page(table), output)
     times = [time.isoformat(timespec="minutes") for time in table["time"]]
-    _write(with_header(table.assign(time=times), table.attrs), output)
-
-
-def forecast(
-    run: Annotated[str, Argument(help="A wave run's id.")],
-    file: Annotated[Path, Argument(help="A table at full scale: time in seconds, then a column for each probe.")],
-    tolerance: Annotated[
-        float | None, Option(min=0, help="Largest error to trust, in metres: the half-width of the 95% interval.")
-    ] = None,
-    units: Annotated[Units, Option(help="Units of the file's elevations.")] = "m",
-    output: options.Output = None,
-    store: options.Store = DEFAULT_STORE,
-) -> None:
-    """Forecast the waves that follow the last rows of a file, as CSV."""
-    from tidemend import open_forecaster
-    from tidemend.exports.csv_files import with_header
-    from tidemend.sources.tank.basin import read_history
-
-    forecaster = open_forecaster(store, run)
-    result = forecaster.predict(read_history(file, units, forecaster.step_s), tolerance_m=tolerance)
-    table = (
-        result[["mean", "lower", "upper"]]
-        .assign(trusted=result["lead"] <= result["horizon"])
-        .to_dataframe(["probe", "lead"])
-    )
-    horizons = " / ".join(f"{probe} {seconds:g}" for probe, seconds in result["horizon"].to_series().items())
-    about = {
-        "run": run,
-        "model": result.attrs["model"],
-        "units": "m and s",
-        "horizon": horizons,
-        "dropped": " ".join(result.attrs["dropped"]),
-    }
-    if result["unfamiliar_sea"]:
-        about["warning"] = "this sea is unlike the one that the model was trained on"
-        print(f"Warning: {about['warning']}", file=sys.stderr)
-    _write(with_header(table.round(4).reset_index(), about), output)
+    write_text(with_header(table.assign(time=times), table.attrs), output)
