@@ -169,6 +169,9 @@ def test_a_run_takes_the_correction_of_one_sensor_and_its_report_shows_that_sens
     monkeypatch.setattr(Evidence, "_between_sensors", lambda _, *given: drawn.append(given[1]) or draw(*given))
     [step] = waiting(night(tmp_path, draws=True))
     assert [np.ptp(differences[2]) for differences in drawn] == pytest.approx([0.73], abs=0.01)
+    page = (tmp_path / "store" / "reports" / "stations" / "port.html").read_text()
+    assert " m (float.csv), 2018" in page
+    assert "or more that all its sensors share" in page
     write_catalog(tmp_path, stations={"port": entry | {"corrections": [step.correction]}})
     mended = night(tmp_path)
     assert not waiting(mended)

@@ -34,6 +34,9 @@ def scopes(found: Diagnosis, checks: Checks, neighbours: Sequence[Neighbour]) ->
         "drift": (found.smallest_drift, "it takes a year beside a neighbour"),
     }
     remarks = dict.fromkeys(("excursion", "step", "drift", "scale"), f", {against}")
+    if found.harmonized.has_sensors:  # a change of one sensor shows against the others, and much more closely
+        remarks |= dict.fromkeys(("step", "drift"), f" that all its sensors share, {against}")
+        measured["drift"] = found.smallest_drift, "one that all its sensors share takes a year beside a neighbour"
     if reach.across_outages > reach.unbroken:
         remarks["step"] += f". Away from its outages, steps of {reach.unbroken:.2f} m or more"
     if not sees_the_same_sea(neighbours):

@@ -41,5 +41,7 @@ def headline(finding: Finding) -> str:
             text += f", {duration(finding.size)}"
         elif finding.kind == FindingKind.CLOCK:
             text += f" of {number(finding.size, '+.0f')} minutes"
+    if source := (finding.correction or finding.dismissal or {}).get("source"):
+        text += f" ({source})"
     text += f", {moment(finding.start)}" if finding.start else ""
     return text + (f" {'to' if finding.start else 'until'} {moment(finding.end)}" if finding.end else "")
