@@ -23,6 +23,8 @@ from support import (
 import tidemend
 from tidemend import synthetic
 from tidemend.errors import TidemendError
+from tidemend.quality.checks import clipping, flat_line
+from tidemend.quality.series import Series
 from tidemend.records.flags import Check, Flag
 from tidemend.records.hours import hour_of, iso
 
@@ -162,3 +164,13 @@ def test_the_last_readings_of_a_surge_that_stops_the_gauge_reach_the_maxima():
     assert np.nanargmax(level) > last - 4  # nearer to an hour that is missing than to one that is observed
     results = tidemend.analyse(as_series(hours, level), latitude=4)
     assert results["extremes"]["annual_maximum"].item() == np.nanmax(level)
+
+
+def test_the_top_of_a_flood_between_two_gaps_is_no_dead_sensor():
+    hours, level = sea(60, days=300)
+    flood = np.interp(hours - START, [3000, 3600, 4400, 5000], [0, 1, 1, 0])
+    level = (4 * flood + (level - level.mean()) * (1 - 0.97 * flood)).round(3)
+    since = hours - START
+    level[((since > 3100) & (since < 3900)) | ((since > 4070) & (since < 4800))] = np.nan
+    series = Series.of(hours, level, synthetic.tide().predict(hours))
+    assert not flat_line.find(series, 5) + clipping.find(series, 0.08)

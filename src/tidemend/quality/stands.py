@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
+from tidemend.quality.limits import FEW
 from tidemend.quality.series import Series
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY
@@ -67,6 +68,7 @@ def _log_odds(series: Series, changes: int, rounding: float) -> Array:
     window = np.arange(len(first))
     sea_error = np.maximum(_sums(of_residual, window, window + changes) / changes, np.median(of_residual))
     # Where a flood or a closed lagoon takes the tide away for days, a still level is no surprise.
+    of_level[np.diff(spots.hours) > max(FEW, 2 * spots.spacing)] = 0  # a change across a gap shows no tide
     around = uniform_filter1d(of_level, changes + 2 * HOURS_PER_DAY)[changes // 2 :][: len(sea_error)]
     ratio = np.log(np.maximum(np.minimum(sea_error, around), 2 * rounding**2) / dead_error) / 2
     # The sea itself looks like jitter in sparse readings, and in a lake with a seiche.
