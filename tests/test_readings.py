@@ -166,10 +166,11 @@ def test_the_last_readings_of_a_surge_that_stops_the_gauge_reach_the_maxima():
     assert results["extremes"]["annual_maximum"].item() == np.nanmax(level)
 
 
-def test_the_top_of_a_flood_between_two_gaps_is_no_dead_sensor():
+@pytest.mark.parametrize("damping", [0.92, 0.97])
+def test_the_top_of_a_flood_between_two_gaps_is_no_dead_sensor(damping):
     hours, level = sea(60, days=300)
     flood = np.interp(hours - START, [3000, 3600, 4400, 5000], [0, 1, 1, 0])
-    level = (4 * flood + (level - level.mean()) * (1 - 0.97 * flood)).round(3)
+    level = (4 * flood + (level - level.mean()) * (1 - damping * flood)).round(3)
     since = hours - START
     level[((since > 3100) & (since < 3900)) | ((since > 4070) & (since < 4800))] = np.nan
     series = Series.of(hours, level, synthetic.tide().predict(hours))

@@ -72,3 +72,11 @@ def best_span(benefit: Array) -> tuple[int, int]:
 def best_division(values: Array) -> int:
     """The index of the last value before a rise: the place that best divides them into low ones and high ones."""
     return int(np.argmin(np.cumsum(values - values.mean())[:-1]))
+
+
+def highest_between(values: Array, edges: Array) -> Array:
+    """The index of the first greatest value from each of the rising `edges` up to the next."""
+    inside = values[edges[0] : edges[-1]]
+    greatest = np.maximum.reduceat(inside, edges[:-1] - edges[0])
+    candidates = edges[0] + np.flatnonzero(inside == np.repeat(greatest, np.diff(edges)))
+    return candidates[np.searchsorted(candidates, edges[:-1])]

@@ -8,6 +8,7 @@ from scipy.signal import find_peaks
 
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY
+from tidemend.records.spans import highest_between
 from tidemend.tides.basis import Species
 from tidemend.tides.fit import Tide
 
@@ -30,14 +31,6 @@ def _vertex(before: Array, at: Array, after: Array) -> _Vertex:
     return _Vertex(offset, at + offset * (after - before) / 4)
 
 
-def _highest_between(values: Array, edges: Array) -> Array:
-    """The index of the first greatest value from each of the rising `edges` up to the next."""
-    inside = values[edges[0] : edges[-1]]
-    greatest = np.maximum.reduceat(inside, edges[:-1] - edges[0])
-    candidates = edges[0] + np.flatnonzero(inside == np.repeat(greatest, np.diff(edges)))
-    return candidates[np.searchsorted(candidates, edges[:-1])]
-
-
 def predicted_extremes(tide: Tide, first_hour: float, last_hour: float) -> pd.DataFrame:
     """The turns of the tide within a span, in time order: `hour`, `level` in metres, and `is_high`.
 
@@ -49,8 +42,8 @@ def predicted_extremes(tide: Tide, first_hour: float, last_hour: float) -> pd.Da
     troughs = find_peaks(-tide.of_species(Species.DIURNAL, Species.SEMIDIURNAL).predict(hours))[0]
     turns = np.zeros(0, int)
     if len(troughs) > 2:
-        highs = _highest_between(level, troughs)
-        turns = np.c_[highs[:-1], _highest_between(-level, highs)].ravel()
+        highs = highest_between(level, troughs)
+        turns = np.c_[highs[:-1], highest_between(-level, highs)].ravel()
     sign = np.resize([1, -1], len(turns))
     kept = _without_stands(level[turns])
     turns, sign = turns[kept], sign[kept]
@@ -96,7 +89,7 @@ def measured_extremes(hours: Array, level: Array, turns: pd.DataFrame) -> pd.Dat
         if not len(own):
             continue
         edges = np.unique([bounds[own], bounds[own + 2]])
-        at = _highest_between(sign * level, edges)[np.searchsorted(edges, bounds[own])]
+        at = highest_between(sign * level, edges)[np.searchsorted(edges, bounds[own])]
         top = sign * _vertex(*(sign * level.take(at + shift, mode="clip") for shift in (-1, 0, 1))).height
         has_both_sides = is_unbroken(hours[at] - 1e-6, hours[at] + 1e-6)
         result.iloc[own[has_both_sides]] = np.c_[hours[at], level[at], top][has_both_sides]

@@ -26,11 +26,17 @@ def find(series: Series, least: float) -> list[Event]:
             group = _at_the_same_limit(left[-1], left, series, sign)
             left = [stand for stand in left[:-1] if stand not in group]
             odds = sum(stand.log_odds for stand in group)
-            if len(group) > 1 and odds >= CERTAIN_LOG_ODDS * (1 if len(group) >= FEW else 2):
+            is_certain = len(group) > 1 and odds >= CERTAIN_LOG_ODDS * (1 if len(group) >= FEW else 2)
+            if is_certain and _has_a_tide(series.spots, slice(group[0].at.start, group[-1].at.stop)):
                 events.append(_event(group, series, sign))
                 marked = set(series.spots.hours[bits_of(events, series.spots.hours) > 0])
                 left = [stand for stand in left if series.spots.hours[stand.at.start] not in marked]
     return events
+
+
+def _has_a_tide(spots: Series, span: slice) -> bool:
+    """Where a flood leaves little of the tide, each of its turns looks like a stand."""
+    return bool(np.ptp(spots.level[span]) >= np.ptp(spots.expected[span]) / CLEAR)
 
 
 def _depth(stand: Stand, spots: Series, sign: int) -> float:
