@@ -169,3 +169,12 @@ def test_a_run_stores_the_choice_and_the_difference(tmp_path):
     [chosen] = json.loads(tidemend.open_station(tmp_path / "store", "port").attrs["neighbours"])
     assert (chosen["id"], chosen["judges"], chosen["guides"]) == ("near", True, True)
     assert tidemend.open_station(tmp_path / "store", "port", group="network")["difference"].std() < 0.03
+
+
+def test_a_gauge_in_a_strait_takes_the_sea_at_each_end_and_no_stranger():
+    south, north, far = (4 * synthetic.weather(len(HOURS), np.random.default_rng(seed)) for seed in (11, 12, 13))
+    own = as_witness("strait", gauge(1) - np.roll(WEATHER, 1) * 1.05 + 0.85 * south + 0.15 * north)
+    seas = {"south": south, "north": north, "far": far}
+    chosen = choose(own, [as_witness(name, sea.round(3)) for name, sea in seas.items()], HOURS, are_named=False)
+    assert [(each.judges, each.guides) for each in chosen] == [(True, True), (True, True), (False, False)]
+    assert chosen[1].correlation < 0.3

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from tidemend.quality.copies import is_copy
 from tidemend.quality.limits import CLEAR
@@ -29,6 +30,7 @@ class Neighbour:
     shared: float  # the share of the station's days that it has too
     judges: bool  # the station is checked against it
     guides: bool  # the fills may draw on it
+    partial_correlation: float | None = None  # with what the closest neighbour leaves unexplained
 
 
 def choose(
@@ -36,12 +38,14 @@ def choose(
 ) -> list[Neighbour]:
     """Rate the `candidates` on the station's `hours`. Those that the catalog names are all offered to the fill."""
     ours = _departures(own.daily_surge(hours))
-    rated = [_rate(other.name, ours, _departures(other.daily_surge(hours))) for other in candidates]
+    theirs = {other.name: _departures(other.daily_surge(hours)) for other in candidates}
+    rated = _beside_the_closest([_rate(name, ours, departures) for name, departures in theirs.items()], ours, theirs)
     copies = _copies(own, candidates, hours)
     judged, guided = {n.id for n in before if n.judges}, {n.id for n in before if n.guides}
 
     def strength(neighbour: Neighbour, chosen_before: set[str]) -> float:
-        return (neighbour.correlation or 0) + _LOYALTY * (neighbour.id in chosen_before)
+        tie = max(neighbour.correlation or 0, neighbour.partial_correlation or 0)
+        return tie + _LOYALTY * (neighbour.id in chosen_before)
 
     def judges(neighbour: Neighbour) -> bool:
         return strength(neighbour, judged) >= _LEAST_TO_JUDGE and neighbour.id not in copies
@@ -50,6 +54,20 @@ def choose(
     # A neighbour is worth its tie to the station, on the days that it has.
     best = sorted(fit_to_guide, key=lambda n: -strength(n, guided) * n.shared ** (1 / 4))[:_MOST_GUIDES]
     return [replace(each, judges=judges(each), guides=are_named or each in best) for each in rated]
+
+
+def _beside_the_closest(rated: list[Neighbour], ours: Array, theirs: dict[str, Array]) -> list[Neighbour]:
+    """With their partial correlations. In a strait the level lies between those of two seas, which may be opposed."""
+    closest = max(rated, key=lambda neighbour: (neighbour.correlation or 0) * neighbour.shared ** (1 / 4))
+
+    def partial(neighbour: Neighbour) -> float | None:
+        days = pd.DataFrame(np.c_[ours, theirs[neighbour.id], theirs[closest.id]]).dropna()
+        if neighbour is closest or len(days) < WEATHER_DAYS or not np.linalg.det(days.corr().fillna(0)) > 1e-9:
+            return None
+        precision = np.linalg.inv(days.corr())
+        return round(float(-precision[0, 1] / np.sqrt(precision[0, 0] * precision[1, 1])), 3)
+
+    return [replace(neighbour, partial_correlation=partial(neighbour)) for neighbour in rated]
 
 
 def _copies(own: Reference, candidates: Sequence[Reference], hours: Array) -> set[str]:
