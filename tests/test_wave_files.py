@@ -105,7 +105,7 @@ def test_resampling_does_not_alias_and_refuses_to_lose_waves():
     swell, ripple = np.sin(2 * np.pi * seconds / 9), np.sin(2 * np.pi * 1.9 * seconds)
     np.testing.assert_allclose(resample(swell + 0.1 * ripple, 0.05, 0.5)[20:-20], swell[::10][20:-20], atol=0.005)
     with pytest.raises(TidemendError, match=r"would lose 20\.0%.*step_s: 0\.2"):
-        resample(swell + 0.5 * ripple, 0.05, 0.5)
+        to_full_scale(Sea(("p1",), swell + 0.5 * ripple, 0.05), np.zeros(1), scale=1, step_s=0.5, drop_s=0)
 
 
 def test_group_velocity_in_deep_and_shallow_water():

@@ -27,6 +27,7 @@ for _command in (
     products.export,
     products.predict,
     waves.forecast,
+    waves.score,
     research.evaluate,
     research.tune,
 ):

@@ -3,30 +3,20 @@
 import sys
 from pathlib import Path
 
-import pandas as pd
 import yaml
 
-from tidemend.errors import TidemendError
 from tidemend.records.text import printable
-from tidemend.sources.files import read_file
-
-
-def is_hos_nwt(path: Path) -> bool:
-    return b"\nVARIABLES" in read_file(path).data[:50_000]
 
 
 def inspect_waves(path: Path, units: str | None, rows: bool) -> None:
     from tidemend.sources.tank.basin import read_basin
-    from tidemend.sources.tank.hos_nwt import read_probes
+    from tidemend.sources.tank.hos_nwt import is_hos_nwt, read_probes
     from tidemend.waves.theory import sea_state
 
     hos_nwt = is_hos_nwt(path)
-    if hos_nwt and units not in (None, "m"):
-        raise TidemendError(f"{path.name} is HOS-NWT's, and states its own units. Leave out --units")
-    tank = read_probes(path) if hos_nwt else read_basin(path, units)
+    tank = read_probes(path, units) if hos_nwt else read_basin(path, units)
     if rows:
-        table = pd.DataFrame(tank.elevation, pd.Index(tank.seconds, name="time"), list(tank.probes))
-        table.to_csv(sys.stdout, float_format="%.9g", lineterminator="\n")
+        tank.to_frame().to_csv(sys.stdout, float_format="%.9g", lineterminator="\n")
         return
     state = sea_state(tank.elevation, tank.step_s)
     print(
@@ -58,5 +48,6 @@ def inspect_waves(path: Path, units: str | None, rows: bool) -> None:
 def is_wave_file(path: Path) -> bool:
     """HOS-NWT's output, or a table whose first column counts seconds where a tide gauge's would hold dates."""
     from tidemend.sources.tank.basin import counts_seconds
+    from tidemend.sources.tank.hos_nwt import is_hos_nwt
 
     return is_hos_nwt(path) or counts_seconds(path)

@@ -10,6 +10,7 @@ import yaml
 from tidemend.report import wave_plots
 from tidemend.report.figures import style
 from tidemend.store.reading import load_group
+from tidemend.store.wave_run import run_settings
 from tidemend.updates.provenance import Provenance
 
 
@@ -28,7 +29,9 @@ def _model(study: xr.Dataset, name: str) -> dict[str, Any]:
             "flat_sea": float(part["flat_sea"][0]),
         }
 
-    whole = short.sel(horizon="untrimmed").mean("target")
+    untrimmed = short.sel(horizon="untrimmed")
+    whole, all_probes = untrimmed.mean("target"), untrimmed.sel(rho=0)
+    by_target = all_probes.assign(median_s=own["tau_s"].median("forecast"), least_s=own["tau_s"].min("forecast"))
     return {
         "name": name,
         "validation_mae": float(own["validation_mae"]),
@@ -36,7 +39,7 @@ def _model(study: xr.Dataset, name: str) -> dict[str, Any]:
         "coverage": whole["coverage"].values,
         "flat_sea": float(whole["flat_sea"][0]),
         "trimmed_s": own["trimmed_s"].values,
-        "tau_s": own["tau_s"].median("forecast").to_series().to_dict(),
+        "targets": by_target.to_dataframe().reset_index().to_dict("records"),
         "threshold": float(own["threshold"]),
         "table": [[figures(target, rho) for rho in study["rho"].values] for target in ends],
         "layouts": list(zip(own["layout_mae"].mean("origin_s").values, own["layout_coverage"].values, strict=True)),
@@ -59,6 +62,7 @@ def wave_page(path: Path) -> dict[str, Any]:
             "about": root.attrs,
             "hs": float(root["hs"].mean()),
             "tp": float(root["tp"].mean()),
+            "scale": run_settings(root).scale,
             "probes": root.sizes["probe"],
             "span_s": root["time"].values[[0, -1]],
             "zone_s": (float(zone.min()), float(zone.max())),

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
+from tidemend.catalog.entries import WaveRun
 from tidemend.catalog.settings import Forecast
 from tidemend.store.named_arrays import as_dataset, fields_of, from_dataset
-from tidemend.store.reading import load_upgraded
+from tidemend.store.reading import load_group, load_upgraded
+from tidemend.updates.provenance import Provenance
 from tidemend.waves.forecaster import Forecaster
 from tidemend.waves.gaussian import GaussianWaves
 from tidemend.waves.nonlinear import CorrectedGaussian
@@ -23,18 +25,26 @@ if TYPE_CHECKING:
     from tidemend.quality.verdicts import Verdict
     from tidemend.waves.networks import WaveNetwork
 
+_KEPT_IN_THE_ROOT = ("trained_on", "scale", "units")
+
 
 def _models(served: Forecaster, networks: Sequence["WaveNetwork"]) -> xr.Dataset:
     layout = {
         "served": served.model,
         "settings": served.settings.model_dump(mode="json", include=set(Forecast.model_fields)),
-        **fields_of(served, "settings", "gaussian", "screen", "network"),
+        **fields_of(served, "settings", "gaussian", "screen", "network", *_KEPT_IN_THE_ROOT),
         "linear": served.gaussian.linear,
         "correction": fields_of(served.gaussian, "linear"),
         "screen": served.screen,
         "networks": {network.name: fields_of(network, "settings") for network in networks},
     }
     return as_dataset(layout)
+
+
+def run_settings(root: xr.Dataset) -> WaveRun:
+    """The catalog's entry that made a version."""
+    (entry,) = Provenance.of(root.attrs).settings.values()
+    return WaveRun(**entry)
 
 
 def load_forecaster(path: Path) -> Forecaster:
@@ -45,6 +55,8 @@ def load_forecaster(path: Path) -> Forecaster:
 
         network = WaveNetwork(settings=settings, **saved["networks"][saved["served"]])
     gaussian = CorrectedGaussian(GaussianWaves(**saved["linear"]), **saved["correction"])
+    root = load_group(path)
+    run = run_settings(root)
     return Forecaster(
         settings,
         saved["probes"],
@@ -53,6 +65,9 @@ def load_forecaster(path: Path) -> Forecaster:
         Screen(**saved["screen"]),
         network,
         saved["interval_factors"],
+        root["elevation"].values[:, gaussian.targets],
+        run.scale,
+        run.units or "m",
     )
 
 

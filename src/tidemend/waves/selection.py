@@ -59,6 +59,7 @@ def add_correction(linear: GaussianWaves, windows: Windows) -> Forecaster:
         fit_screen(linear, windows),
         None,
         np.ones(len(CALIBRATED_LOSSES)),
+        windows.sea.elevation[:, windows.targets],
     )
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import welch
+from scipy.signal import periodogram, welch
 
 from tidemend.records.arrays import Array
 
@@ -50,6 +50,12 @@ class SeaState:
         weights = (self.density / (self.density.max(axis=0) + 1e-300)) ** _PEAK_POWER
         return weights.sum(axis=0) / np.maximum(self.frequency_hz @ weights, 1e-300)
 
+    @property
+    def share_above(self) -> Array:
+        """The share of all probes' variance that lies above each frequency."""
+        below = np.cumsum(self.density.sum(axis=1))
+        return (below[-1] - below) / max(below[-1], 1e-300)
+
     def group_velocities(self, depth: float | None) -> tuple[float, float]:
         """The slowest and the fastest among the waves that hold 95% of the energy."""
         energy = np.cumsum(self.density.mean(axis=1)[1:])
@@ -61,8 +67,28 @@ def sea_state(elevation: Array, step_s: float) -> SeaState:
     """The spectra of an `elevation` in metres, time × probe. Lost samples count as still water."""
     power_of_two = 2 ** int(np.log2(max(len(elevation) // _LEAST_SEGMENTS, 1)))
     length = min(len(elevation), max(_LEAST_SEGMENT_STEPS, power_of_two))
-    waves = np.ma.masked_invalid(elevation).anom(axis=0).filled(0)
-    return SeaState(*welch(waves, 1 / step_s, nperseg=length, detrend=False, axis=0))
+    return SeaState(*welch(_waves(elevation), 1 / step_s, nperseg=length, detrend=False, axis=0))
+
+
+def _waves(elevation: Array) -> Array:
+    return np.ma.masked_invalid(elevation).anom(axis=0).filled(0)
+
+
+def median_period_s(elevation: Array, step_s: float) -> float:
+    """The period that halves the usual probe's variance, whatever the sampling. NaN without two whole waves."""
+    frequency_hz, density = periodogram(_waves(elevation), 1 / step_s, detrend=False, axis=0)
+    below = np.cumsum(density, axis=0)
+    waves_held = np.argmax(below > below[-1] / 2, axis=0)  # the nth frequency has n waves in the record
+    moving = waves_held[waves_held > 0]
+    if not len(moving) or np.median(moving) < 2:
+        return np.nan
+    return float(1 / np.median(frequency_hz[moving]))
+
+
+def usual_height(elevation: Array) -> float:
+    """The median of the probes' Hs, as 4 standard deviations. NaN if no probe has a reading."""
+    alive = np.isfinite(elevation).any(axis=0)
+    return float(4 * np.median(np.nanstd(elevation[:, alive], axis=0))) if alive.any() else np.nan
 
 
 def predictable_until_s(positions: Array, x: Array, fastest: float) -> Array:

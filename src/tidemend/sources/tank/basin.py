@@ -1,5 +1,6 @@
 """Tables of wave elevations: time in seconds, then a column for each probe."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from tidemend.sources.parsed import settle_units
 from tidemend.sources.sheets import sheets
 from tidemend.sources.table import header, levels
 from tidemend.sources.table.cells import Grid, grids, usual_width
-from tidemend.waves.sea import Sea, resample
+from tidemend.waves.sea import Sea, evenly_sampled
 
 _FIRST_DAY_NUMBER = 10_000  # from here on, more likely a spreadsheet's date than a time in seconds
 
@@ -38,6 +39,20 @@ def _find_grid(path: Path) -> Grid:
 
 
 def read_basin(path: Path, units: str | None) -> Sea:
+    """The elevations in metres."""
+    tank, units = read_unconverted(path, units)
+    return replace(tank, elevation=tank.elevation * METRES_IN[_settled(path, units, None)])
+
+
+def _settled(path: Path, given: str | None, stated: str | None) -> str:
+    try:
+        return settle_units(given, stated)
+    except TidemendError as error:
+        raise TidemendError(f"{path.name}: {error}") from error
+
+
+def read_unconverted(path: Path, units: str | None) -> tuple[Sea, str | None]:
+    """The file's own numbers, and their units if these are given or stated."""
     grid = _find_grid(path)
     rows = {number: row for number, line in enumerate(grid.lines, 1) if (row := grid.split(line.lstrip("#%")))}
     data = [number for number, row in rows.items() if _is_data(row)]
@@ -48,36 +63,15 @@ def read_basin(path: Path, units: str | None) -> Sea:
         raise TidemendError(f"{path.name} needs a header that gives each of its {width} columns a name of its own")
     if garbled := [number for number in rows if data[0] < number < data[-1] and not _is_data(rows[number])]:
         raise TidemendError(f"{path.name} line {garbled[0]} is not a row of numbers")
-    try:
-        for heading in zip(*(row[1:] for row in above), strict=False):
-            units = settle_units(units, header.stated_units(" ".join(heading), ()))
-    except TidemendError as error:
-        raise TidemendError(f"{path.name}: {error}") from error
+    for heading in zip(*(row[1:] for row in above), strict=False):
+        if stated := header.stated_units(" ".join(heading), ()):
+            units = _settled(path, units, stated)
     cells = np.array([rows[number] + [""] * (len(headings) - len(rows[number])) for number in data], object)
     codes, distinct = pd.factorize(cells.ravel())
     table = levels.to_numbers(list(distinct), units=None, decimal=None)[codes].reshape(cells.shape)
-    table = table[np.argsort(table[:, 0], kind="stable")]
-    seconds = table[:, 0] - table[0, 0]
-    spacing = np.diff(seconds)
-    if not len(spacing) or spacing.min() <= 0:
-        raise TidemendError(f"{path.name} has a single row, or times that repeat")
-    index = np.r_[0, np.cumsum(np.round(spacing / np.median(spacing)))].astype(int)
-    step = seconds[-1] / index[-1]
-    if np.abs(seconds - index * step).max() > 0.3 * step or index[-1] > 10 * len(index):
-        raise TidemendError(f"{path.name} is not evenly sampled")
-    elevation = np.full((index[-1] + 1, len(headings) - 1), np.nan)  # rows that are absent are lost samples
-    elevation[index] = (
-        np.where(np.isin(table[:, 1:], (-9999, 9999, -999, 99999, -32767)), np.nan, table[:, 1:])
-        * METRES_IN[str(units)]
-    )
+    elevation = np.where(np.isin(table[:, 1:], (-9999, 9999, -999, 99999, -32767)), np.nan, table[:, 1:])
     probes = tuple(name.partition("(")[0].partition("[")[0].strip() for name in headings[1:])
-    return Sea(probes, elevation, float(step), float(table[0, 0]))
-
-
-def read_history(path: Path, units: str, step_s: float) -> pd.DataFrame:
-    """A table as a forecaster takes it, on the forecaster's step and ending at the table's last row."""
-    sea = read_basin(path, units)
-    return pd.DataFrame(resample(sea.elevation[::-1], sea.step_s, step_s)[::-1], columns=list(sea.probes))
+    return evenly_sampled(probes, table[:, 0], elevation, path.name), units
 
 
 def counts_seconds(path: Path) -> bool:

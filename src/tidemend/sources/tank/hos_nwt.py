@@ -28,8 +28,14 @@ def _setting(header: list[str], key: str) -> float | None:
     return None
 
 
-def read_probes(path: Path) -> Sea:
-    """The elevations at model scale."""
+def is_hos_nwt(path: Path) -> bool:
+    return b"\nVARIABLES" in read_file(path).data[:50_000]
+
+
+def read_probes(path: Path, units: str | None = None) -> Sea:
+    """The elevations at model scale. `units` are those that the user gave, if any."""
+    if units not in (None, "m"):
+        raise TidemendError(f"{path.name} is HOS-NWT's, and states its own units. Leave out --units")
     file = read_file(path)
     data, lines = file.data, file.lines()
     first = next((number for number, line in enumerate(lines[:500], 1) if line.lstrip().startswith("VARIABLES")), None)
