@@ -116,6 +116,8 @@ def test_a_wrong_scale_is_named_as_the_cause(folder):
         (HISTORY, {"units": "inch"}, "must be one of"),
         (HISTORY.iloc[::10], {"scale": 64}, r"4\.79 s apart, which cannot show"),
         (HISTORY.rename(columns={"p1": "g1"}), {}, "has g1, but the run's probes are"),
+        (HISTORY.rename(columns={"p1": "p2"}), {}, "a name of its own"),
+        (HISTORY.assign(note="calm"), {}, "must hold a probe's elevations"),
         (HISTORY, {"positions": POSITIONS + 0.1}, "no probe stands where"),
         (HISTORY, {"positions": POSITIONS[1:]}, "6 probes, but `positions` gives 5"),
         (HISTORY, {"positions": POSITIONS, "scale": 50}, r"same tank, give `scale` \(--scale\) 64"),
@@ -192,6 +194,14 @@ def test_probes_of_another_layout_are_matched_by_position(folder, tmp_path):
     assert rows.at["p3", "mae"] < 0.6 * rows.at["p3", "flat_sea"]
     assert re.search("p1 is p2 / the run lacks p1, p6 .* no readings at p6", header(text)["warning"])
     assert float(header(text)["forecasts"].split()[-2]) > 5  # the start-up is longer than the ramp
+
+
+def test_a_tank_of_another_size_is_scored_at_its_own_scale(forecaster):
+    quarter = OTHER.set_axis(OTHER.index / 2) / 4
+    scored = forecaster.score(quarter, scale=4 * SCALE, positions=POSITIONS / 4, forecasts=5)
+    usual = forecaster.score(OTHER, forecasts=5)
+    np.testing.assert_allclose(scored["mae"], usual["mae"] / 4)
+    np.testing.assert_allclose(scored["horizon"], usual["horizon"] / 2)
 
 
 def test_a_score_tells_of_an_unfamiliar_sea_and_of_waves_that_trained(forecaster):

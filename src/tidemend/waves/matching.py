@@ -73,9 +73,7 @@ def match(
     if units is not None and units not in METRES_IN:
         raise TidemendError(f"`units` must be one of {', '.join(METRES_IN)}")
     levels = table.drop(columns="time", errors="ignore")
-    elevation = levels.to_numpy(float, na_value=np.nan)
-    elevation = np.where(np.isfinite(elevation), elevation, np.nan)
-    probes, seconds = tuple(map(str, levels.columns)), _seconds(table)
+    probes, seconds, elevation = tuple(map(str, levels.columns)), _seconds(table), _elevation(levels)
     if seconds is None:
         tank = Sea(probes, elevation, forecaster.step_s)
         _check_without_times(forecaster, tank, scale, units)
@@ -97,6 +95,16 @@ def match(
             f"results use the forecaster's names for the probes. By position, the table's {', '.join(moved)}"
         )
     return Recording(sea, scale, units, columns, "name" if positions is None else "position", cautions)
+
+
+def _elevation(levels: pd.DataFrame) -> Array:
+    if levels.columns.has_duplicates:
+        raise TidemendError("the table needs a name of its own for each probe")
+    try:
+        elevation = levels.to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise TidemendError(f"each column but `time` must hold a probe's elevations: {error}") from error
+    return np.where(np.isfinite(elevation), elevation, np.nan)
 
 
 def _seconds(table: pd.DataFrame) -> Array | None:
