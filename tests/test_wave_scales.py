@@ -144,10 +144,13 @@ def test_a_table_without_times_is_at_full_scale_and_low_waves_are_doubted(foreca
 
 
 def test_failed_probes_and_still_water_are_not_taken_for_a_model(forecaster):
-    full = at_full_scale(tank(60, rate=8))
-    assert (forecaster.predict(full * np.nan)["horizon"] == 0).all()
-    noise = forecaster.predict(full * 0 + np.diff(np.random.default_rng(0).normal(0, 0.01, (61, 6)), axis=0))
-    assert (noise.attrs["scale"], bool(noise["unfamiliar_sea"])) == (1, True)
+    noise = np.diff(np.random.default_rng(0).normal(0, 0.01, (61, 6)), axis=0)
+    still = pd.DataFrame(noise, columns=PROBES).rename_axis("time")
+    assert (forecaster.predict(still * np.nan)["horizon"] == 0).all()
+    on_step = forecaster.predict(still)
+    assert (on_step.attrs["scale"], bool(on_step["unfamiliar_sea"])) == (1, True)
+    with pytest.raises(TidemendError, match="scale is in doubt"):
+        forecaster.predict(still.set_axis(still.index / 2))
 
 
 def test_sampling_that_changes_the_waves_is_told(forecaster):
