@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from support import NO_FILL, found, night, write_catalog
 
+import tidemend
 from tidemend.errors import TidemendError
 from tidemend.records.hours import to_times
 from tidemend.records.statistics import rms
@@ -72,3 +73,24 @@ def test_every_hos_nwt_sample(shared):
     np.testing.assert_allclose(tanks["nondimensional"].elevation, tanks["dimensional"].elevation, atol=5e-6)
     assert tanks["older_sloshing"].step_s == pytest.approx(0.05, rel=1e-3)
     assert tanks["pressure_probes"].probes == ("p1", "p2")
+
+
+def analysed(path, latitude, span=slice(None), column="level"):
+    level = pd.read_csv(path, index_col="time", parse_dates=True)[column][span]
+    return tidemend.analyse(level / (1000 if column == "level_mm" else 1), latitude=latitude)
+
+
+def datum(products, name):
+    return products["datums"]["mean"].sel(datum=name).item()
+
+
+def test_fortalezas_range_is_the_same_from_either_end_of_the_19_years(shared):
+    path = shared.parent / "bench" / "gaps" / "records" / "fortaleza.csv.gz"
+    years = [analysed(path, -3.72, slice(year, year), "level_mm") for year in ("2009", "2015")]
+    assert np.ptp([datum(year, "MHW") - datum(year, "MLW") for year in years]) < 0.01
+
+
+def test_port_townsends_lower_low_water(shared):
+    assert datum(analysed(shared / "cases" / "mixed_port_townsend.csv.gz", 48.1), "MLLW") == pytest.approx(
+        1.03, abs=0.01
+    )

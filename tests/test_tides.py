@@ -224,3 +224,36 @@ def test_datums_are_withheld_with_a_reason():
         Bias.LOW_WATERS: ["HAT", "MHWS", "MHHW", "MHW", "MHWN", "MSL"],
         ~Bias.HIGH_WATERS: ["MHHW", "MHW"],
     }
+
+
+def test_a_years_datums_do_not_depend_on_its_place_in_the_19_years_or_on_when_a_day_begins():
+    def datums_of(tide, hours, late_by=0):
+        level = tide.predict(hours)
+        fitted = fit_tide(hours + late_by, level, latitude=52)
+        found = tidal_datums(hours + late_by, level, np.ones(len(hours), bool), fitted, biases=Bias.NONE)
+        return found.table["mean"][["MHHW", "MHW", "MLW", "MLLW"]]
+
+    mixed, year = of(M2=0.7, S2=0.2j, N2=0.14, K1=0.75j, O1=0.45, P1=0.24j), HOURS[:8766]
+    first = datums_of(mixed, year - 3 * 8766)
+    np.testing.assert_allclose(datums_of(mixed, year + 6 * 8766), first, atol=0.003)
+    np.testing.assert_allclose(datums_of(mixed, year - 3 * 8766, late_by=3), first, atol=0.003)
+
+
+def test_a_record_of_summers_says_so_and_its_errors_allow_for_the_winters():
+    hours = START + np.arange(5 * 8766)
+    season = np.cos(2 * np.pi * (hours - START) / 8766)
+    weather = synthetic.weather(len(hours), np.random.default_rng(0)) * 2 * (1.5 + 0.5 * season)
+    level = of(M2=0.7, S2=0.2, K1=0.1, O1=0.1).predict(hours) - 0.08 * season + weather
+    summers = np.where(pd.DatetimeIndex(to_times(hours)).month.isin([6, 7, 8, 9]), level, np.nan)
+    its = station_tide(hours, summers, latitude=52, is_censored=False)
+    assert "lack October to May" in its.mean_level
+    assert 0.7 < rms(level - its.tide.predict(hours)) / its.expected_error < 1.1
+    found = tidal_datums(hours, summers, np.isfinite(summers), its.tide, biases=Bias.NONE)
+    assert found.unseen_months == "October to May"
+    assert abs(found.table["mean"]["MSL"] - level.mean()) < 0.06 < found.expected_error
+
+
+@pytest.mark.parametrize("days", [7, 365])
+def test_a_lake_has_no_high_waters_in_a_table_of_any_length(days):
+    lake = of(SA=0.2, SSA=0.05, M2=0.004, K1=0.003)
+    assert predicted_extremes(lake, START, START + 24 * days).empty

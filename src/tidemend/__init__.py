@@ -1,6 +1,6 @@
 """Harmonize, validate and fill tide-gauge records; forecast wave-tank seas."""
 
-from tidemend.api import analyse, open_archive, open_forecaster, open_station, predict, reconstruct
+from tidemend.api import analyse, open_archive, open_forecaster, open_network, open_station, predict, reconstruct
 from tidemend.errors import TidemendError
 from tidemend.version import __version__
 
@@ -10,6 +10,7 @@ __all__ = [
     "analyse",
     "open_archive",
     "open_forecaster",
+    "open_network",
     "open_station",
     "predict",
     "reconstruct",

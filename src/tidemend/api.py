@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
@@ -67,6 +68,7 @@ def analyse(
     *,
     latitude: float | None = None,
     datum_epoch: tuple[int, int] | None = None,
+    extremes: Mapping[str, Any] | None = None,
     neighbours: Mapping[str, pd.Series | xr.DataArray] | None = None,
     corrections: Sequence[Mapping[str, Any]] = (),
     valid_range: tuple[float, float] | None = None,
@@ -76,17 +78,19 @@ def analyse(
 
     Args:
         datum_epoch: The first and the last year of the datums. By default the record's latest 19.
+        extremes: The `distribution`, the `known_peaks` and the `design_years` of the return levels, as in a catalog.
 
     The other arguments, and the errors, are those of `reconstruct`.
 
     Returns:
         The `hourly` variables, and the store's groups `daily`, `monthly`, `annual`, `trend`, `datums`, `high_low`,
-        `extremes` and `harmonics`.
+        `extremes`, `low_extremes`, `peaks` and `harmonics`.
     """
     from tidemend.store.analysis import analysis_groups
     from tidemend.store.hourly import hourly_dataset
 
-    settings = {"corrections": corrections, "valid_range": valid_range, "checks": checks, "datum_epoch": datum_epoch}
+    settings: dict[str, Any] = {"corrections": corrections, "valid_range": valid_range, "checks": checks}
+    settings |= {"datum_epoch": datum_epoch, "extremes": extremes}
     result = _run(series, latitude, neighbours, None, settings | {"fill": {"method": "none"}})
     return {"hourly": hourly_dataset(result), **analysis_groups(result.analysis)}
 
@@ -111,6 +115,8 @@ def predict(
     *,
     timezone: str = "UTC",
     step: str | None = None,
+    datum: str | None = None,
+    units: str = "m",
 ) -> pd.DataFrame:
     """A station's tide table. Not for navigation.
 
@@ -120,16 +126,21 @@ def predict(
         end: Not included. By default a week after the start.
         timezone: That of the result, and of a start or an end that has none.
         step: Such as "10min", for the level at that step in place of the high and low waters.
+        datum: A tidal datum such as "LAT". Or a name and the metres by which its zero lies above the station's, such
+            as "NAVD88=0.75". By default the station's own.
+        units: "m", "cm", "mm" or "ft".
 
     Returns:
-        `time`, `level` in metres, and without a step whether the `tide` is high or low. Its `attrs` give the mean
+        `time`, `level`, and without a step whether the `tide` is high or low. Its `attrs` give the mean
         level that it stands on, and its expected error.
     """
     import xarray as xr
 
     from tidemend.catalog.zones import moment, parse_zone
     from tidemend.products.tide_table import tide_table
+    from tidemend.products.vertical import vertical_scale
     from tidemend.records.hours import hour_of, step_minutes
+    from tidemend.store.analysis import datum_heights
     from tidemend.store.tide import tide_of
 
     hourly = station.get("hourly") if isinstance(station, dict) else station
@@ -141,7 +152,11 @@ def predict(
         raise TidemendError(str(error)) from None
     first = moment(str(start or datetime.now(zone).date()), zone)
     span = hour_of(first), hour_of(moment(str(end), zone) if end else first + timedelta(weeks=1))
-    return tide_table(tide_of(hourly), hourly.attrs, span, zone=zone, step_minutes=step_minutes(step) if step else None)
+    datums = station.get("datums") if isinstance(station, dict) else None
+    tidal = datum_heights(datums) if datums is not None else json.loads(hourly.attrs.get("datums", "{}"))
+    scale = vertical_scale(datum, units, hourly.attrs["datum"], tidal)
+    minutes = step_minutes(step) if step else None
+    return tide_table(tide_of(hourly), hourly.attrs, span, zone=zone, step_minutes=minutes, scale=scale)
 
 
 def open_station(
@@ -152,6 +167,26 @@ def open_station(
     from tidemend.store.versions import Entry
 
     return Entry(local_store(store), "stations", station).open(group, version=version)
+
+
+def open_network(store: str | Path, stations: Sequence[str] | None = None) -> xr.Dataset:
+    """The hourly variables of several stations as one lazy Dataset. A station's values are read when they are needed.
+
+    Args:
+        store: The store's folder.
+        stations: Their ids. By default all that are published.
+
+    Returns:
+        The variables of `open_station` on `station` and `time`, as Dask arrays. Beyond a station's record its levels
+        are NaN, and its flag is 9. Each station is on its own `datum`, which is a coordinate beside its `title`,
+        `latitude`, `longitude`, `credit`, `fit_for_trends` and `version`. It keeps to the versions
+        that are current when it is opened.
+    """
+    from tidemend.disk import local_store
+    from tidemend.store.network import network_dataset
+    from tidemend.store.versions import station_paths
+
+    return network_dataset(station_paths(local_store(store), [stations] if isinstance(stations, str) else stations))
 
 
 def open_archive(store: str | Path, station: str) -> pd.DataFrame:

@@ -1,19 +1,18 @@
 """Products as CSV, under comment lines that say what they are."""
 
-import io
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from tidemend.exports.products import Product
-from tidemend.records.flags import Flag, Route, meanings
+from tidemend.exports.stations import Export
+from tidemend.exports.tables import about, as_table
+from tidemend.records.arrays import Array
 from tidemend.records.text import printable
 
-_DECIMALS = 7  # enough for a frequency, and few enough to hide the noise of floating point
-_PSMSL_NO_MEAN = -99999
+_ROWS_AT_A_TIME = 200_000
 
 
 def as_text(value: object) -> str:
@@ -22,38 +21,37 @@ def as_text(value: object) -> str:
     return "".join(f"'{cell}" if cell.lstrip(' "').startswith(("=", "+", "@", "-")) else cell for cell in cells)
 
 
-def with_header(table: pd.DataFrame, about: dict[Any, Any]) -> str:
-    text = io.StringIO()
-    for name, value in about.items():
-        if value != "":
-            text.write(f"# {name}: {as_text(value) if isinstance(value, str) else value}\n")
-    table.to_csv(text, index=False, date_format="%Y-%m-%dT%H:%M:%SZ", lineterminator="\n")
-    return text.getvalue()
+def with_header(table: pd.DataFrame, above: dict[Any, Any]) -> str:
+    lines = (
+        f"# {name}: {as_text(value) if isinstance(value, str) else value}\n"
+        for name, value in above.items()
+        if value != ""
+    )
+    return "".join(lines) + _rows(table, header=True)
 
 
-def _whole_mm(metres: pd.Series) -> pd.Series:
-    return (metres * 1000).round().fillna(_PSMSL_NO_MEAN).astype(int)
+def to_csv(export: Export) -> Iterator[str]:
+    """The text, piece by piece."""
+    columns = list(dict.fromkeys(name for row in export.first_rows.values() for name in as_table(row, export)))
+    yield with_header(pd.DataFrame(columns=columns), about(export))
+    for dataset in export.datasets():
+        table = as_table(dataset, export).reindex(columns=columns)
+        if "note" in table:
+            table["note"] = table["note"].map(as_text).str.replace("#", "no. ")  # readers take it for a comment
+        for first in range(0, len(table), _ROWS_AT_A_TIME):
+            yield _rows(table[first : first + _ROWS_AT_A_TIME], header=False)
 
 
-def to_csv(dataset: xr.Dataset, product: Product) -> str:
-    about = dataset.attrs | {"units": "mm a year" if product == "trend" else "m"}
-    table = dataset.to_dataframe().reset_index() if dataset.dims else dataset.to_pandas().to_frame().T
-    table = table.round(dict.fromkeys(table.select_dtypes(float), _DECIMALS))
-    if product in ("annual", "maxima"):
-        table.insert(0, "year", table.pop("time").dt.year)
-    elif product == "high-low":
-        table.insert(2, "tide", np.where(table.pop("is_high"), "high", "low"))
-    elif product == "hourly":
-        table["fill_method"] = table["fill_method"].map({route.value: route.label for route in Route})
-        about["flag"] = " / ".join(f"{code} {name.replace('_', ' ')}" for name, code in meanings(Flag).items())
-    elif product == "psmsl":
-        columns = {
-            "year": table["time"].dt.year,
-            "month": table["time"].dt.month,
-            "mean_mm": _whole_mm(table["mean"]),
-            "missing_days": table["missing_days"],
-            "annual_mean_mm": _whole_mm(table["annual_mean"]),
-        }
-        table = pd.DataFrame(columns)
-        about |= {"units": "mm", "no_mean": _PSMSL_NO_MEAN}
-    return with_header(table, about)
+def _rows(table: pd.DataFrame, *, header: bool) -> str:
+    moments = {name: _iso(times) for name, times in table.select_dtypes("datetimetz").items()}
+    return table.assign(**moments).to_csv(index=False, header=header, lineterminator="\n")
+
+
+def _iso(times: pd.Series) -> Array:
+    """Such as 2020-03-02T09:00:00+01:00. pandas would take ten times as long."""
+    local = times.dt.tz_localize(None)
+    ahead = local - times.dt.tz_convert(None)
+    _, first, which = np.unique(ahead.to_numpy(), return_index=True, return_inverse=True)
+    zones = [time.isoformat()[len("2020-03-02T09:00:00") :].replace("+00:00", "Z") for time in times.iloc[first]]
+    text = np.char.add(np.datetime_as_string(local.to_numpy(), "s"), np.array(zones, str)[which])
+    return np.where(times.isna(), "", text)

@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -36,7 +35,7 @@ def to_gesla(series: xr.Dataset) -> str:
         "ORIGINATOR WEBSITE": None,
         "ORIGINATOR CONTACT": None,
         "LATITUDE": about["latitude"],
-        "LONGITUDE": about.get("longitude", np.nan),
+        "LONGITUDE": about.get("longitude"),
         "COORDINATE SYSTEM": None,
         "START DATE/TIME": times[0].strftime(_STAMP),
         "END DATE/TIME": times[-1].strftime(_STAMP),

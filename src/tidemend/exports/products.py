@@ -4,6 +4,7 @@ from typing import Literal
 
 Product = Literal[
     "hourly",
+    "readings",
     "daily",
     "monthly",
     "annual",
@@ -14,5 +15,10 @@ Product = Literal[
     "trend",
     "high-low",
     "maxima",
+    "minima",
+    "peaks",
     "extremes",
+    "low-extremes",
 ]
+# Their `time` names a month or a year of UTC, and is no moment. By NumPy's unit for it.
+PERIODS = {"monthly": "M", "psmsl": "M", "annual": "Y", "maxima": "Y", "minima": "Y"}

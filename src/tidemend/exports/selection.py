@@ -1,22 +1,28 @@
 """One product of a station's version, over a span."""
 
+import re
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from tidemend.catalog.fields import Units
 from tidemend.errors import TidemendError
+from tidemend.exports.conversion import converted
 from tidemend.exports.products import Product
+from tidemend.exports.readings import judged_readings
 from tidemend.exports.series import hourly_series, stepped_series, with_residual, without_fills
 from tidemend.products.harmonic_check import compare
 from tidemend.products.means import MOST_MISSING_DAYS, annual_means, mean_levels, usable_level
+from tidemend.products.vertical import vertical_scale
 from tidemend.records.censoring import Bias
 from tidemend.records.flags import Route
 from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.hours import MINUTES_PER_HOUR, iso, stepped_hours, to_hours, to_times
-from tidemend.store.analysis import comparison_group, means_groups
+from tidemend.store.analysis import comparison_group, datum_heights, means_groups
 from tidemend.store.fine import load_fine
 from tidemend.store.long_term import annual_group
 from tidemend.store.reading import has_group, load_group, load_upgraded
@@ -31,9 +37,22 @@ _ABOUT = (
 # Zarr keeps no order among a group's arrays.
 _FIRST_COLUMNS = (
     *("mean", "rate", "level", "lower", "upper", "predicted_time", "predicted_level", "annual_maximum", "maximum_time"),
-    *("may_lie_in_gap", "observed_share", "months", "missing_days", "observed_hours"),
+    *(
+        "annual_minimum",
+        "minimum_time",
+        "is_doubted",
+        "may_lie_in_gap",
+        "observed_share",
+        "months",
+        "missing_days",
+        "observed_hours",
+    ),
 )
 _PHASES = "Greenwich lags in degrees, with UTide's arguments. Its SA and S1 include the Sun's perigee, unlike TICON's"
+
+
+class EmptySpan(TidemendError):
+    """The record has nothing between the start and the end."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +62,18 @@ class Selection:
     end: np.datetime64 | None = None  # not included
     observed_only: bool = False
     step_minutes: int | None = None
+    datum: str | None = None  # by default the station's
+    units: Units | None = None  # by default metres, and for the trend mm a year
+    zone: tzinfo = UTC
+
+    def __post_init__(self) -> None:
+        if self.step_minutes and self.product not in ("hourly", "gesla"):
+            raise TidemendError("--step goes with the series itself: --product hourly or gesla")
+        own_units = {"gesla": "m", "psmsl": "mm"}.get(self.product)
+        if own_units and (self.units not in (None, own_units) or self.zone != UTC):
+            raise TidemendError(
+                f"the {self.product} format is in {own_units} and UTC: leave out --units and --timezone"
+            )
 
     @property
     def has_span(self) -> bool:
@@ -51,8 +82,6 @@ class Selection:
 
 def select(path: Path, wanted: Selection) -> xr.Dataset:
     """The product from one version, with the attributes that every export carries."""
-    if wanted.step_minutes and wanted.product not in ("hourly", "gesla"):
-        raise TidemendError("--step goes with the series itself: --product hourly or gesla")
     root, gaps = load_group(path), load_upgraded(path, "gaps").to_dataframe()
     match wanted.product:
         case "hourly" | "gesla":
@@ -61,15 +90,31 @@ def select(path: Path, wanted: Selection) -> xr.Dataset:
             dataset = _within(_means(path, root, wanted), wanted)
         case "constituents":
             dataset = _constituents(_within(root, wanted), wanted)
-        case "annual" | "maxima" | "high-low":
-            dataset = _within(_by_time(path, wanted), wanted)
+        case "readings":
+            dataset = _within(judged_readings(path), wanted)
+        case "high-low":
+            dataset = _within(_by_time(_stored(path, "high_low"), "turn"), wanted)
+        case "peaks":
+            dataset = _within(_by_time(_stored(path, "peaks"), "peak"), wanted)
+        case "annual" | "maxima" | "minima":
+            dataset = _within(_by_year(path, wanted), wanted)
         case _:
             dataset = _of_whole_record(path, wanted)
     about = {name: root.attrs[name] for name in _ABOUT if name in root.attrs}
     validated = bool((gaps["validated"] | (gaps["route"] == Route.NONE.label)).all())
-    first = [name for name in _FIRST_COLUMNS if name in dataset.data_vars and wanted.product != "hourly"]
-    dataset = dataset[first + [name for name in dataset if name not in first]]
-    return dataset.assign_attrs(about, fills_validated=int(validated), credit=about["credit"] or "not stated")
+    if wanted.product not in ("hourly", "readings"):
+        dataset = dataset[sorted([str(name) for name in dataset], key=_place_of_column)]
+    dataset = dataset.assign_attrs(about, fills_validated=int(validated), credit=about["credit"] or "not stated")
+    units = wanted.units if wanted.product != "psmsl" else None
+    tidal = datum_heights(load_group(path, "datums")) if wanted.datum else {}
+    scale = vertical_scale(wanted.datum, units or "m", about["datum"], tidal)
+    return converted(dataset, scale, with_rates=bool(units))
+
+
+def _place_of_column(name: str) -> tuple[str, int, str]:
+    """Those of a design year come last, and in the order of the others."""
+    stem, year = re.fullmatch(r"(.*?)_?(\d{4}|)", name).groups()  # type: ignore[union-attr]
+    return year, (*_FIRST_COLUMNS, stem).index(stem), stem
 
 
 def _within(dataset: xr.Dataset, wanted: Selection) -> xr.Dataset:
@@ -81,7 +126,7 @@ def _within(dataset: xr.Dataset, wanted: Selection) -> xr.Dataset:
         keep &= time < wanted.end
     if len(time) and not keep.any():
         first, last = np.datetime_as_string(time[[0, -1]], "D")
-        raise TidemendError(f"the span holds nothing: the record runs from {first} to {last}")
+        raise EmptySpan(f"the span holds nothing: the record runs from {first} to {last}")
     return dataset.isel(time=keep)
 
 
@@ -92,7 +137,7 @@ def _series(path: Path, root: xr.Dataset, gaps: pd.DataFrame, wanted: Selection)
         last = min(hours[-1], np.inf if wanted.end is None else float(to_hours(wanted.end)))
         first = np.ceil(round(first * MINUTES_PER_HOUR / minutes, 6)) * minutes / MINUTES_PER_HOUR
         if first > last:
-            raise TidemendError(f"the span holds nothing: the record runs from {iso(hours[0])} to {iso(hours[-1])}")
+            raise EmptySpan(f"the span holds nothing: the record runs from {iso(hours[0])} to {iso(hours[-1])}")
         steps = to_hours(to_times(stepped_hours(first, last, minutes)))
         series = stepped_series(series, load_fine(path), root["raw"].notnull().values, tide_of(root).tide, steps)
     series = _within(series, wanted)
@@ -134,14 +179,18 @@ def _stored(path: Path, group: str) -> xr.Dataset:
     return load_group(path, group)
 
 
-def _by_time(path: Path, wanted: Selection) -> xr.Dataset:
-    if wanted.product == "high-low":
-        turns = _stored(path, "high_low").rename(turn_time="time").swap_dims(turn="time")
-        return turns.drop_duplicates("time").sortby("time")
-    years = _stored(path, "annual" if wanted.product == "annual" else "extremes")
-    if wanted.product == "maxima":
-        about = {"reference_year": years.attrs["reference_year"], "withheld": _stored(path, "annual").attrs["withheld"]}
-        about["withheld"] *= bool(years["annual_maximum"].isnull().all())
+def _by_time(group: xr.Dataset, dimension: str) -> xr.Dataset:
+    group = group.rename({f"{dimension}_time": "time"}).swap_dims({dimension: "time"})
+    return group.drop_duplicates("time").sortby("time")
+
+
+def _by_year(path: Path, wanted: Selection) -> xr.Dataset:
+    years = _stored(path, "annual")
+    if wanted.product != "annual":
+        reason = years.attrs["withheld"]
+        years = _stored(path, "extremes" if wanted.product == "maxima" else "low_extremes")
+        has_none = years["annual_maximum" if wanted.product == "maxima" else "annual_minimum"].isnull().all()
+        about = {"reference_year": years.attrs["reference_year"], "withheld": reason if has_none else ""}
         years = years.drop_dims("return_period").drop_attrs(deep=False).assign_attrs(about)
     starts = (years["year"].values - 1970).astype("datetime64[Y]").astype("datetime64[s]")
     return years.rename(year="time").assign_coords(time=starts)
@@ -151,7 +200,7 @@ def _of_whole_record(path: Path, wanted: Selection) -> xr.Dataset:
     if wanted.has_span:
         advice = ". Set `datum_epoch` in the catalog" if wanted.product == "datums" else ""
         raise TidemendError(f"--product {wanted.product} takes no span{advice}")
-    dataset = _stored(path, wanted.product).drop_dims("year", errors="ignore")
+    dataset = _stored(path, wanted.product.replace("-", "_")).drop_dims("year", errors="ignore")
     if wanted.observed_only and dataset.attrs.get("reconstructed_share"):
         raise TidemendError("these datums rest on short fills too. To do without, publish with `fill: {method: none}`")
     return dataset

@@ -8,21 +8,28 @@ import numpy as np
 import pandas as pd
 
 from tidemend.errors import TidemendError
+from tidemend.products.vertical import VerticalScale
 from tidemend.records.hours import HOURS_PER_YEAR, MINUTES_PER_HOUR, stepped_hours, to_times
 from tidemend.tides.extremes import predicted_extremes
 from tidemend.tides.station import StationTide
 
 MOST_YEARS = 100
 _ABOUT = ("station", "title", "version", "datum", "credit")
-_DECIMALS = 3
+_DECIMALS = {"m": 3, "cm": 1, "mm": 0, "ft": 3}
 
 
 def tide_table(
-    its: StationTide, about: Mapping[Any, Any], span: tuple[float, float], *, zone: tzinfo, step_minutes: int | None
+    its: StationTide,
+    about: Mapping[Any, Any],
+    span: tuple[float, float],
+    *,
+    zone: tzinfo,
+    step_minutes: int | None,
+    scale: VerticalScale,
 ) -> pd.DataFrame:
     """The high and low waters within a `span` of hours, or with a step the level. Its `attrs` say what it rests on.
 
-    It has `time` in the `zone`, to the minute, and `level` in metres. `about` are the station's attributes.
+    It has `time` in the `zone`, to the minute, and `level` on the `scale`. `about` are the station's attributes.
     """
     first, last = span
     if not 0 < last - first <= MOST_YEARS * HOURS_PER_YEAR:
@@ -35,16 +42,21 @@ def tide_table(
     else:
         table = predicted_extremes(its.tide, first, last)
         table["tide"] = np.where(table.pop("is_high"), "high", "low")
+    decimals = _DECIMALS[scale.units]
     table.insert(
         0, "time", pd.DatetimeIndex(to_times(table.pop("hour"))).round("min").tz_localize(UTC).tz_convert(zone)
     )
-    table["level"] = table["level"].round(_DECIMALS)
+    table["level"] = scale.level(table["level"]).round(decimals)
     inferred = f", of which {len(its.tide.inferred)} are inferred" if its.tide.inferred else ""
+    error = f"{scale.length(its.expected_error):.{max(0, decimals - 1)}f} {scale.units}"
     table.attrs = {name: about[name] for name in _ABOUT if name in about} | {
+        **scale.attributes,
         "time_zone": str(zone),
-        "units": "m",
-        "mean_level": f"{its.tide.mean:.3f} m: {its.mean_level}",
-        "expected_error": f"{its.expected_error:.2f} m RMS with the weather",
+        "units": scale.units,
+        "mean_level": f"{scale.level(its.tide.mean):.{decimals}f} {scale.units}: {its.mean_level}",
+        "expected_error": f"{error} RMS with the weather",
         "note": f"predicted from {len(its.tide.names)} constituents{inferred}; not measured, and not for navigation",
     }
+    if table.empty:
+        table.attrs["withheld"] = "the span has no high or low water: the tide is too small, or the span too short"
     return table

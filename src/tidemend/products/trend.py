@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from tidemend.records.arrays import Array
+
 LEAST_YEARS = 10  # a shorter record shows the ocean's swings, and its interval misses the slower ones
 _LEAST_MONTHS = 8 * LEAST_YEARS
 _MONTHS_PER_YEAR = 12
@@ -31,9 +33,8 @@ def sea_level_trend(monthly: pd.Series) -> Trend:
     """
     means = monthly.dropna()
     years = (means.index.year + (means.index.month - 1 / 2) / _MONTHS_PER_YEAR).to_numpy()
-    if len(means) < _LEAST_MONTHS or np.ptp(years) < LEAST_YEARS - 2 / _MONTHS_PER_YEAR:
-        needs = f"{_LEAST_MONTHS} monthly means that span {LEAST_YEARS} years"
-        return Trend(months=len(means), withheld=f"the record is too short: it needs {needs}, and has {len(means)}")
+    if lack := _lack(years):
+        return Trend(months=len(means), withheld=f"the record is too short: {lack}")
     table = pd.DataFrame({"year": years, "level": means})
     anomalies = table - table.groupby(means.index.month).transform("mean")
     spread = (anomalies["year"] ** 2).sum()
@@ -45,3 +46,13 @@ def sea_level_trend(monthly: pd.Series) -> Trend:
     margin = stats.t.ppf(0.975, max(1, freedom / inflation)) * standard_error
     span = f"{means.index[0]:%Y-%m} to {means.index[-1]:%Y-%m}"
     return Trend(float(rate), float(margin), autocorrelation, len(means), span)
+
+
+def _lack(years: Array) -> str:
+    """What monthly means at these times lack for a trend, or nothing."""
+    if len(years) < _LEAST_MONTHS:
+        return f"it needs {_LEAST_MONTHS} monthly means, and has {len(years)}"
+    months = round(np.ptp(years) * _MONTHS_PER_YEAR) + 1
+    if months < LEAST_YEARS * _MONTHS_PER_YEAR - 1:
+        return f"its monthly means span {months / _MONTHS_PER_YEAR:.1f} years, and must span {LEAST_YEARS}"
+    return ""

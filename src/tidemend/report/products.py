@@ -7,7 +7,8 @@ import numpy as np
 import xarray as xr
 
 from tidemend.products.datums import DATUMS
-from tidemend.report.figures import FILLED, MUTED, OBSERVED, embedded, figure
+from tidemend.report.figures import MUTED, OBSERVED, embedded, figure
+from tidemend.report.return_levels import return_levels_section
 from tidemend.store.reading import has_group, load_group
 
 _LARGEST_SURGES = 5
@@ -32,15 +33,15 @@ def _rows(dataset: xr.Dataset) -> list[dict[Any, Any]]:
 
 
 def _long_term(path: Path, annual: xr.Dataset) -> dict[str, Any]:
-    trend, extremes, turns = (load_group(path, name) for name in ("trend", "extremes", "high_low"))
-    maxima, highs = extremes.drop_dims("return_period"), turns.to_dataframe().query("is_high")
+    trend, turns = load_group(path, "trend"), load_group(path, "high_low")
+    groups = {name: load_group(path, name) for name in ("extremes", "low_extremes", "peaks") if has_group(path, name)}
+    by_year = [group.drop_dims("return_period") for group in groups.values() if "year" in group.dims]
+    highs = turns.to_dataframe().query("is_high")
     return {
         "annual": annual.attrs,
-        "years": _rows(xr.merge([annual, maxima], join="outer", combine_attrs="drop")),
+        "years": _rows(xr.merge([annual, *by_year], join="outer", compat="override", combine_attrs="drop")),
         "trend": trend.attrs | {name: float(value) for name, value in trend.items()},
-        "extremes": extremes.attrs,
-        "return_levels": _rows(extremes.drop_dims("year")),
-        "extremes_plot": _extremes(extremes) if extremes.sizes["return_period"] else None,
+        "sides": [return_levels_section(groups, name) for name in ("extremes", "low_extremes") if name in groups],
         "turns": turns.attrs | {"count": turns.sizes["turn"]},
         "surges": highs.nlargest(_LARGEST_SURGES, "skew_surge").to_dict("records"),
     }
@@ -58,18 +59,5 @@ def _mean_levels(daily: xr.Dataset, monthly: xr.Dataset, annual: xr.Dataset | No
         middles = np.array([f"{year}-07-02" for year in annual["year"].values], "datetime64[D]")
         ax.plot(middles, annual["mean"], "o", color="black", label="annual")
     ax.set(ylabel="mean sea level (m)")
-    canvas.legend(loc="upper right", ncols=3)
-    return embedded(canvas)
-
-
-def _extremes(extremes: xr.Dataset) -> str:
-    canvas, ax = figure(2.6)
-    periods, maxima = extremes["return_period"], np.sort(extremes["adjusted_maximum"].dropna("year"))[::-1]
-    ax.fill_between(periods, extremes["lower"], extremes["upper"], color=FILLED, alpha=0.2, lw=0, label="95% interval")
-    ax.plot(periods, extremes["level"], color=FILLED, label="return level")
-    ax.plot((len(maxima) + 1) / np.arange(1, len(maxima) + 1), maxima, "o", color=OBSERVED, label="annual maxima")
-    ax.set(xscale="log", xlabel="return period (years)", ylabel="level (m)")
-    ax.set_xticks([1, *periods.values], ["1", *map(str, periods.values)])
-    ax.set_xticks([], minor=True)
     canvas.legend(loc="upper right", ncols=3)
     return embedded(canvas)

@@ -6,6 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tidemend.products.vertical import datum_note
 from tidemend.records.findings import catalog_line
 
 
@@ -34,6 +35,7 @@ _FILTERS: dict[str, Any] = {
     "percent": lambda share, digits=0: number(share, f".{digits}%"),
     "duration": duration,
     "moment": moment,
+    "datum_note": datum_note,
     "catalog_line": catalog_line,
     "words": lambda name: str(name).replace("_", " "),
 }

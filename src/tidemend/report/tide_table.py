@@ -4,6 +4,13 @@ import pandas as pd
 
 from tidemend.report.rendering import render
 
+_UNITS = {
+    "m": {"name": "Metres", "spec": ".2f"},
+    "cm": {"name": "Centimetres", "spec": ".0f"},
+    "mm": {"name": "Millimetres", "spec": ".0f"},
+    "ft": {"name": "Feet", "spec": ".1f"},
+}
+
 
 def tide_table_page(table: pd.DataFrame) -> str:
     """From the high and low waters that `products.tide_table` gives."""
@@ -12,4 +19,5 @@ def tide_table_page(table: pd.DataFrame) -> str:
         month: {day: own.to_dict("records") for day, own in in_month.groupby("day")}
         for month, in_month in turns.groupby("month", sort=False)
     }
-    return "<!doctype html>\n" + render("tide_table.html", {"about": table.attrs, "months": months})
+    content = {"about": table.attrs, "months": months, "units": _UNITS[table.attrs["units"]]}
+    return "<!doctype html>\n" + render("tide_table.html", content)

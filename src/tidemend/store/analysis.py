@@ -88,13 +88,23 @@ def datums_group(datums: Datums) -> xr.Dataset:
         "completeness": datums.completeness,
         "reconstructed_share": datums.reconstructed_share,
         "hat_and_lat_stand_on": "the epoch's mean level" if datums.is_chosen else "the tide table's mean level",
+        "unseen_months": datums.unseen_months,
+        "expected_error": round(datums.expected_error, LEVEL_DECIMALS),
     }
+    if np.isnan(datums.expected_error):
+        del about["expected_error"]
     levels = datums.table["mean"].to_numpy(float).round(LEVEL_DECIMALS)
     variables = {
         "mean": ("datum", levels, {"long_name": "level of the tidal datum", **_METRES}),
         "withheld": ("datum", datums.table["withheld"].to_numpy(str), {"long_name": "why there is no level"}),
     }
     return xr.Dataset(variables, {"datum": datums.table.index.to_numpy(str)}, about)
+
+
+def datum_heights(datums: xr.Dataset) -> dict[str, float | str]:
+    """From that group: the metres of each tidal datum above the station's zero, or why it is withheld."""
+    rows = datums.to_dataframe().iterrows()
+    return {str(name): row["withheld"] or float(row["mean"]) for name, row in rows}
 
 
 def analysis_groups(analysis: Analysis) -> dict[str, xr.Dataset]:

@@ -3,14 +3,16 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
+from tidemend.harmonize.corrections import corrected
 from tidemend.quality.diagnosis import Diagnosis
 from tidemend.quality.network.choice import Neighbour
 from tidemend.records.flags import is_doubtful
 from tidemend.records.harmonized import LEVEL_DECIMALS
-from tidemend.records.hours import to_hours, to_times
+from tidemend.records.hours import SECONDS_PER_HOUR, to_hours, to_times
 from tidemend.records.record import Filled, Record
 from tidemend.stages.station import Result
 from tidemend.store.analysis import analysis_groups
@@ -28,7 +30,7 @@ def station_groups(result: Result) -> dict[str, xr.Dataset]:
     trained = result.fills.trained
     return {
         "": hourly_dataset(result),
-        "readings": readings_group(result.ingested.series, result.checked),
+        "readings": readings_group(result.ingested.series, result.checked).assign(_corrections(result)),
         "gaps": gaps_group(result.fills.gaps),
         "guides": guides_group(result.record, result.fills.small_changes),
         **_network(result.checked.diagnosis),
@@ -57,6 +59,23 @@ def load_published(path: Path) -> Published:
     gaps = gaps.assign(start=to_hours(gaps["start"]).astype(int)).set_index("start").rename(columns={"hours": "length"})
     chosen = tuple(Neighbour(**neighbour) for neighbour in json.loads(root.attrs.get("neighbours", "[]")))
     return Published(record, filled, gaps, load_trained(path), chosen, stored_small_changes(guides))
+
+
+def _corrections(result: Result) -> dict[str, xr.Variable]:
+    """What puts each reading on the station's datum and clock."""
+    metres, seconds = [], []
+    for as_read, offset in zip(result.ingested.series, result.checked.harmonized.offsets, strict=True):
+        readings, places = corrected(as_read, result.ingested.station.numbered_corrections)
+        metres.append(np.full(len(as_read.hours), offset))
+        metres[-1][places] += readings.level - as_read.level[places]
+        seconds.append(np.zeros(len(as_read.hours), np.int64))
+        seconds[-1][places] = np.round((readings.hours - as_read.hours[places]) * SECONDS_PER_HOUR)
+    about = "what its source's offset and the catalog's corrections add to"
+    added = np.concatenate(metres).round(LEVEL_DECIMALS)
+    return {
+        "added": xr.Variable("reading", added, {"long_name": f"{about} the level", "units": "m"}),
+        "added_seconds": xr.Variable("reading", np.concatenate(seconds), {"long_name": f"{about} the time, in s"}),
+    }
 
 
 def _network(found: Diagnosis) -> dict[str, xr.Dataset]:

@@ -13,7 +13,7 @@ from __future__ import annotations
 import shutil
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -225,3 +225,12 @@ def entries(store: Path) -> list[Entry]:
     """Every entry that a run has been tried for."""
     folders = [(kind, path) for kind in get_args(EntryKind) for path in sorted((store / "versions" / kind).glob("*/"))]
     return [Entry(store, kind, path.name) for kind, path in folders if is_id(path.name)]
+
+
+def station_paths(store: Path, stations: Sequence[str] | None) -> dict[str, Path]:
+    """The current version of each of the `stations`, or of all that are published."""
+    if stations is None:
+        stations = [entry.id for entry in entries(store) if entry.kind == "stations" and entry.current_version()]
+    if not stations:
+        raise TidemendError(f"no station is named, or published in {store}")
+    return {station: Entry(store, "stations", station).path() for station in stations}

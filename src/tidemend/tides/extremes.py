@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.signal import find_peaks
 
 from tidemend.records.arrays import Array
-from tidemend.records.hours import HOURS_PER_DAY
+from tidemend.records.hours import HOURS_PER_DAY, TIDAL_DAY_HOURS
 from tidemend.records.spans import highest_between
 from tidemend.tides.basis import Species
 from tidemend.tides.fit import Tide
@@ -46,6 +46,9 @@ def predicted_extremes(tide: Tide, first_hour: float, last_hour: float) -> pd.Da
         turns = np.c_[highs[:-1], highest_between(-level, highs)].ravel()
     sign = np.resize([1, -1], len(turns))
     kept = _without_stands(level[turns])
+    # Where there is no tide, the slow changes of the level leave turns that are days or months apart.
+    is_near = np.diff(turns[kept], prepend=-np.inf, append=np.inf) <= TIDAL_DAY_HOURS * _STEPS_PER_HOUR
+    kept = kept[is_near[:-1] | is_near[1:]]
     turns, sign = turns[kept], sign[kept]
     top = _vertex(*(sign * level[turns + shift] for shift in (-1, 0, 1)))
     columns = {"hour": hours[turns] + top.offset / _STEPS_PER_HOUR, "level": sign * top.height, "is_high": sign > 0}

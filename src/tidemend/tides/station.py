@@ -7,15 +7,14 @@ import numpy as np
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_YEAR, iso
 from tidemend.records.statistics import rms
-from tidemend.tides import basis
+from tidemend.tides import basis, seasons
 from tidemend.tides.basis import Species
 from tidemend.tides.fit import Tide, fit_tide, noise_variance
 
 _LEAST_HOURS_FOR_SMALL_TIDES = 4000  # in a shorter record they would fit the weather
 _LEAST_POWER_RATIO = 2  # a minor constituent with less, against the noise, adds more error than it takes away
-_PRESENT_HOURS = (
-    3 * HOURS_PER_YEAR
-)  # enough to average out a wet or a windy year, and under a centimetre behind a trend
+# Enough to average out a wet or a windy year, and under a centimetre behind a trend.
+_PRESENT_HOURS = 3 * HOURS_PER_YEAR
 _NEEDED = ("M2", "S2", "K1", "O1")
 # What a month's record cannot show: the tides that it neither separates nor infers, as a share of the tide's deviation;
 # and the mean level's changes with the seasons and the years. The first fades in a year's record, the second in three.
@@ -49,10 +48,12 @@ def station_tide(hours: Array, level: Array, *, latitude: float, is_censored: bo
         recent = known[-HOURS_PER_YEAR:]
     shift = float(residual[recent].mean())
     mean_level = f"the mean of the observations from {iso(hours[recent[0]])[:10]} to {iso(hours[recent[-1]])[:10]}"
+    if (unseen := seasons.unseen_months(hours[known])) and not doubt:
+        mean_level += f", which lack {unseen}"
     return StationTide(
         tide=replace(tide, mean=tide.mean + shift),
         mean_level=mean_level + (f", and not the present level, since {doubt}" if doubt else ""),
-        expected_error=_expected_error(tide, residual[recent] - shift, len(known)),
+        expected_error=_expected_error(tide, residual[recent] - shift, hours[known]),
         withheld=_why_not(tide, hours[known]),
     )
 
@@ -63,13 +64,14 @@ def refit(tide: Tide, hours: Array, level: Array) -> Tide:
     return fit_tide(hours, level, latitude=tide.latitude, names=fitted, select=False, infer=bool(tide.inferred))
 
 
-def _expected_error(tide: Tide, residual: Array, known_hours: int) -> float:
-    weather = rms(residual) * np.sqrt(1 + HOURS_PER_MONTH / known_hours)  # a short record's tide fits some of it
+def _expected_error(tide: Tide, residual: Array, observed_hours: Array) -> float:
+    count, unseen = len(observed_hours), seasons.unseen_share(observed_hours)
+    # A short record's tide fits some of its weather. The seasons that it has not seen may be twice as stormy.
+    weather = rms(residual) * max(np.sqrt(1 + HOURS_PER_MONTH / count), 1 + unseen)
     unseen_tide = _UNSEEN_TIDE_SHARE * np.linalg.norm(tide.amplitude) / np.sqrt(2)
-    unseen_tide *= max(0, 1 - known_hours / HOURS_PER_YEAR) * np.sqrt(max(1, HOURS_PER_MONTH / known_hours))
-    return float(
-        np.linalg.norm([weather, unseen_tide, _UNSEEN_MEAN_LEVEL_M * max(0, 1 - known_hours / _PRESENT_HOURS)])
-    )
+    unseen_tide *= max(unseen, 1 - count / HOURS_PER_YEAR) * np.sqrt(max(1, HOURS_PER_MONTH / count))
+    unseen_mean_level = _UNSEEN_MEAN_LEVEL_M * max(unseen, 1 - count / _PRESENT_HOURS)
+    return float(np.linalg.norm([weather, unseen_tide, unseen_mean_level]))
 
 
 def _why_not(tide: Tide, observed_hours: Array) -> str:
