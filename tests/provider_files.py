@@ -122,7 +122,7 @@ def usgs():
 
 
 def toa5():
-    marked = enumerate(rows(CENTIMETRES, -7999))
+    marked = enumerate(rows(CENTIMETRES, -7999, hours_east=1 / 2))  # an hour's average is stamped at its end
     content = text(
         '"TOA5","Port","CR1000","1234","CR1000.Std.32","CPU:tide.CR1","5678","Hourly"',
         '"TIMESTAMP","RECORD","BattV_Min","Level_Avg"',
@@ -176,9 +176,77 @@ def own_export():
     return Sample(content, (PROVISIONAL, DOUBTFUL, INTERPOLATED), settings={"units": "m"})
 
 
+def noaa_csv():
+    marked = rows(LEVELS, "", "0,0,0,0,v", ("0,0,0,0,p", "0,0,1,0,p", "1,0,0,0,v", "1,0,0,0,p"))
+    content = text(
+        "Date Time, Water Level, Sigma, O or I (for verified), F, R, L, Quality ",
+        *(f"{time:%Y-%m-%d %H:%M},{level},0.01,{mark}" for time, level, mark in marked),
+    )
+    return Sample(content, (PROVISIONAL, DOUBTFUL, ESTIMATED, PROVISIONAL), settings={"units": "m", "timezone": "UTC"})
+
+
+def usgs_csv():
+    marks = ("Provisional,", "Approved,['ESTIMATED']", "Approved,LESSTHAN")
+    content = text(
+        "x,y,id,time_series_id,monitoring_location_id,parameter_code,time,value,unit_of_measure,approval_status,qualifier",
+        *(
+            f",,{time.value % 997}f,ab1,USGS-01,00065,{time}+00:00,{feet},ft,{mark}"
+            for time, feet, mark in rows((LEVELS / 0.3048).round(6), "", "Approved,", marks)
+        ),
+    )
+    return Sample(content, (PROVISIONAL, ESTIMATED, DOUBTFUL))
+
+
+def geojson():
+    features = [
+        {
+            "geometry": {"type": "Point", "coordinates": [12.46, 56.09]},
+            "properties": {"created": "2025-09-08T15:08:30.18Z", "value": level, "observed": f"{time:%FT%T}Z"},
+        }
+        for time, level, _ in rows(CENTIMETRES.tolist(), None)
+    ]
+    content = json.dumps({"unit": "cm", "features": features[::-1], "links": [{"rel": "self"}]}, indent=1)
+    return Sample(content, position=(56.09, 12.46))
+
+
+def xml():
+    content = text(
+        '<tide><location code="BGO" latitude="60.4" longitude="5.32"><data type="observation" unit="cm">',
+        *(f'<level value="{level}" time="{t:%FT%T}+01:00"/>' for t, level, _ in rows(CENTIMETRES, "", hours_east=1)),
+        "</data></location></tide>",
+    )
+    return Sample(content, position=(60.4, 5.32))
+
+
+def parquet():
+    levels = [level for _, level, _ in rows(LEVELS, np.nan)]
+    frame = pd.DataFrame(
+        {"raw": np.float32(levels), "note": 'a\t"b"\n'}, TIMES.tz_localize("UTC").tz_convert("Asia/Tokyo")
+    )
+    return Sample(frame.assign(shape=b"\xff").to_parquet(), settings={"units": "m"})
+
+
 PROVIDERS = {
-    make.__name__: make for make in (copernicus, plain_cf, noaa, gesla, bodc, usgs, toa5, zrxp, dia, jma, own_export)
+    make.__name__: make
+    for make in (
+        *(copernicus, plain_cf, noaa, noaa_csv, gesla, bodc, usgs, usgs_csv, toa5, zrxp, dia, jma, own_export),
+        *(geojson, xml, parquet),
+    )
 }
+
+
+def uhslc_monthly(year=20, **minutes):
+    """The raw layout, with a sensor for each keyword. Its readings count the minutes since TIMES began."""
+    lines = []
+    for sensor, step in minutes.items():
+        lines.append(f"123sab{sensor}    PLAT=05 53.3N LONG=095 18.9E TMZONE=GMT    REF=0783 {step:2} MAR {year}  031 ")
+        width = 4 if step < 5 else 5
+        for number, values in enumerate(np.arange(0, 2 * 1440, step).reshape(-1, 60 // width)):
+            day, minute = divmod(values[0], 1440)
+            place = minute // 60 if sensor == "PRD" else number % (1440 // step // len(values))
+            lines.append(f"s 123{sensor}  {year} 3 {7 + day:2}{place:3}" + "".join(f"{v:{width}}" for v in values))
+        lines.append("9" * 80)
+    return text(*lines)
 
 
 def erddap(fields="uhslc_id,version,quality", cells=("57,B,4",) * 72, *, one_header_row=False):
@@ -188,6 +256,17 @@ def erddap(fields="uhslc_id,version,quality", cells=("57,B,4",) * 72, *, one_hea
     )
     lines = zip(rows(CENTIMETRES * 10, "NaN"), cells, strict=True)
     return text(*header, *(f"{level},{time:%Y-%m-%dT%H:%M:%SZ},{rest}" for (time, level, _), rest in lines))
+
+
+def erddap_netcdf(numbers=(57,) * 72):
+    """As ERDDAP gives a table: classic NetCDF on the one dimension `row`."""
+    columns = {"sea_level": np.int16(CENTIMETRES * 10), "time": TIMES, "uhslc_id": np.int16(numbers)}
+    columns |= {"version": [b"B"] * 72, "record_id": np.int16(numbers) * 10 + 2, "latitude": np.float32([21.3] * 72)}
+    columns |= {"longitude": np.float32([202.1] * 72), "last_rq_date": [TIMES[47]] * 72}
+    encoding = {"sea_level": {"_FillValue": -32767}, "uhslc_id": {"_FillValue": 32767}}
+    encoding |= {name: {"units": "seconds since 1970-01-01", "dtype": "f8"} for name in ("time", "last_rq_date")}
+    dataset = xr.Dataset({name: ("row", np.asarray(values)) for name, values in columns.items()})
+    return bytes(dataset.to_netcdf(engine="scipy", encoding=encoding))
 
 
 def uhslc_csv(scale=10):

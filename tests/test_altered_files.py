@@ -11,7 +11,7 @@ import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from provider_files import LEVELS, PROVIDERS, TIMES, erddap, uhslc_csv, uhslc_dat
+from provider_files import LEVELS, PROVIDERS, TIMES, erddap, erddap_netcdf, uhslc_csv, uhslc_dat, uhslc_monthly
 
 from tidemend.catalog.entries import TableDriver, TableSource, UhslcSource
 from tidemend.errors import TidemendError
@@ -63,6 +63,11 @@ def samples():
         "a day a row": (days.to_csv(sep=";"), source(**GIVEN)),
         "driver": (FRAME.to_csv(), TableDriver(kind="table", path="a", timezone="UTC", columns={"pressure": "level"})),
         "erddap": (erddap("record_id,last_rq_date,latitude", ["570,2020-03-08T00:00:00Z,4"] * 72), uhslc),
+        "uhslc monthly": (uhslc_monthly(PRD=15, ENC=6), source()),
+        "long table": (
+            FRAME.assign(site=["A", "B"] * 36, unit="m", tz="CET", time=np.arange(72) / 24).to_csv(index=False),
+            source(where={"site": "A"}, time_format="days since 2020-01-01", stamps="end"),
+        ),
         "uhslc csv": (uhslc_csv(), uhslc),
         "uhslc dat": (uhslc_dat(), uhslc),
     }
@@ -70,6 +75,7 @@ def samples():
         **{name: (make().data, source(**make().settings)) for name, make in PROVIDERS.items()},
         **{name: (content.encode(), entry) for name, (content, entry) in texts.items()},
         "workbook": (workbook(), source(**GIVEN)),
+        "erddap netcdf": (erddap_netcdf(), uhslc),
         "uhslc netcdf": (uhslc_netcdf(), uhslc),
     }
 

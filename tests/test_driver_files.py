@@ -1,12 +1,14 @@
 """Drivers as agencies deliver them, and their checks."""
 
 import io
+import json
 import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from provider_files import ABSENT, LEVELS, MARKED, PROVIDERS, TIMES
 from support import START, as_series
 
 from tidemend import synthetic
@@ -15,7 +17,8 @@ from tidemend.cli.drivers import driver_entry
 from tidemend.errors import TidemendError
 from tidemend.harmonize.drivers import as_guides
 from tidemend.quality.drivers import faulty_values
-from tidemend.records.hours import hour_of, to_times
+from tidemend.records.hours import hour_of, iso, to_hours, to_times
+from tidemend.records.readings import Quality
 from tidemend.sources.drivers.files import merged, read_driver
 from tidemend.sources.files import find_files, read_file
 
@@ -23,12 +26,16 @@ HOURS = START + np.arange(2000)
 WEATHER = synthetic.estuary(HOURS).drivers.set_axis(HOURS)
 
 
-def guides(path, first="2018-01-01", position=(4, -9.5), kind="table", **entry):
+def read(path, position=(4, -9.5), kind="table", **entry):
     driver = {"kind": kind, "path": str(path), **entry}
     sources = [{"kind": "table", "path": "unused"}]
     station = Station(latitude=position[0], longitude=position[1], sources=sources, drivers=[driver])
     files = map(read_file, find_files([str(path)], path.parent))
-    readings = merged([part for file in files for part in read_driver(file, station.drivers[0], station)])
+    return merged([part for file in files for part in read_driver(file, station.drivers[0], station)])
+
+
+def guides(path, first="2018-01-01", *place, **entry):
+    readings = read(path, *place, **entry)
     return {guide.name: guide.values for guide in as_guides(readings, int(hour_of(first)) + np.arange(48)).guides}
 
 
@@ -188,3 +195,73 @@ def test_the_option_of_fill_becomes_a_catalog_entry(tmp_path):
         "time": ["day", "hour"],
         "columns": {"pressure": "P, hPa"},
     }
+
+
+def test_the_option_takes_a_credit_and_the_rows_of_a_long_table():
+    assert driver_entry("/a.nc,credit=ECMWF") == {"kind": "era5", "path": "/a.nc", "credit": "ECMWF"}
+    assert driver_entry("/a.csv,where=site=A,where=code=60")["where"] == {"site": ["A"], "code": ["60"]}
+
+
+def test_usgs_own_zone_counts_for_a_driver_too(shared):
+    path, columns = shared / "providers" / "usgs_11337080_threemile.rdb", {"discharge": "176623_00060"}
+    for zone in ("UTC", None):
+        assert iso(read(path, timezone=zone, columns=columns).series["discharge"].index[0]) == "2019-03-01T08:00:00Z"
+
+
+@pytest.mark.parametrize("name", ["copernicus", "noaa", "usgs", "toa5", "zrxp", "geojson", "xml", "parquet"])
+def test_any_format_of_levels_gives_a_driver_without_its_marked_values(tmp_path, name):
+    columns = {"copernicus": "SLEV", "noaa": "v", "usgs": "12_62620", "toa5": "Level_Avg", "parquet": "raw"}
+    sample = PROVIDERS[name]()
+    (tmp_path / "file").write_bytes(sample.data)
+    settings = {"timezone": sample.settings.get("timezone"), "columns": {"modelled_level": columns.get(name, "value")}}
+    series = read(tmp_path / "file", **settings).series["modelled_level"]
+    marked = [MARKED + n for n, verdict in enumerate(sample.verdicts) if verdict in (Quality.DOUBTFUL, Quality.BAD)]
+    np.testing.assert_array_equal(series.index, np.delete(to_hours(TIMES), [ABSENT, *marked]))
+    assert np.corrcoef(series, np.delete(LEVELS, [ABSENT, *marked]))[0, 1] == pytest.approx(1)
+
+
+def test_noaas_wind_and_open_meteos_columns(tmp_path, shared):
+    rows = [
+        {"t": f"2018-01-01 {hour:02}:00", "s": "5", "d": "270", "dr": "W", "f": f"0,{hour // 9}"} for hour in range(10)
+    ]
+    (tmp_path / "wind.json").write_text(json.dumps({"metadata": {"id": "1"}, "data": rows}))
+    wind = guides(tmp_path / "wind.json", timezone="UTC", columns={"wind_speed": "s", "wind_from": "d"})["wind"]
+    np.testing.assert_allclose(wind[:10], [5] * 9 + [np.nan], atol=1e-6)
+    flood = read(shared / "replies" / "open_meteo_flood.json", columns={"discharge": "river_discharge"})
+    assert flood.series["discharge"].to_dict() == {hour_of("2023-01-01T12"): 23.72, hour_of("2023-01-02T12"): 22.77}
+
+
+def test_knmis_trace_of_rain_is_no_gap(tmp_path):
+    rows = [f"  260,20180101,{hour:5},{[0, -1, 12][hour % 3]:5}" for hour in range(1, 25)]
+    (tmp_path / "knmi.txt").write_text("\n".join(["# STN,YYYYMMDD,   HH,   RH", *rows]))
+    rain = guides(tmp_path / "knmi.txt", timezone="UTC", columns={"precipitation": "RH"})["precipitation"]
+    assert rain[1:7].tolist() == [0, 12, 0] * 2
+
+
+@pytest.mark.parametrize("is_land", [True, False])
+def test_era5_lands_daily_sums_become_the_rain_of_each_hour(tmp_path, is_land):
+    rain = pd.Series(np.arange(48) % 11 // 7 * 0.002, HOURS[:48])
+    given = rain.groupby((rain.index - 1) // 24).cumsum() if is_land else rain
+    dataset = era5().assign(tp=lambda grid: grid["msl"] * 0 + given.to_numpy()[:, None, None])
+    (tmp_path / "era5.nc").write_bytes(dataset.to_netcdf())
+    np.testing.assert_allclose(guides(tmp_path / "era5.nc", kind="era5")["precipitation"][1:], rain[1:], atol=1e-8)
+
+
+def test_pressures_at_sea_level_and_at_the_surface_are_not_spliced(tmp_path):
+    surface = era5(hours=HOURS[48:96]).rename(msl="sp")
+    (tmp_path / "both.zip").write_bytes(zipped(era5(), era5().rename(msl="sp") - 900))
+    np.testing.assert_allclose(guides(tmp_path / "both.zip", kind="era5")["pressure"], 5402 + np.arange(48))
+    (tmp_path / "1.nc").write_bytes(era5().to_netcdf())
+    (tmp_path / "2.nc").write_bytes(surface.to_netcdf())
+    with pytest.raises(TidemendError, match="pressure variables 'msl' and 'sp'"):
+        guides(tmp_path / "*.nc", kind="era5")
+
+
+def test_the_climate_data_stores_zip_of_csv_with_its_credit(tmp_path):
+    point = era5().sel(latitude=4, longitude=350.5).to_dataframe()[["u10", "v10", "msl", "latitude", "longitude"]]
+    with zipfile.ZipFile(tmp_path / "era5.zip", "w") as archive:
+        archive.writestr("reanalysis.csv", point.to_csv())
+    np.testing.assert_allclose(guides(tmp_path / "era5.zip", kind="era5")["pressure"], 5402 + np.arange(48))
+    assert "Copernicus Climate Change Service" in read(tmp_path / "era5.zip", kind="era5").credit
+    with pytest.raises(TidemendError, match="does not cover the station"):
+        guides(tmp_path / "era5.zip", position=(5, -9.5), kind="era5")

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -17,6 +17,7 @@ from tidemend.catalog.fields import (
     Paths,
     Separator,
     Strict,
+    TimeFormat,
     Units,
     Year,
     Zone,
@@ -28,6 +29,8 @@ UHSLC_URL = "https://uhslc.soest.hawaii.edu"
 MOST_DRIVERS = 8  # for a station: the cost of a fill grows with the square of their number
 USUAL_INDENT = 4
 EntryKind = Literal["stations", "waves"]
+Stamps = Literal["start", "middle", "end"]  # where a stamp stands in the interval of its value
+Where = dict[str, Annotated[tuple[str, ...], ONE_OR_SEVERAL]]  # by column: the cells of the rows to read
 Dismissible = Literal[
     "failure", "extreme", "spikes", "step", "drift", "clock", "censored", "scale", "harmonic", "revision"
 ]
@@ -45,12 +48,18 @@ class TableLayout(Strict):
     separator: Separator | None = None
     encoding: Encoding | None = None
     header_row: int | None = Field(None, ge=1)  # its line's number
-    time_format: str | None = Field(None, pattern="^(excel|matlab|unix)$|%")
-    ignore_header: bool = False  # the given units and zone overrule the file's
+    time_format: TimeFormat | None = None
+    ignore_header: bool = False  # the settings overrule what the file states
+    where: Where = Field(default_factory=dict)
+    stamps: Stamps | None = None
+    interval_minutes: float | None = Field(None, gt=0)  # of each value; by default the spacing of the stamps
 
 
 class TableFormat(TableLayout):
     """What a table of levels may leave unsaid."""
+
+    IS_LEVEL: ClassVar[bool] = True
+    LEVEL_SETTING: ClassVar[str] = "`level` (--level)"  # for messages
 
     units: Units | None = None
     level: str | None = None
@@ -67,13 +76,19 @@ class TableFormat(TableLayout):
         return self
 
 
+class DriverColumn(TableFormat):
+    """How one column of a driver is read: as the readers of levels would, with that column as `level`."""
+
+    IS_LEVEL = False
+    LEVEL_SETTING = "`columns` (--driver)"
+
+
 class Placement(Strict):
     """How a source joins the station's other sources."""
 
     datum: str | None = None
     offset: float | None = None
     join: Literal["auto", "match_means"] = "auto"
-    credit: str | None = None
 
 
 class Feed(Strict):
@@ -81,6 +96,7 @@ class Feed(Strict):
 
     name: str | None = Field(None, min_length=1)  # under which the archive keeps its values
     path: Paths = ()  # none if it is downloaded, or if only the archive still holds its values
+    credit: str | None = None
 
     @model_validator(mode="after")
     def _can_be_known(self) -> Self:
@@ -109,6 +125,7 @@ class UhslcSource(Feed, Placement):
     id: int | None = Field(None, ge=1, le=999)
     version: str | None = Field(None, pattern="^[a-z]$")
     tier: Literal["research", "fast"] | None = None  # by default both
+    where: Where = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -116,6 +133,8 @@ class UhslcSource(Feed, Placement):
             raise ValueError("give either `id`, to download, or `path`")
         if (self.version or self.tier) and self.path:
             raise ValueError("`version` and `tier` go with `id`")
+        if self.where and self.id:
+            raise ValueError("`where` goes with `path`")
         if self.version and self.tier == "fast":
             raise ValueError("fast delivery has no `version`")
         return self

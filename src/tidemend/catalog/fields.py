@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
 
+from tidemend.catalog.time_formats import checked_time_format
 from tidemend.catalog.zones import parse_zone
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_WEEK, HOURS_PER_YEAR
 
@@ -79,6 +80,7 @@ Moment = Annotated[datetime, AfterValidator(lambda t: t.astimezone(UTC) if t.tzi
 Duration = Annotated[int, BeforeValidator(_duration_in_hours), PlainSerializer(lambda h: f"{h} h"), Field(gt=0)]
 Separator = Annotated[str, AfterValidator(_checked_separator)]
 Encoding = Annotated[str, AfterValidator(_checked_encoding)]
+TimeFormat = Annotated[str, AfterValidator(checked_time_format)]
 Units = Literal["m", "cm", "mm", "ft"]
 Year = Annotated[int, Field(ge=1700, le=2200)]
 Zone = Annotated[str, BeforeValidator(_checked_zone)]

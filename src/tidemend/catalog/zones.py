@@ -11,6 +11,24 @@ from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_YEAR, to_times
 
+# Hours east of UTC. North America's are those of RFC 5322 and of USGS.
+_HOURS_EAST = {"AST": -4, "EST": -5, "CST": -6, "MST": -7, "PST": -8, "AKST": -9, "HST": -10}
+_HOURS_EAST |= {name.replace("ST", "DT"): hours + 1 for name, hours in _HOURS_EAST.items()}
+_HOURS_EAST |= {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2}
+_HOURS_EAST |= {"EEST": 3, "JST": 9, "AWST": 8, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "SST": -11, "ChST": 10}
+_HOURS_EAST |= {"GST": 10}
+_OTHER_MEANINGS = {"AST": (3,), "EST": (10,), "CST": (8, -5), "PST": (8,), "BST": (6,), "SST": (8,), "GST": (4,)}
+ABBREVIATIONS = "|".join(_HOURS_EAST)
+
+
+def abbreviated_offset(word: str, given: str | None = None) -> str | None:
+    """Such as -08:00 for PST. One with several meanings has that of the `given` zone, if that is among them."""
+    if word not in _HOURS_EAST:
+        return None
+    is_meant_otherwise = given and standard_offset(given) in _OTHER_MEANINGS.get(word, ())
+    hours = standard_offset(given) if given and is_meant_otherwise else _HOURS_EAST[word]
+    return f"{hours:+03.0f}:00"
+
 
 def parse_zone(text: str) -> tzinfo:
     """UTC, a fixed offset east of it such as +01:00 or UTC-3, or an IANA name."""

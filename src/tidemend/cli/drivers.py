@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from tidemend.catalog.entries import TableLayout
+from tidemend.cli.reading import parse_where
 from tidemend.records.drivers import QUANTITIES
 
 Drivers = Annotated[
@@ -21,11 +22,13 @@ Drivers = Annotated[
 
 def driver_entry(text: str) -> dict[str, Any]:
     """The catalog's entry for one --driver. Its keys are the quantities, and the settings of a table."""
-    keys = "|".join([*QUANTITIES, *TableLayout.model_fields])
+    keys = "|".join([*QUANTITIES, *TableLayout.model_fields, "credit"])
     name, *pairs = re.split(rf",(?=(?:{keys})=)", text)
     path, given = str(Path(name).expanduser().absolute()), dict(pair.split("=", 1) for pair in pairs)
-    if not given and Path(name.removesuffix(".gz")).suffix.lower() in (".nc", ".nc4", ".zip", ".grib"):
-        return {"kind": "era5", "path": path}
+    if given.keys() <= {"credit"} and Path(name.removesuffix(".gz")).suffix.lower() in (".nc", ".nc4", ".zip", ".grib"):
+        return {"kind": "era5", "path": path, **given}
     columns = {quantity: given.pop(quantity) for quantity in QUANTITIES if quantity in given}
     time = {"time": given["time"].split(",")} if "time" in given else {}
-    return {"kind": "table", "path": path, **given, **time, **({"columns": columns} if columns else {})}
+    conditions = [pair.removeprefix("where=") for pair in pairs if pair.startswith("where=")]
+    where = {"where": parse_where(conditions)} if conditions else {}
+    return {"kind": "table", "path": path, **given, **time, **where, **({"columns": columns} if columns else {})}

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +14,7 @@ from tidemend.catalog.entries import Catalog, Source, Station
 from tidemend.catalog.loading import load_catalog
 from tidemend.cli import options
 from tidemend.cli.drivers import Drivers, driver_entry
-from tidemend.cli.reading import Reading, source_of, with_reading_options
+from tidemend.cli.reading import Reading, sources_of, with_reading_options
 from tidemend.disk import write_atomically
 from tidemend.errors import TidemendError
 from tidemend.records.hours import iso, to_times
@@ -25,13 +26,17 @@ if TYPE_CHECKING:
     from tidemend.records.readings import Readings
 
 
-def _entry(path: Path, source: Source, **station: Any) -> tuple[str, dict[str, Any]]:
+def _entry(path: Path, sources: list[Source], **station: Any) -> tuple[str, dict[str, Any]]:
     """An id made from the file's name, and a catalog with that one station."""
     name = re.sub(r"\W+", "_", path.name.partition(".")[0]).strip("_").lower()[:80] or "station"
+    name = station.pop("id", None) or name
+    return name, {"stations": {name: station | {"sources": list(map(_listed, sources))}}}
+
+
+def _listed(source: Source) -> dict[str, Any]:
     listed = source.model_dump(mode="json", exclude_unset=True)
     listed["path"] = listed["path"][0] if len(listed["path"]) == 1 else listed["path"]
-    name = station.pop("id", None) or name
-    return name, {"stations": {name: station | {"sources": [{"kind": source.kind} | listed]}}}
+    return {"kind": source.kind} | listed
 
 
 def _yaml(catalog: dict[str, Any]) -> str:
@@ -54,8 +59,15 @@ def inspect(
 
     if len(files) == 1 and reading.keys() <= {"units"} and is_wave_file(files[0]):
         return inspect_waves(files[0], reading.get("units"), rows)
-    source = source_of(files, reading)
-    series = read_source(source, map(read_file, files))
+    sources = sources_of(files, reading)
+    if rows and len(sources) > 1:
+        sensors = ", ".join(str(source.name) for source in sources)
+        raise TidemendError(f"{files[0].name} holds several sensors. Set --level to one of {sensors}")
+    series = [
+        replace(readings, name=f"{source.name} in {readings.name}") if source.name else readings
+        for source in sources
+        for readings in read_source(source, map(read_file, files))
+    ]
     if rows:
         return _print_rows(series)
     for readings in series:
@@ -77,7 +89,7 @@ def inspect(
     )
     print(
         "\n"
-        + _yaml(_entry(files[0], source, **position)[1]).replace(
+        + _yaml(_entry(files[0], sources, **position)[1]).replace(
             "latitude: null", "latitude:  # degrees north: please fill in"
         ),
         end="",
@@ -124,7 +136,7 @@ def _refuse_other_files(entry: Entry, paths: list[Path]) -> None:
 def _merged(before: Catalog, name: str, entry: dict[str, Any]) -> dict[str, Any]:
     """What was added to an earlier catalog, such as corrections, stays. Other files continue its one source."""
     catalog = before.model_dump(mode="json", exclude_unset=True)
-    if name in before.stations and len(before.stations[name].sources) == 1:
+    if name in before.stations and len(before.stations[name].sources) == len(entry["sources"]) == 1:
         [earlier], [source] = before.stations[name].source_names, entry["sources"]
         if earlier != Station.model_validate(entry).source_names[0]:
             entry = entry | {"sources": [{"name": earlier} | source]}
@@ -156,11 +168,11 @@ def fill(
     from tidemend.sources.station import read_source
 
     paths = [file.absolute() for file in files]
-    source = source_of(paths, reading)
-    if not read_source(source, map(read_file, paths))[0].position and latitude is None:
+    sources = sources_of(paths, reading)
+    if not read_source(sources[0], map(read_file, paths))[0].position and latitude is None:
         raise TidemendError("the files give no position: add --latitude, which the tide's nodal corrections need")
     given = {"latitude": latitude, "longitude": longitude, "drivers": [*map(driver_entry, drivers or ())] or None}
-    name, catalog = _entry(paths[0], source, id=station, **{k: v for k, v in given.items() if v is not None})
+    name, catalog = _entry(paths[0], sources, id=station, **{k: v for k, v in given.items() if v is not None})
     Catalog.model_validate(catalog)
     if station is None:
         _refuse_other_files(Entry(store, "stations", name), paths)

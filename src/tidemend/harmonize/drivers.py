@@ -12,6 +12,7 @@ from tidemend.quality.drivers import faulty_values
 from tidemend.records.arrays import Array
 from tidemend.records.drivers import DriverReadings
 from tidemend.records.hours import HOURS_PER_DAY, iso
+from tidemend.records.readings import usual_spacing
 from tidemend.records.record import Guide, GuideKind
 
 _KINDS = {
@@ -85,18 +86,13 @@ def _on_hours(series: pd.Series, hours: Array) -> Array:
     """The mean of the readings around each hour, or a straight line between sparser ones. In single precision."""
     if len(series) > 1:
         stamps = series.index.to_numpy(float)
-        usual = _usual_spacing(stamps)
+        usual = usual_spacing(stamps)
         is_dense = np.r_[usual[0], usual] < 1 / 2 + 1e-6
         series = series.groupby(np.where(is_dense, np.floor(stamps + 1 / 2), stamps)).mean()
     times = series.index.to_numpy(float)
     if len(times) < 2:
         return np.full(len(hours), np.nan, series.dtype)
-    is_bridged = np.r_[False, np.diff(times) <= _BRIDGED_SPACINGS * _usual_spacing(times).clip(1, HOURS_PER_DAY), False]
+    is_bridged = np.r_[False, np.diff(times) <= _BRIDGED_SPACINGS * usual_spacing(times).clip(1, HOURS_PER_DAY), False]
     is_known = is_bridged[np.searchsorted(times, hours)] | np.isin(hours, times)
     values = np.where(is_known, np.interp(hours, times, series.to_numpy()), np.nan)
     return values.astype(np.complex64 if np.iscomplexobj(values) else np.float32).astype(values.dtype)
-
-
-def _usual_spacing(times: Array) -> Array:
-    """The spacing may change over the years, so each interval is judged by those around it."""
-    return pd.Series(np.diff(times)).rolling(9, center=True, min_periods=1).median().to_numpy()

@@ -38,6 +38,7 @@ def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> 
     place_in_catalog = np.array([0, *(readings.source for readings in series)])[source]
     rejected = as_bits({Check.REJECTED_IN_CATALOG: corrections.rejected(station.numbered_corrections, hours, 0)})
     off_hour_levels = [np.where(s.failed == 0, s.off_hour_level + offset, np.nan) for s, offset in placed]
+    doubted = [readings for readings in series if readings.is_datum_doubted]
     return Harmonized(
         hours=hours,
         raw=np.round(of_winner([sensor.level + offset for sensor, offset in placed], nothing), LEVEL_DECIMALS),
@@ -59,9 +60,10 @@ def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> 
         has_sensors=overlap(sensors),
         datum=station.datum or _name_of_zero(series[0], joined.offsets[0]),
         offsets=tuple(joined.offsets),
-        fit_for_trends=not joined.estimated,
+        fit_for_trends=not (joined.estimated or doubted),
         findings=(
             *(Finding.on_input(text) for readings in series for text in readings.warnings),
+            *map(_doubt_of_datum, doubted),
             *joined.findings,
             *(finding for each in compared for finding in each.findings),
             *map(corrections.as_finding, station.corrections),
@@ -143,6 +145,13 @@ def _fine(sensors: Sequence[Sensor], offsets: Sequence[float], hours: Array, sou
         readings = sensor.readings.part(is_used & ~beside_a_shift(times, hours, sensor.failed))
         pieces.append(pd.Series(np.round(readings.level + offset, LEVEL_DECIMALS), readings.hours))
     return pd.concat(pieces).sort_index()
+
+
+def _doubt_of_datum(readings: Readings) -> Finding:
+    return Finding.on_input(
+        f"{readings.name}: its provider warns of possible datum issues, so the record is unfit for trends. "
+        "If you have checked or corrected its datum, add `ignore_header: true` to that source"
+    )
 
 
 def _untied(readings: Readings, hours: Array) -> Array:

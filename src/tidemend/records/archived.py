@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from tidemend.records.arrays import Array
 from tidemend.records.hours import SECONDS_PER_HOUR, iso, to_hours
-from tidemend.records.readings import Quality, Readings
+from tidemend.records.readings import Identity, Quality, Readings
 
 # Part of the store's format; docs/archive.md describes each field.
 ROW = np.dtype(
@@ -44,6 +44,9 @@ class Description(BaseModel, frozen=True):
     untied: tuple[tuple[float, float], ...] = ()
     position: tuple[float, float] | None = None
     credit: str | None = None
+    identity: Identity = ()
+    is_datum_doubted: bool = False
+    moved_hours: float | None = None  # none if it was read by a release that took every stamp as it stood
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 

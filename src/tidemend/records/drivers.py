@@ -5,6 +5,8 @@ from typing import Literal, get_args
 
 import pandas as pd
 
+from tidemend.records.readings import Identity
+
 Quantity = Literal[
     "pressure", "wind_east", "wind_north", "wind_speed", "wind_from", "discharge", "precipitation", "modelled_level"
 ]
@@ -18,6 +20,9 @@ class DriverReadings:
     series: dict[Quantity, pd.Series]  # each in any one unit, on sorted and distinct hours, without NaN
     warnings: tuple[str, ...] = ()
     origin: str = ""  # its lasting name
+    credit: str | None = None
+    identity: Identity = ()
+    moved_hours: float = 0.0  # from where the stamps and the catalog's zone alone would put them, typically
 
 
 def check_quantities(given: set[str]) -> None:

@@ -10,7 +10,7 @@ from tidemend.errors import TidemendError
 from tidemend.records.archived import Delivery, Description, as_rows
 from tidemend.records.readings import Readings
 from tidemend.sources.drivers.files import merged, read_driver
-from tidemend.sources.files import EmptyFile, InputFile, read_file
+from tidemend.sources.files import InputFile, NoReadings, read_file
 from tidemend.sources.formats import read_levels
 from tidemend.sources.gathering import FoundFiles
 from tidemend.sources.merging import merge
@@ -39,14 +39,14 @@ def deliver(feed: Source | Driver, found: FoundFiles, station: StationSettings) 
             rows = _read_each(found, lambda file: [read_levels(file, feed)])
             return _of_levels([merge(rows.parts, repeats=feed.repeats)], rows)
         if isinstance(feed, UhslcSource):
-            parts = _read_each(found, read_parts)
+            parts = _read_each(found, partial(read_parts, where=feed.where))
             return _of_levels(series_of(parts.parts), parts)
         read = _read_each(found, partial(read_driver, driver=feed, station=station))
         driver = merged(read.parts)
     except TidemendError as error:
         return Delivery(problem=str(error))
     tables = {str(quantity): as_rows(series.index, series) for quantity, series in driver.series.items()}
-    description = Description(name=driver.name, warnings=(*driver.warnings, *read.warnings))
+    description = Description(**vars(replace(driver, warnings=(*driver.warnings, *read.warnings))))
     return Delivery(tuple(read.hashes), tables, dict.fromkeys(tables, description), read.problem)
 
 
@@ -82,9 +82,10 @@ def _read_each(found: FoundFiles, parse: Callable[[InputFile], Iterable[Part]]) 
     if not heads:
         raise failures[0][2]
     for hashed, head, failure in failures:
-        if isinstance(failure, EmptyFile) or any(_is_only_header(head, other) for other in heads):
+        if isinstance(failure, NoReadings) or any(_is_only_header(head, other) for other in heads):
             read.hashes.append(hashed)
-            read.warnings.append(f"{hashed[0]} holds no readings yet")
+            has_others = head and isinstance(failure, NoReadings)
+            read.warnings.append(f"skipped {failure}" if has_others else f"{hashed[0]} holds no readings yet")
         else:
             read.problem = read.problem or str(failure)
     return read

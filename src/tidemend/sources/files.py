@@ -21,8 +21,8 @@ MOST_LINE_BYTES = 20_000
 _BLOCK_BYTES, _HEAD_BYTES = 2**24, 2**14
 
 
-class EmptyFile(TidemendError):
-    """It holds nothing at all."""
+class NoReadings(TidemendError):
+    """A file holds nothing of the series, or not yet. Among others that do, it is skipped."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def reading(file: InputFile) -> Iterator[None]:
     except TidemendError as error:
         if str(error).startswith(file.name):
             raise
-        raise TidemendError(f"{file.name}: {error}") from error
+        raise type(error)(f"{file.name}: {error}") from error
 
 
 def find_files(patterns: Iterable[str], base: Path) -> list[Path]:
@@ -116,7 +116,7 @@ def read_file(path: Path) -> InputFile:
     except (OSError, EOFError, zlib.error) as error:
         raise TidemendError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
     if not data or data.isspace():
-        raise EmptyFile(f"{path.name} is empty")
+        raise NoReadings(f"{path.name} is empty")
     return InputFile(path.name, data, hashlib.sha256(packed).hexdigest())
 
 

@@ -8,8 +8,22 @@ from tidemend.errors import TidemendError
 from tidemend.sources.files import InputFile, reading
 from tidemend.sources.merging import FileRows
 from tidemend.sources.parsed import Parsed, as_rows
-from tidemend.sources.providers import bodc, cf_netcdf, dia, gesla, jma, noaa_json, own_export, toa5, usgs_rdb, zrxp
-from tidemend.sources.table.reader import read_table
+from tidemend.sources.providers import (
+    bodc,
+    cf_netcdf,
+    dia,
+    gesla,
+    jma,
+    knmi,
+    marked_tables,
+    noaa_json,
+    own_export,
+    toa5,
+    uhslc_monthly,
+    usgs_rdb,
+    zrxp,
+)
+from tidemend.sources.table.series import refuse_where
 
 
 class Format(Protocol):
@@ -33,20 +47,28 @@ FORMATS: tuple[Format, ...] = (
     zrxp,
     dia,
     jma,
+    knmi,
+    uhslc_monthly,
     own_export,
 )
+_WITHOUT_COLUMNS = (noaa_json, dia, jma, uhslc_monthly)
+
+
+def parse(file: InputFile, given: TableFormat) -> Parsed:
+    """The values of `given.level`, be they levels or a driver's. A file that no format recognises is a table."""
+    known = next((each for each in FORMATS if each.recognises(file)), None)
+    if not known:
+        return marked_tables.read(file, given)
+    if known in _WITHOUT_COLUMNS:
+        refuse_where(given.where)
+    try:
+        parsed = known.read(file, given)
+    except (ValueError, LookupError, OverflowError) as error:
+        cause = str(error).partition(". You might")[0]  # pandas goes on with advice for programmers
+        raise TidemendError(f"it starts as {known.NAME}, but is cut short or altered ({cause})") from error
+    return replace(parsed, notes=(known.NAME, *parsed.notes))
 
 
 def read_levels(file: InputFile, given: TableFormat) -> FileRows:
-    """A file that no format recognises is a table."""
     with reading(file):
-        known = next((each for each in FORMATS if each.recognises(file)), None)
-        try:
-            parsed = known.read(file, given) if known else read_table(file, given).parsed
-        except (ValueError, LookupError, OverflowError) as error:
-            if not known:
-                raise
-            cause = str(error).partition(". You might")[0]  # pandas goes on with advice for programmers
-            raise TidemendError(f"it starts as {known.NAME}, but is cut short or altered ({cause})") from error
-        notes = (known.NAME, *parsed.notes) if known else parsed.notes
-        return as_rows(file.name, replace(parsed, notes=notes), given)
+        return as_rows(file.name, parse(file, given), given)

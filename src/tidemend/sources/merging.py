@@ -3,14 +3,16 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, combinations
 
 import numpy as np
 import pandas as pd
 
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
+from tidemend.records.drivers import DriverReadings
 from tidemend.records.hours import HOURS_PER_DAY, SECONDS_PER_HOUR, iso
-from tidemend.records.readings import Readings
+from tidemend.records.readings import Identity, Readings, disagreement
 
 _EXAMPLES = 5  # in a message
 _SAME_LEVEL_M = 0.0105  # two sampling rates, or stamps that have lost their seconds, give repeats this far apart
@@ -45,6 +47,19 @@ def refuse_daily_values(hours: Array) -> None:
         )
 
 
+def are_too_many_conflicts(conflicts: int, readings: int) -> bool:
+    return conflicts > max(_EXAMPLES, _MOST_CONFLICTING_SHARE * readings)
+
+
+def common_identity(parts: Sequence[Readings | DriverReadings], advice: str) -> Identity:
+    """All that the files say they are of. Raises TidemendError with the `advice` if two disagree."""
+    distinct = {part.identity: part.name for part in parts}
+    for (one, name), (other, other_name) in combinations(distinct.items(), 2):
+        if difference := disagreement(one, other):
+            raise TidemendError(f"{name} and {other_name} are not of one series: they name the {difference}. {advice}")
+    return tuple(dict(chain(*distinct)).items())
+
+
 def merge(files: Sequence[FileRows], *, word: str = "line", repeats: str | None = None) -> Readings:
     """The files of one source as one series.
 
@@ -56,6 +71,9 @@ def merge(files: Sequence[FileRows], *, word: str = "line", repeats: str | None 
     hours = np.concatenate([part.hours for part in parts])
     if not len(hours):
         raise TidemendError(f"{name} holds no readings: every level is missing")
+    identity = common_identity(
+        parts, "Give each station its own entry. If it is one gauge, add `ignore_header` (--ignore-header)"
+    )
     if len(datums := {part.datum for part in parts if part.datum}) > 1:
         raise TidemendError(f"{name} are on the datums {' and '.join(sorted(datums))}. List them as different sources")
     quality = np.concatenate([part.quality for part in parts])
@@ -78,11 +96,12 @@ def merge(files: Sequence[FileRows], *, word: str = "line", repeats: str | None 
             f"{iso(hours[row])} is {level[row - 1]:g} m on {where(row - 1)} and {level[row]:g} m on {where(row)}"
             for row in clashes[:_EXAMPLES]
         )
-        if len(clashes) > max(_EXAMPLES, _MOST_CONFLICTING_SHARE * len(hours)):
+        if are_too_many_conflicts(len(clashes), len(hours)):
             raise TidemendError(
                 f"{name}: {len(clashes):,} times have conflicting levels: {examples}. "
-                "Check `time` and `timezone`, and list different gauges as different sources; "
-                "or set `repeats` (--repeats) to first, last or mean"
+                "Check `time` and `timezone`. List different gauges as different sources, and pick one series of "
+                "a long table with `where` (--where). "
+                "If they are of one gauge, set `repeats` (--repeats) to first, last or mean"
             )
         warnings.append(f"left out {len(np.unique(hours[clashes]))} time(s) with conflicting levels: {examples}")
     if repeat.sum() > len(clashes):
@@ -109,6 +128,8 @@ def merge(files: Sequence[FileRows], *, word: str = "line", repeats: str | None 
         quality=quality[keep],
         datum=next(iter(datums), None),
         position=next((part.position for part in parts if part.position), None),
+        identity=identity,
+        is_datum_doubted=any(part.is_datum_doubted for part in parts),
         untied=tuple(span for part in parts for span in part.untied),
         notes=tuple(notes),
         warnings=tuple(warnings),

@@ -14,7 +14,7 @@ from tidemend.records.drivers import QUANTITIES, DriverReadings
 from tidemend.records.findings import Finding
 from tidemend.records.hours import to_hours
 from tidemend.records.readings import NO_OBSERVATIONS, Readings
-from tidemend.sources.files import InputFile
+from tidemend.sources.files import InputFile, NoReadings
 from tidemend.sources.formats import read_levels
 from tidemend.sources.merging import merge
 from tidemend.sources.uhslc.formats import read_uhslc
@@ -50,8 +50,21 @@ class Ingested:
 def read_source(source: Source, files: Iterable[InputFile]) -> list[Readings]:
     """Straight from files, with no archive."""
     if isinstance(source, TableSource):
-        return _as_declared(source, [merge([read_levels(file, source) for file in files], repeats=source.repeats)])
-    return _as_declared(source, read_uhslc(files))
+        return _as_declared(source, [_read_tables(source, files)])
+    return _as_declared(source, read_uhslc(files, source.where))
+
+
+def _read_tables(source: TableSource, files: Iterable[InputFile]) -> Readings:
+    parts, skipped = [], []
+    for file in files:
+        try:
+            parts.append(read_levels(file, source))
+        except NoReadings as reason:
+            skipped.append(reason)
+    if not parts:
+        raise skipped[0]
+    readings = merge(parts, repeats=source.repeats)
+    return replace(readings, warnings=(*readings.warnings, *(f"skipped {reason}" for reason in skipped)))
 
 
 def with_position(station: Station, held: Iterable[Delivery | ArchivedSource]) -> Station:
@@ -86,7 +99,9 @@ def assemble(station_id: str, station: Station, held: Mapping[str, Delivery]) ->
             "its files give no position: set `latitude` (--latitude), which the tide's nodal corrections need"
         )
     drivers = [
-        _as_driver(name, each) for name, each in held.items() if name not in station.source_names and each.tables
+        _as_driver(name, station.feeds[name].credit, each)
+        for name, each in held.items()
+        if name not in station.source_names and each.tables
     ]
     return Ingested(station_id, station, tuple(series), tuple(drivers))
 
@@ -102,8 +117,10 @@ def _as_declared(source: Source, series: list[Readings]) -> list[Readings]:
     return [replace(r, datum=source.datum or r.datum, credit=source.credit or r.credit) for r in series]
 
 
-def _as_driver(name: str, held: Delivery) -> DriverReadings:
+def _as_driver(name: str, credit: str | None, held: Delivery) -> DriverReadings:
     tables = {quantity: held.tables[quantity] for quantity in QUANTITIES if quantity in held.tables}
     series = {quantity: pd.Series(rows["value"], to_hours(rows["time"])) for quantity, rows in tables.items()}
     description = next(iter(held.descriptions.values()))
-    return DriverReadings(description.name, series, description.warnings, origin=name)
+    return DriverReadings(
+        description.name, series, description.warnings, origin=name, credit=credit or description.credit
+    )

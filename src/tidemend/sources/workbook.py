@@ -1,8 +1,4 @@
-"""Turn a workbook's sheets into lines of text.
-
-The library lays a sheet out in full, and aborts its process if that takes too much memory: one stray cell in a far
-corner is enough. So it runs apart.
-"""
+"""Turn a workbook's sheets into lines of text."""
 
 import io
 import zipfile
@@ -11,47 +7,31 @@ from functools import partial
 
 from python_calamine import CalamineWorkbook
 
-from tidemend.sources.apart import call_apart
+from tidemend.errors import TidemendError
+from tidemend.sources.contained import cell_text, read_contained
 
 MOST_UNPACKED_BYTES = 500 * 10**6  # a sheet with a million rows takes about a third of it
-_MOST_MEMORY_BYTES = 2 * 10**9
-_MOST_SECONDS = 300  # of processor time
-
-
-class Unreadable(Exception):
-    """Its message completes a sentence that starts with the file's name."""
+_INDEXES = {"[Content_Types].xml", "mimetype"}  # of Office's zip files, and of OpenDocument's
 
 
 def read_workbook(data: bytes, wanted: str | None) -> dict[str, list[str]]:
     """The lines of the `wanted` sheet, or of each, with tabs between cells."""
-    try:
-        return call_apart(partial(_read, data, wanted), seconds=_MOST_SECONDS, memory_bytes=_MOST_MEMORY_BYTES)
-    except TimeoutError as error:
-        raise Unreadable(f"is not a readable workbook: {error}") from error
-    except (ChildProcessError, MemoryError) as error:
-        raise Unreadable(
-            f"takes over {_MOST_MEMORY_BYTES / 1e9:g} GB of memory, the limit for a workbook, or is malformed. "
-            "Delete any stray cells far from the table, or save it as CSV"
-        ) from error
-
-
-def _read(data: bytes, wanted: str | None) -> dict[str, list[str]]:
-    try:
-        return _sheets(data, wanted)
-    except (Unreadable, MemoryError):
-        raise
-    except Exception as error:  # the library's own errors do not pickle, and zipfile and Python add theirs
-        raise Unreadable(f"is not a readable workbook: {error}") from None
+    advice = "Delete any stray cells far from the table, or save it as CSV"  # the library lays a sheet out in full
+    return read_contained(partial(_sheets, data, wanted), "workbook", advice)
 
 
 def _sheets(data: bytes, wanted: str | None) -> dict[str, list[str]]:
     if zipfile.is_zipfile(io.BytesIO(data)):
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        if unpacked > MOST_UNPACKED_BYTES:
-            raise Unreadable(f"unpacks to over {MOST_UNPACKED_BYTES / 1e6:g} MB, the limit for a workbook: split it")
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        if not _INDEXES.intersection(archive.namelist()):
+            raise TidemendError("it is a zip archive. Unpack it, and give the files within")
+        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+            raise TidemendError(
+                f"it unpacks to over {MOST_UNPACKED_BYTES / 1e6:g} MB, the limit for a workbook: split it"
+            )
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     if wanted is not None and wanted not in book.sheet_names:
-        raise Unreadable(f"has no sheet {wanted!r}, only {', '.join(book.sheet_names)}")
+        raise TidemendError(f"it has no sheet {wanted!r}, only {', '.join(book.sheet_names)}")
     return {
         name: [
             "\t".join(map(_text, row)).rstrip("\t")
@@ -72,4 +52,4 @@ def _text(cell: object) -> str:
         return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
     if isinstance(cell, datetime):
         return f"{cell + timedelta(milliseconds=500):%Y-%m-%d %H:%M:%S}"
-    return f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).replace('"', "").split())
+    return f"{cell:.15g}" if isinstance(cell, float) else cell_text(cell)

@@ -69,13 +69,14 @@ def _variables(result: Result) -> dict[str, xr.Variable]:
 
 def _attributes(result: Result) -> dict[str, Any]:
     ingested, harmonized = result.ingested, result.checked.harmonized
+    credits = [*(readings.credit for readings in ingested.series), *(driver.credit for driver in ingested.drivers)]
     position = {"latitude": ingested.station.latitude, "longitude": ingested.station.longitude}
     return {
         "title": ingested.station.name or ingested.id,
         "station": ingested.id,
         "datum": harmonized.datum,
         "time_zone": "UTC",
-        "credit": "; ".join(dict.fromkeys(readings.credit for readings in ingested.series if readings.credit)),
+        "credit": "; ".join(dict.fromkeys(filter(None, credits))),
         "fit_for_trends": int(result.checked.fit_for_trends),
         "checks": json.dumps([asdict(scope) for scope in result.checked.scopes]),
         "neighbours": json.dumps([asdict(neighbour) for neighbour in result.checked.neighbours]),

@@ -122,6 +122,7 @@ def _receive_all(
             admission = receive(archive, index, source, station.feeds[name], delivery, terms)
             problem = f"{name} {admission.refusal}" if admission.refusal else problem
             warnings += [f"{name} was revised: {admission.revision}"] if admission.revision else []
+            warnings += [f"{name} {admission.restamping}"] if admission.restamping else []
         if not source.in_use:
             problems.append(problem or f"{name} has no `path`, and the archive holds nothing of that name")
         elif problem and source.is_driver:

@@ -21,6 +21,8 @@ from tidemend.store.versions import Entry
 from tidemend.updates.admission import Terms
 from tidemend.updates.provenance import Provenance
 
+_FIRST_METHOD_THAT_MOVES_STAMPS = 5
+
 
 def migrated_index(archive: Archive) -> Index:
     """The archive's index. If it is empty, it is first made from the versions. The caller holds the archive's lock.
@@ -54,10 +56,12 @@ def _latest_versions(entry: Entry) -> list[Path]:
 
 def _bring_in(archive: Archive, index: Index, path: Path) -> None:
     about = read_attributes(path)
-    station = Station.model_validate(Provenance.of(about).settings[archive.id])
+    provenance = Provenance.of(about)
+    station = Station.model_validate(provenance.settings[archive.id])
+    moved_hours = 0.0 if provenance.method_version >= _FIRST_METHOD_THAT_MOVES_STAMPS else None
     sources = {source.name: source for source in index.sources}
     terms = Terms(latitude=about["latitude"])
-    for name, delivery in (_readings(path, station) | _drivers(path)).items():
+    for name, delivery in (_readings(path, station) | _drivers(path, moved_hours)).items():
         if name not in sources:
             sources[name] = ArchivedSource(name=name, is_driver=name not in station.source_names)
             index.sources.append(sources[name])
@@ -86,7 +90,7 @@ def _readings(path: Path, station: Station) -> dict[str, Delivery]:
     return deliveries
 
 
-def _drivers(path: Path) -> dict[str, Delivery]:
+def _drivers(path: Path, moved_hours: float | None) -> dict[str, Delivery]:
     """A version holds their values on the station's hours. Damage to its other hourly variables does not matter."""
     first_hour = int(to_hours(load_group(path, only="time")["time"].values[0]))
     deliveries: dict[str, Delivery] = defaultdict(Delivery)
@@ -95,5 +99,7 @@ def _drivers(path: Path) -> dict[str, Delivery]:
         if guide.origin and len(known):
             for quantity, values in as_quantities(guide).items():
                 deliveries[guide.origin].tables[quantity] = as_rows(first_hour + known, values[known])
-                deliveries[guide.origin].descriptions[quantity] = Description(name=guide.origin)
+                deliveries[guide.origin].descriptions[quantity] = Description(
+                    name=guide.origin, moved_hours=moved_hours
+                )
     return deliveries

@@ -45,6 +45,9 @@ def readings_group(series: tuple[Readings, ...], checked: Checked) -> xr.Dataset
             "place": readings.source,
             "credit": readings.credit,
             "untied": readings.untied,
+            "identity": readings.identity,
+            "is_datum_doubted": readings.is_datum_doubted,
+            "moved_hours": readings.moved_hours,
         }
         for readings in series
     ]

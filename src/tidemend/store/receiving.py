@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 from tidemend.catalog.entries import Feed
-from tidemend.records.archived import ArchivedSource, Delivery, State, Tables, in_use, overlaid
+from tidemend.records.archived import ArchivedSource, Delivery, Description, State, Tables, in_use, overlaid
+from tidemend.records.readings import disagreement
 from tidemend.store.archive import Archive, Index
 from tidemend.updates.admission import Admission, Terms, admit, differing
 from tidemend.updates.provenance import METHOD_VERSION
+from tidemend.updates.restamping import account, hours_to_move, restamped
 from tidemend.updates.revisions import bears_out
 
 
@@ -18,7 +20,14 @@ def receive(
     strays = strays if feed.name == source.name and source.standing != "new" else []
     of_strays = overlaid(*map(archive.newest, strays))
     delivery = replace(delivery, tables=_after(of_strays, delivery.tables))
-    admission = _judge(archive, source, feed, delivery, terms)
+    archived, moves = archive.newest(source), hours_to_move(source, delivery, feed.way_of_reading)
+    moved = restamped(archived, moves)
+    admission = _judge(
+        overlaid(archived, moved),
+        archive.newest(source, "waiting"),
+        delivery,
+        _terms(source, feed, delivery, terms, bool(moved)),
+    )
     if admission.refusal:
         hold_back(archive, source, delivery)
         return admission
@@ -27,16 +36,19 @@ def receive(
         source.batches += [batch.model_copy(update={"use": "unused"}) for batch in stray.batches]
         index.sources.remove(stray)
     _stop_waiting(source)
-    if admission.rows:
-        source.batches.append(archive.write(admission.rows, _changed_files(source, delivery)))
+    if rows := overlaid(moved, admission.rows):
+        source.batches.append(archive.write(rows, _changed_files(source, delivery)))
+    descriptions = delivery.descriptions
+    if source.way_of_reading == feed.way_of_reading:
+        descriptions = _with_earlier_doubts(source, archived, delivery)
     if source.is_driver and feed.origin and source.way_of_reading != feed.way_of_reading:
         source.descriptions = {}  # a column that is no longer named is no longer used
     earlier = {series: each for series, each in source.descriptions.items() if series not in delivery.descriptions}
-    source.descriptions = delivery.descriptions | earlier
+    source.descriptions = descriptions | earlier
     source.files, source.method_version = delivery.files, METHOD_VERSION
     if feed.origin:
         source.origin, source.way_of_reading = feed.origin, feed.way_of_reading
-    return admission
+    return replace(admission, restamping=account(moves)) if moved else admission
 
 
 def hold_back(archive: Archive, source: ArchivedSource, delivery: Delivery) -> None:
@@ -48,23 +60,38 @@ def hold_back(archive: Archive, source: ArchivedSource, delivery: Delivery) -> N
         source.batches.append(batch.model_copy(update={"use": "waiting"}))
 
 
-def _judge(archive: Archive, source: ArchivedSource, feed: Feed, delivery: Delivery, terms: Terms) -> Admission:
-    """One that continues the waiting deliveries is judged with them, since a rolling file soon hides the fault."""
+def _terms(source: ArchivedSource, feed: Feed, delivery: Delivery, terms: Terms, is_restamped: bool) -> Terms:
     digests_then = sorted(digest for _, digest in source.files)
     digests_now = sorted(digest for _, digest in delivery.files)
-    terms = replace(
+    known = [series for series in delivery.descriptions if series in source.descriptions]
+    differences = (disagreement(source.descriptions[s].identity, delivery.descriptions[s].identity) for s in known)
+    return replace(
         terms,
         is_driver=source.is_driver,
         has_same_files=bool(digests_now) and digests_now == digests_then,
-        has_new_settings=bool(feed.origin) and source.way_of_reading != feed.way_of_reading,
+        has_new_settings=is_restamped or (bool(feed.origin) and source.way_of_reading != feed.way_of_reading),
+        other_identity=next(filter(None, differences), ""),
     )
-    archived, waiting = archive.newest(source), archive.newest(source, "waiting")
+
+
+def _judge(archived: Tables, waiting: Tables, delivery: Delivery, terms: Terms) -> Admission:
+    """One that continues the waiting deliveries is judged with them, since a rolling file soon hides the fault."""
     alone = admit(archived, delivery.tables, terms)
     if not bears_out(waiting, delivery.tables):
         return alone
     if not alone.refusal and not alone.revision and bears_out(in_use(archived), delivery.tables):
         return alone
     return admit(archived, _after(waiting, delivery.tables), terms)
+
+
+def _with_earlier_doubts(source: ArchivedSource, archived: Tables, delivery: Delivery) -> dict[str, Description]:
+    """A provider's doubt of the datum stays, unless the files that no longer have it go back to the first reading."""
+    descriptions = dict(delivery.descriptions)
+    for series, rows in in_use(archived).items():
+        was_doubted = series in source.descriptions and source.descriptions[series].is_datum_doubted
+        if was_doubted and series in descriptions and rows["time"][0] < delivery.tables[series]["time"][0]:
+            descriptions[series] = descriptions[series].model_copy(update={"is_datum_doubted": True})
+    return descriptions
 
 
 def _after(earlier: Tables, tables: Tables) -> Tables:

@@ -36,6 +36,7 @@ class Terms:
     has_new_settings: bool = False
     is_accepted: bool = False  # with --accept-revision
     latitude: float = 0.0
+    other_identity: str = ""  # how its files name another station, or variable, than the archived ones did
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Admission:
     rows: Tables  # to add
     refusal: str = ""  # why the delivery must wait instead. It follows the source's name in a sentence
     revision: str = ""  # how it contradicts the archive, if it is taken all the same
+    restamping: str = ""  # how the archived rows move with it. It follows the source's name in a sentence
 
 
 def admit(archived: Tables, fresh: Tables, terms: Terms) -> Admission:
@@ -89,6 +91,8 @@ def _differing(archived: Array, fresh: Array, is_meant: bool) -> Array:
 
 
 def _contradiction(current: Tables, fresh: Tables, terms: Terms) -> Contradiction | None:
+    if terms.other_identity and current:
+        return Contradiction(f"the earlier files and the present ones name the {terms.other_identity}")
     for series in (series for series in fresh if series in current):
         if terms.is_driver:
             found = driver_contradiction(series, current[series], fresh[series])

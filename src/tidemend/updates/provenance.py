@@ -10,7 +10,7 @@ from tidemend.version import __version__
 
 # Raise one when a change to the code should read and check the published stations again, retrain them, or repeat the
 # wave runs.
-METHOD_VERSION, TRAINING_VERSION, WAVE_METHOD_VERSION = 4, 3, 1
+METHOD_VERSION, TRAINING_VERSION, WAVE_METHOD_VERSION = 5, 3, 1
 _FINGERPRINT_DIGITS = 20
 
 

@@ -11,16 +11,17 @@ from tidemend.records.drivers import QUANTITIES, DriverReadings, check_quantitie
 from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.sources.drivers.table import read_driver_table
 from tidemend.sources.files import InputFile
+from tidemend.sources.merging import common_identity
 
 _WIDEST_SPACING_HOURS = HOURS_PER_DAY + 1  # the day on which summer time ends
 
 
 def read_driver(file: InputFile, driver: Driver, station: StationSettings) -> list[DriverReadings]:
-    """What one file holds. A zip gives several parts."""
+    """What one file holds. It may come in several parts."""
     from tidemend.sources.drivers.era5 import read_era5
 
     if isinstance(driver, TableDriver):
-        return [read_driver_table(file, driver)]
+        return read_driver_table(file, driver)
     if station.latitude is None or station.longitude is None:
         raise TidemendError("ERA5 is read at the station's position: set its `longitude` (--longitude)")
     return read_era5(file, station.latitude, station.longitude)
@@ -29,6 +30,7 @@ def read_driver(file: InputFile, driver: Driver, station: StationSettings) -> li
 def merged(parts: Sequence[DriverReadings]) -> DriverReadings:
     """Where two give one time, the later wins, as a revision would."""
     name, series = " to ".join(dict.fromkeys([parts[0].name, parts[-1].name])), {}
+    identity = common_identity(parts, "List them as different drivers")
     for quantity in QUANTITIES:
         if pieces := [part.series[quantity] for part in parts if quantity in part.series]:
             series[quantity] = pd.concat(pieces).groupby(level=0).last()
@@ -42,4 +44,6 @@ def merged(parts: Sequence[DriverReadings]) -> DriverReadings:
         check_quantities(set(series))
     except ValueError as error:
         raise TidemendError(f"{name} holds {', '.join(series) or 'nothing'}, but {error}") from None
-    return DriverReadings(name, series, tuple(f"{part.name}: {text}" for part in parts for text in part.warnings))
+    warnings = tuple(dict.fromkeys(f"{part.name}: {text}" for part in parts for text in part.warnings))
+    credit = next((part.credit for part in parts if part.credit), None)
+    return DriverReadings(name, series, warnings, credit=credit, identity=identity, moved_hours=parts[0].moved_hours)

@@ -1,4 +1,4 @@
-"""Read drivers from the named columns of a table, hourly to daily."""
+"""Read a driver's named columns, hourly to daily, by the readers of levels."""
 
 import re
 from dataclasses import replace
@@ -6,44 +6,68 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tidemend.catalog.entries import TableDriver, TableFormat, TableLayout
+from tidemend.catalog.entries import DriverColumn, TableDriver, TableLayout
+from tidemend.catalog.zones import parse_zone
 from tidemend.errors import TidemendError
 from tidemend.records.drivers import QUANTITIES, DriverReadings, Quantity
-from tidemend.records.hours import SECONDS_PER_HOUR
+from tidemend.records.hours import HOURS_PER_DAY, MINUTES_PER_HOUR, SECONDS_PER_HOUR
+from tidemend.records.readings import Quality
 from tidemend.sources.files import InputFile, reading
-from tidemend.sources.parsed import utc_hours
+from tidemend.sources.formats import parse
+from tidemend.sources.netcdf import SIGNATURES
+from tidemend.sources.parsed import Parsed, to_middles, utc_hours
 from tidemend.sources.sheets import sheets
-from tidemend.sources.table import levels
-from tidemend.sources.table.reader import read_table
 
 _HEADER_LINES = 100
-_NOON = 12  # a value for a whole day stands for its middle
+_NOON = HOURS_PER_DAY / 2
+_UNUSABLE = (Quality.DOUBTFUL, Quality.BAD)  # a value that the provider estimated still guides a fill
 
 
-def read_driver_table(file: InputFile, source: TableDriver) -> DriverReadings:
+def read_driver_table(file: InputFile, driver: TableDriver) -> list[DriverReadings]:
+    """A part for each quantity."""
+    settings = driver.model_dump(include=set(TableLayout.model_fields))
     with reading(file):
-        wanted = source.columns or _named_as_quantities(file, source)
-        given = TableFormat(
-            level=next(iter(wanted.values())), **source.model_dump(include=set(TableLayout.model_fields))
-        )
-        table = read_table(file, given, also=lambda _: list(wanted.values()), setting="columns")
-        parsed = table.parsed
-        if not table.has_clock:
-            stated = replace(parsed.stated, zone=source.timezone or "UTC")
-            parsed = replace(parsed, seconds=parsed.seconds + _NOON * SECONDS_PER_HOUR, stated=stated)
-        hours, numbers = utc_hours(parsed, given), levels.to_numbers(table.cells, units=None, decimal=source.decimal)
-        numbers[np.isin(numbers, source.missing or ())] = np.nan
-        series = {}
-        for quantity, name in wanted.items():
-            values = numbers[table.others[name]]
-            series[quantity] = pd.Series(values, hours)[np.isfinite(values + hours)]
-            if series[quantity].empty:
-                raise TidemendError(f"its column {name!r} holds no numbers")
-    return DriverReadings(file.name, series, parsed.warnings)
+        columns = driver.columns or _named_as_quantities(file, driver)
+        wanted = {quantity: DriverColumn(level=name, **settings) for quantity, name in columns.items()}
+        return [as_driver(file.name, quantity, parse(file, given), given) for quantity, given in wanted.items()]
 
 
-def _named_as_quantities(file: InputFile, source: TableDriver) -> dict[Quantity, str]:
-    header = " ".join(line for lines in sheets(file, source).values() for line in lines[:_HEADER_LINES])
+def as_driver(name: str, quantity: Quantity, parsed: Parsed, given: DriverColumn) -> DriverReadings:
+    """From one column of the file with that `name`."""
+    stated = parsed.stated
+    if not parsed.has_clock:  # a value for a whole day stands for its middle
+        stated = replace(stated, zone=stated.zone or given.timezone or "UTC", stamps="middle")
+        parsed = replace(parsed, seconds=parsed.seconds + _NOON * SECONDS_PER_HOUR, stated=stated)
+    hours = utc_hours(parsed, given)
+    shifts = to_middles(hours, (parsed.has_clock and given.stamps) or stated.stamps, given.interval_minutes)
+    is_missing = np.isin(parsed.values, (*(given.missing or ()), *(stated.missing or ())))
+    is_known = np.isfinite(parsed.values + hours) & ~is_missing
+    if not is_known.any():
+        raise TidemendError(f"its column {given.level!r} holds no numbers")
+    is_marked = is_known & np.isin(parsed.quality, _UNUSABLE)
+    marked = f"left out {is_marked.sum():,} value(s) of {quantity} that are marked as doubtful or bad"
+    return DriverReadings(
+        name,
+        {quantity: pd.Series(parsed.values, hours + shifts)[is_known & ~is_marked]},
+        (*parsed.warnings, *[marked] * bool(is_marked.any())),
+        credit=stated.credit,
+        identity=() if given.ignore_header else stated.identity,
+        moved_hours=float(np.median(shifts)) + _moved_by_zone_column(parsed, given),
+    )
+
+
+def _moved_by_zone_column(parsed: Parsed, given: DriverColumn) -> float:
+    """The hours from where the catalog's zone would put the first stamp to where the file's own zone does."""
+    minutes_east = float(np.ravel(parsed.offset_minutes)[0])
+    if not (parsed.has_zone_column and given.timezone) or given.ignore_header or np.isnan(minutes_east):
+        return 0.0
+    assumed = parse_zone(given.timezone).utcoffset(pd.Timestamp(parsed.seconds[0], unit="s").to_pydatetime())
+    return assumed / pd.Timedelta(hours=1) - minutes_east / MINUTES_PER_HOUR
+
+
+def _named_as_quantities(file: InputFile, driver: TableDriver) -> dict[Quantity, str]:
+    by_sheet = {} if file.data.startswith(SIGNATURES) else sheets(file, driver)
+    header = " ".join(line for lines in by_sheet.values() for line in lines[:_HEADER_LINES])
     if named := {quantity: str(quantity) for quantity in QUANTITIES if re.search(rf"\b{quantity}\b", header)}:
         return named
     raise TidemendError(f"say with `columns` which of its columns hold any of {', '.join(QUANTITIES)}")

@@ -24,7 +24,8 @@ def read(file: InputFile, given: TableFormat) -> Parsed:
     keys = {name: value.strip() for name, value in re.findall(r"(?m)^([A-Z][\w ]+):(.*)", file.head)}
     position = float(keys.get("Latitude", "nan")), float(keys.get("Longitude", "nan"))
     datum = keys.get("Datum information", "").removeprefix("The data refer to ") or None
-    stated = Stated("m", "UTC", (-99,), position, datum, keys.get("Contributor"))
+    identity = (("BODC port", keys["Port"]),) if keys.get("Port") else ()
+    stated = Stated("m", "UTC", (-99,), position, datum, keys.get("Contributor"), identity)
     lines, rows = file.lines(given.encoding), []
     for line in lines:
         match = _ROW.match(line)

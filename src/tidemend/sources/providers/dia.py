@@ -64,7 +64,8 @@ def _block(text: str) -> Parsed:
         first, last = _seconds(["".join(status[:2]), "".join(status[2:4])])
         quality[(seconds >= first) & (seconds <= last) & (quality == Quality.FINAL)] = Quality.PROVISIONAL
     units, datum = length_unit(keys["EHD"][1]), keys.get("HDH", [None])[0]
-    stated = Stated(units, "+01:00", None, _position(keys["LOC"]), datum, "Rijkswaterstaat")
+    identity = (("Rijkswaterstaat location", keys["LOC"][0]),)
+    stated = Stated(units, "+01:00", None, _position(keys["LOC"]), datum, "Rijkswaterstaat", identity)
     return Parsed(seconds, np.where(codes == _GAP, np.nan, values), np.arange(len(values)), stated, quality)
 
 

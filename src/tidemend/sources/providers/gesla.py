@@ -30,7 +30,9 @@ def read(file: InputFile, given: TableFormat) -> Parsed:
     minutes = round(number("TIME ZONE HOURS") * 60)
     zone = f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
     position, missing = (number("LATITUDE"), number("LONGITUDE")), (number("NULL VALUE"),)
-    stated = Stated("m", zone, missing, position, key("DATUM INFORMATION"), key("CONTRIBUTOR"))
+    identity = (("GESLA site", site),) if (site := key("SITE CODE") or key("SITE NAME")) else ()
+    is_doubted = "datum" in (key("OVERALL RECORD QUALITY") or "").lower()
+    stated = Stated("m", zone, missing, position, key("DATUM INFORMATION"), key("CONTRIBUTOR"), identity, is_doubted)
     rows = [line.split() if not re.match(r"\W*#", line) else [] for line in file.lines(given.encoding)]
     table = read_columns(file, rows, ["date", "time", "level", "flag", "use"], stated, given)
     quality = np.minimum(table.verdicts("flag", _VERDICTS), Quality.BAD)

@@ -10,6 +10,7 @@ from tidemend.sources.table.reader import read_table
 
 NAME = "Campbell TOA5"
 _OUT_OF_RANGE = (7999, -7999, 6999, -6999)  # the ends of the loggers' two-byte numbers
+_OVER_AN_INTERVAL = "Avg|Tot|WVc|Med|Min|Max"  # kinds of processing whose result is stamped as the interval ends
 
 
 def recognises(file: InputFile) -> bool:
@@ -17,5 +18,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, given: TableFormat) -> Parsed:
-    parsed = read_table(file, given.model_copy(update={"header_row": given.header_row or 2})).parsed
-    return replace(parsed, stated=replace(parsed.stated, missing=_OUT_OF_RANGE))
+    table = read_table(file, given.model_copy(update={"header_row": given.header_row or 2}))
+    is_of_interval = re.search(rf"\s({_OVER_AN_INTERVAL})$", table.level_heading)
+    stated = replace(table.parsed.stated, missing=_OUT_OF_RANGE, stamps="end" if is_of_interval else "middle")
+    return replace(table.parsed, stated=stated)

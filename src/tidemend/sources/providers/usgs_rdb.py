@@ -3,9 +3,8 @@
 import re
 from dataclasses import replace
 
-import numpy as np
-
 from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.zones import abbreviated_offset
 from tidemend.errors import TidemendError
 from tidemend.records.readings import Quality
 from tidemend.sources.files import InputFile
@@ -13,9 +12,7 @@ from tidemend.sources.parsed import Parsed, Stated, length_unit
 from tidemend.sources.table.reader import read_columns
 
 NAME = "USGS RDB"
-_HOURS_EAST = {"UTC": 0, "GMT": 0, "AST": -4, "EST": -5, "CST": -6, "MST": -7, "PST": -8, "AKST": -9, "HST": -10}
-_HOURS_EAST |= {name.replace("ST", "DT"): hours + 1 for name, hours in _HOURS_EAST.items() if "ST" in name}
-_HOURS_EAST |= {"SST": -11, "ChST": 10, "GST": 10}
+CREDIT = "U.S. Geological Survey"
 _ROW = re.compile(r"[A-Z]")  # it starts with its agency's code
 _NO_VALUE = re.compile(r"[A-Za-z]{3}|\*+")  # such as Eqp or Ice, which say why
 
@@ -41,9 +38,11 @@ def read(file: InputFile, given: TableFormat) -> Parsed:
         if re.search("(?i)height|elevation|level", text) and "filtered" not in text
     ]
     level = given.level or (levels[0] if len(levels) == 1 else "")
+    level = names[int(level) - 1] if level.isdigit() and 0 < int(level) <= len(names) else level
     if level not in names:
-        choices = "; ".join(f"{name} ({meanings[name].strip()})" for name in levels or meanings) or ", ".join(names)
-        raise TidemendError(f"cannot tell which column is the level. Set `level` (--level) to one of {choices}")
+        offered = levels if levels and given.IS_LEVEL else meanings
+        choices = "; ".join(f"{name} ({meanings[name].strip()})" for name in offered) or ", ".join(names)
+        raise TidemendError(f"cannot tell which column to read. Set {given.LEVEL_SETTING} to one of {choices}")
     cells = [
         dict(zip(names, map(str.strip, line.split("\t")), strict=False)) if _ROW.match(line) else {} for line in lines
     ]
@@ -55,16 +54,17 @@ def read(file: InputFile, given: TableFormat) -> Parsed:
     meaning = meanings.get(level, "")
     units = next(filter(None, map(length_unit, re.findall(r"\w+", meaning))), None)
     datum = re.search(r"(?:NAVD|NGVD) ?(?:19)?\d\d", meaning)
-    stated = Stated(units, datum=datum[0] if datum else None, credit="U.S. Geological Survey")
+    identity = tuple(("USGS site", site) for site in sites)
+    other = f"{level} is {meaning.strip()!r}" if re.search("(?i)discharge|velocity|temperature", meaning) else ""
+    stated = Stated(units, datum=datum[0] if datum else None, credit=CREDIT, identity=identity, other_quantity=other)
     table = read_columns(file, rows, ["time", "level", "code"], stated, given)
-    verdicts = {code: _verdict(code) for code in table.texts("code")}
-    return replace(table.parsed, quality=np.maximum(table.parsed.quality, table.verdicts("code", verdicts)))
+    return replace(table.judged(["code"], _verdict), has_zone_column="tz_cd" in names)
 
 
 def _row(cells: dict[str, str], level: str) -> list[str]:
     """A row whose code is missing has been cut short."""
-    zone, value, code = cells.get("tz_cd"), cells.get(level, ""), cells.get(f"{level}_cd")
-    offset = f"{_HOURS_EAST[zone]:+03}:00" if zone in _HOURS_EAST else zone or ""
+    zone, value, code = cells.get("tz_cd", ""), cells.get(level, ""), cells.get(f"{level}_cd")
+    offset = abbreviated_offset(zone) or zone
     return [
         f"{cells.get('datetime', '')} {offset}",
         "" if _NO_VALUE.fullmatch(value) or not code else value,

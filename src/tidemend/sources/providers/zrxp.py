@@ -33,5 +33,7 @@ def read(file: InputFile, given: TableFormat) -> Parsed:
     layout = keys.get("LAYOUT", "timestamp,value,status").strip("()").lower().split(",")
     names = [{"timestamp": "time", "value": "level"}.get(name.strip(), name.strip()) for name in layout]
     rows = [[] if line.startswith("#") else line.split()[: len(names)] for line in lines]
-    stated = Stated(units, None if given.ignore_header else zone, (float(keys.get("RINVAL", _USUAL_MISSING)),))
+    missing = (float(keys.get("RINVAL", _USUAL_MISSING)),)
+    identity = (("station number", keys["SANR"]),) if keys.get("SANR") else ()
+    stated = Stated(units, None if given.ignore_header else zone, missing, identity=identity)
     return read_columns(file, rows, names, stated, given).parsed

@@ -5,6 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
 
 from tidemend.errors import TidemendError
 
@@ -33,8 +36,8 @@ class Grid:
 
     def sample(self, start: int) -> dict[int, list[str]]:
         """By line index, from `start` on: the rows with digits at the top and throughout."""
-        lines = range(start, len(self.lines))
-        chosen = sorted({*lines[:_SAMPLE_LINES], *lines[:: len(lines) // _SAMPLE_LINES + 1]})
+        lines = start + np.flatnonzero(np.fromiter(map(bool, islice(self.lines, start, None)), bool))
+        chosen = np.union1d(lines[:_SAMPLE_LINES], lines[:: len(lines) // _SAMPLE_LINES + 1]).tolist()
         rows = {}
         for index in (index for index in chosen if _is_numeric(self.lines[index])):
             rows[index] = self.split(self.lines[index])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from tidemend.catalog.zones import ABBREVIATIONS, abbreviated_offset, standard_offset
 from tidemend.sources.parsed import UNIT_WORDS
 from tidemend.sources.table.stamps import plain
 
@@ -30,8 +31,14 @@ def stated_units(level_heading: str, preamble: Iterable[str]) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
-def stated_zone(time_heading: str, preamble: Iterable[str]) -> str | None:
-    """A line with one date, such as when the file was made, decides nothing; nor does one with two zones."""
+def stated_zone(time_heading: str, preamble: Iterable[str], given: str | None) -> str | None:
+    """A line with one date, such as when the file was made, decides nothing; nor does one with two zones.
+
+    People write CET or PST also for a clock that keeps summer time, so that fits a `given` zone that has it in winter.
+    """
+    if word := re.search(rf"[(\[](?!UTC|GMT)({ABBREVIATIONS})[)\]]", time_heading):
+        offset = abbreviated_offset(word[1], given)
+        return given if given and offset and standard_offset(offset) == standard_offset(given) else offset
     for text in map(plain, [time_heading, *preamble]):
         if len(re.findall(r"(?<![+\d])(?:19|20)\d\d(?!\d)", text)) == 1 or re.search(_SECOND_ZONE, text):
             continue

@@ -1,20 +1,25 @@
 """Work out from a sample of rows where a table's data begin and which columns hold the time and the level."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
 from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.time_formats import COUNT, NUMBERED, checked_time_format, formatted_times, is_count
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
+from tidemend.sources.local_time import is_in_order
 from tidemend.sources.parsed import Stated
 from tidemend.sources.table import levels
 from tidemend.sources.table.cells import Grid
 from tidemend.sources.table.header import stated_units, stated_zone
-from tidemend.sources.table.sample import LEVEL_WORDS, Sample
+from tidemend.sources.table.sample import LEVEL_WORDS, TIME_WORDS, Sample
+from tidemend.sources.table.series import keep_rows, label_columns
 from tidemend.sources.table.stamps import HOUR, MINUTE, plain
-from tidemend.sources.time_formats import NUMBERED, formatted_times
+from tidemend.sources.table.statements import is_statement, with_labels, words
 
 _PARTS = (
     r"year|yr|yyyy|yy|annee|an|ano|anno|jahr|jaar",
@@ -28,6 +33,10 @@ _NOT_LEVEL = (
     r"resid|predi|previs|prev[uo]|astro|surge|flag|\bqc|quality|sigma|\bstd|std\b|"
     r"temp(?!s\b)|baro|wind|batt|salin|latitude|longitude"
 )
+_BOOKKEEPING = (
+    r"creat|modif|updat|receiv|insert|publish|issued|retriev|ingest|arriv"  # times that are not the reading's
+)
+_TITLE_LINES = 100
 NO_ROWS = "found no rows with both a time and a level: one is missing, or they need a `separator` (--separator)"
 _ROWS_PER_GLANCE = 60  # enough to tell that a column holds no dates
 _CLOCK = r"\d\d?[:h]\d\d.*"
@@ -46,15 +55,18 @@ class Layout:
     time: list[int]
     levels: list[int]  # one column, or 24 for a day a row
     stated: Stated
+    time_format: str | None = None
+    labels: tuple[int, ...] = ()  # columns that may say what a row is of
     first_hour: int = 0
     has_decimal_hours: bool = False
+    level_heading: str = ""
 
     def describe(self, columns: list[int]) -> str:
         return ", ".join(repr(self.names[c]) if self.names[c] else f"column {c + 1}" for c in columns)
 
 
 def column_of(names: list[str], wanted: str, setting: str) -> int:
-    """The index of a column that a `setting` gives by name, or by number from 1."""
+    """The index of a column that is given by name, or by number from 1. `setting` is named in a refusal."""
     for same in (lambda name: name == wanted, lambda name: plain(name) == plain(wanted.strip())):
         matches = [c for c, name in enumerate(names) if same(name)]
         if len(matches) == 1:
@@ -62,53 +74,127 @@ def column_of(names: list[str], wanted: str, setting: str) -> int:
     if wanted.isdigit() and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
     known = ", ".join(repr(name) for name in names if name) or f"1 to {len(names)}"
-    option = "--driver" if setting == "columns" else f"--{setting}"
-    raise NoLayout(f"`{setting}` ({option}) names {wanted!r}, which is not exactly one of its columns: {known}")
+    raise NoLayout(f"{setting} names {wanted!r}, which is not exactly one of its columns: {known}")
 
 
 def _named(sample: Sample, part: int) -> list[int]:
     return [c for c, name in enumerate(sample.names) if re.fullmatch(rf"({_PARTS[part]})(\W.*)?", plain(name))]
 
 
-def find_layout(grid: Grid, given: TableFormat, setting: str) -> Layout:
-    """`setting` is the one that `given.level` came from."""
+def find_layout(grid: Grid, given: TableFormat) -> Layout:
+    """It empties the grid's lines that `where` does not ask for."""
     sample = Sample(grid, given)
     if sample.width < 2:
         raise NoLayout(NO_ROWS)
-    date, indices, rows = _date_columns(sample), np.array(list(sample.rows)), sample.rows.values()
+    date = _date_columns(sample)
+    if not date and not given.time_format:
+        sample.time_format = _stated_count(grid)
+        date = _date_columns(sample) if sample.time_format else []
+    first_line = _first_line(sample, date, given.header_row)
+    sample.read_header(first_line, given.header_row, given.level)
+    for name, wanted in given.where.items():
+        keep_rows(grid, first_line, column_of(sample.names, name, "`where` (--where)"), wanted)
+    sample.take(grid.sample(first_line))
+    if not sample.rows:
+        raise NoLayout(NO_ROWS)
+    time = _time_columns(sample, date, given)
+    flag = column_of(sample.names, given.flag, "`flag` (--flag)") if given.flag else None
+    numeric = [c for c in range(sample.width) if c not in (*time, flag) and sample.is_numeric(c)]
+    if given.level:
+        columns, first_hour = [column_of(sample.names, given.level, given.LEVEL_SETTING)], 0
+    elif len(numeric) >= 24 and not (sample.stamps(time)[:, HOUR] > 0).any():
+        columns, first_hour = _hour_columns(sample, numeric, given)
+    else:
+        columns, first_hour = [_level_column(sample, numeric)], 0
+    stated = _stated(sample, first_line, time, columns, given.timezone)
+    labels = tuple(c for c in label_columns(sample) if c not in (*time, *columns, flag))
+    return Layout(
+        first_line,
+        sample.width,
+        sample.names,
+        time,
+        columns,
+        stated,
+        sample.time_format,
+        labels,
+        first_hour,
+        sample.has_decimal_hours,
+        sample.headings[columns[0]],
+    )
+
+
+def _stated_count(grid: Grid) -> str | None:
+    """The `time_format` that the top of the file gives, such as "days since 1900-01-01"."""
+    with suppress(ValueError):
+        count = COUNT.search("\n".join(grid.lines[:_TITLE_LINES]))
+        return checked_time_format(count[0]) if count else None
+    return None
+
+
+def _first_line(sample: Sample, date: list[int], header_row: int | None) -> int:
+    indices, rows = np.array(list(sample.rows)), sample.rows.values()
     like_data = [(len(row) >= 2 and any(map(levels.is_number, row[1:]))) or len(row) >= sample.usual for row in rows]
     dated = sample.dated(date) if date else np.array([all(map(levels.is_number, row[-2:])) for row in rows])
     if not (dated & like_data).any():
         raise _no_dates(sample)
     first_line = int(indices[dated & like_data][0])
-    while first_line and np.isin(first_line - 1, indices[dated]):
+
+    def is_row(index: int) -> bool:
+        """The first rows of a count may have too few digits to be in the sample."""
+        cells = sample.grid.split(sample.grid.lines[index])
+        is_counted = is_count(sample.time_format) and len(cells) == sample.usual and all(map(levels.is_number, cells))
+        return is_counted or bool(np.isin(index, indices[dated]))
+
+    while first_line > (header_row or 0) and is_row(first_line - 1):
         first_line -= 1
-    sample.read_header(first_line, given.header_row, given.level)
+    return first_line
+
+
+def _time_columns(sample: Sample, date: list[int], given: TableFormat) -> list[int]:
+    """`date` has the columns that looked like one before the header was read."""
     if given.time:
-        time = [column_of(sample.names, name, "time") for name in given.time]
+        time = [column_of(sample.names, name, "`time` (--time)") for name in given.time]
     else:
         named = [_named(sample, part) for part in range(3)]
-        date = [columns[0] for columns in named] if all(named) and not given.time_format else date
+        date = [columns[0] for columns in named] if all(named) and not sample.time_format else date
         if not date:
             raise _no_dates(sample)
-        time = date if given.time_format else date + _clock_columns(sample, date)
-    sample.has_decimal_hours = len(time) > 1 and not given.time_format and _are_decimal_hours(sample, time[-1])
+        date = [_readings_time(sample, date[0])] if len(date) == 1 else date
+        time = date if sample.time_format else date + _clock_columns(sample, date)
+    sample.has_decimal_hours = len(time) > 1 and not sample.time_format and _are_decimal_hours(sample, time[-1])
     if sample.dated(time).mean() < 0.5:
-        example = " ".join(sample.columns[c][len(indices) // 2] for c in time)
+        example = " ".join(sample.columns[c][len(sample.rows) // 2] for c in time)
         raise NoLayout(f"cannot read {example!r} as a date and time. Check `separator`, `time` and `time_format`")
-    flag = column_of(sample.names, given.flag, "flag") if given.flag else None
-    numeric = [c for c in range(sample.width) if c not in (*time, flag) and sample.is_numeric(c)]
-    if given.level:
-        columns, first_hour = [column_of(sample.names, given.level, setting)], 0
-    elif len(numeric) >= 24 and not (sample.stamps(time)[:, HOUR] > 0).any():
-        columns, first_hour = _hour_columns(sample, numeric, given)
-    else:
-        columns, first_hour = [_level_column(sample, numeric)], 0
-    preamble, has_header = grid.lines[:first_line][-100:], any(sample.names)
+    return time
+
+
+def _readings_time(sample: Sample, first: int) -> int:
+    """The `first` column of dates may say when the row was stored, and any number passes for a count of days."""
+
+    def doubts(column: int) -> tuple[bool, ...]:
+        name = words(sample.names[column])
+        is_bookkeeping = bool(re.search(_BOOKKEEPING, name))
+        if not is_count(sample.time_format):
+            return (is_bookkeeping,)
+        counts = sample.values(column)
+        is_running = len(set(counts)) > 1 and (is_in_order(counts) or is_in_order(-counts))
+        return is_bookkeeping, not re.search(rf"{TIME_WORDS}|since", name), not is_running
+
+    if not any(doubts(first)):
+        return first
+    glance = len(sample.rows) // _ROWS_PER_GLANCE + 1
+    dates = [c for c in range(sample.width) if sample.dated([c], glance).mean() > 0.5]
+    return min([first, *dates], key=doubts)
+
+
+def _stated(sample: Sample, first_line: int, time: list[int], columns: list[int], given_zone: str | None) -> Stated:
+    grid, has_header = sample.grid, any(sample.names)
+    preamble = grid.lines[max(0, first_line - _TITLE_LINES) : first_line]
     titles = [line for line in preamble if not has_header or len(grid.split(line)) < max(3, sample.usual)]
     heading = " ".join([sample.headings[column] for column in columns] if has_header else preamble[-1:])
-    stated = Stated(stated_units(heading, titles), stated_zone(" ".join(sample.headings[c] for c in time), titles))
-    return Layout(first_line, sample.width, sample.names, time, columns, stated, first_hour, sample.has_decimal_hours)
+    zone = stated_zone(" ".join(sample.headings[c] for c in time), titles, given_zone)
+    above_header = takewhile(lambda line: not has_header or not all(name in line for name in sample.names), preamble)
+    return with_labels(Stated(stated_units(heading, titles), zone), grid, list(above_header))
 
 
 def _date_columns(sample: Sample) -> list[int]:
@@ -129,7 +215,11 @@ def _no_dates(sample: Sample) -> NoLayout:
         return NoLayout(f"no column fits the `time_format` (--time-format) {sample.time_format}")
     fitting = [name for name in NUMBERED if formatted_times(sample.columns[0], name).notna().mean() > 0.5]
     advice = f"If its first column counts the time, set `time_format` (--time-format) to {' or '.join(fitting)}"
-    other = "Name their columns with `time` (--time), or give their pattern with `time_format` (--time-format)"
+    advice += ", or to a count such as 'days since 1900-01-01'"
+    other = (
+        "Name their columns with `time` (--time), or set `time_format` (--time-format) to their pattern, "
+        "or to a count such as 'days since 1900-01-01'"
+    )
     return NoLayout(f"found no column of dates. {advice if fitting else other}")
 
 
@@ -155,7 +245,8 @@ def _clock_columns(sample: Sample, date: list[int]) -> list[int]:
             column = named[0] if named else max(date + chosen) + 1
             if number == 3 and column in numeric and _are_decimal_hours(sample, column):
                 is_a_clock = abs(np.sign(np.diff(sample.values(column)[:500], append=0)).mean()) > 0.7  # few falls
-                return [column] if named or is_a_clock else []
+                days_repeat = len(np.unique(fields, axis=0)) < len(fields)
+                return [column] if named or (is_a_clock and days_repeat) else []
             if (
                 column not in numeric
                 or len(numeric) - len(chosen) < 2
@@ -194,8 +285,13 @@ def _level_column(sample: Sample, numeric: list[int]) -> int:
         is_few_digits = distinct <= set(range(10)) and len(distinct) <= 6
         return len(values) > 1 and (_is_counter(values) or len(distinct) == 1 or is_few_digits)
 
+    def is_about_the_row(column: int) -> bool:
+        name = sample.names[column]
+        return is_statement(name) or bool(re.search(r"\b(id|date|time|timestamp|epoch)$", words(name)))
+
     measured = [c for c in numeric if not re.search(_NOT_LEVEL, headings[c]) and not is_code(c)]
     named = [c for c in measured if re.search(LEVEL_WORDS, headings[c])]
+    measured = [c for c in measured if c in named or not is_about_the_row(c)] or measured
     with_length = [c for c in measured if re.search(r"[(\[ ]([cm]?m|ft)\b", headings[c])]
     for candidates in (named if set(with_length) <= set(named) else [], measured):
         if len(candidates) == 1:

@@ -23,7 +23,7 @@ class Rows:
     cells: list[str]
 
 
-def cut(grid: Grid, layout: Layout, columns: list[int], time_format: str | None) -> Rows:
+def cut(grid: Grid, layout: Layout, columns: list[int]) -> Rows:
     known: dict[str, int] = {}
     numbers, fields, codes, width = [], [], [], layout.width
     for start in range(layout.first_line, len(grid.lines), _CHUNK_LINES):
@@ -35,7 +35,7 @@ def cut(grid: Grid, layout: Layout, columns: list[int], time_format: str | None)
         stamps = list(map(str.strip, map(" ".join, zip(*(cells[c::width] for c in layout.time), strict=True))))
         stamps = list(map(as_clock, stamps)) if layout.has_decimal_hours else stamps
         numbers.append(np.array(kept, np.int32))
-        fields.append(take_apart(stamps, time_format).astype(np.int16))
+        fields.append(take_apart(stamps, layout.time_format).astype(np.int16))
         codes.append(np.array([[known.setdefault(t, len(known)) for t in cells[c::width]] for c in columns], "i4").T)
     return Rows(np.concatenate(numbers), np.concatenate(fields), np.concatenate(codes), list(known))
 

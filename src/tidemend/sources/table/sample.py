@@ -12,10 +12,10 @@ from tidemend.sources.table.cells import Grid, usual_width
 from tidemend.sources.table.stamps import ORDERS, plain, take_apart
 
 LEVEL_WORDS = (
-    r"level|height|elev|nive[al]|livello|hauteur|altura|altezza|(water|vand|wasser)stand|pegel|"
+    r"level|height|elev|nive[al]|livello|hauteur|altura|altezza|(water|vand|vann|vatten|wasser)stand|pegel|"
     r"\b(sl|slev|wl|ssh|observed|verified)\b"
 )
-_TIME_WORDS = r"time|dat[aeou]|fecha|h?ora\b|heure|year|\byy"
+TIME_WORDS = r"time|dat[aeou]|fecha|h?ora\b|heure|year|\byy"
 _MOST_HEADER_LINES = 4
 
 
@@ -25,8 +25,13 @@ class Sample:
         self.rows = grid.sample(given.header_row or 0)
         self.usual = usual_width(list(self.rows.values()))
         self.width = max(self.usual, int(np.percentile([len(row) for row in self.rows.values()] or [0], 90)))
-        self.columns = [[row[c] if c < len(row) else "" for row in self.rows.values()] for c in range(self.width)]
         self.names = self.headings = [""] * self.width
+        self.take(self.rows)
+
+    def take(self, rows: dict[int, list[str]]) -> None:
+        """Look at these rows from now on."""
+        self.rows = rows
+        self.columns = [[row[c] if c < len(row) else "" for row in rows.values()] for c in range(self.width)]
 
     def stamps(self, columns: list[int], every: int = 1) -> Array:
         texts = [" ".join(cells).strip() for cells in zip(*(self.columns[c][::every] for c in columns), strict=True)]
@@ -67,13 +72,13 @@ class Sample:
             above = above[max(fitting, key=lambda n: (_likeness(above[n], wanted), n), default=len(above)) :]
         if above:
             self.width = max(self.width, len(above[0]) if self.grid.separator != " " else 0)
-            self.columns += [[""] * len(self.rows)] * (self.width - len(self.columns))
+            self.take(self.rows)
             block = [(cells + [""] * self.width)[: self.width] for cells in above[:_MOST_HEADER_LINES]]
             self.names, self.headings = block[0], [" ".join(parts).strip() for parts in zip(*block, strict=True)]
 
 
 def _likeness(cells: list[str], wanted: str | None) -> tuple[bool, int, int]:
-    known = sum(any(re.search(words, plain(cell)) for cell in cells) for words in (LEVEL_WORDS, _TIME_WORDS))
+    known = sum(any(re.search(words, plain(cell)) for cell in cells) for words in (LEVEL_WORDS, TIME_WORDS))
     return wanted in cells and not str(wanted).isdigit(), known, len({c for c in cells if re.match(r"[^\W\d]{2}", c)})
 
 

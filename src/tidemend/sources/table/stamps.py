@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from babel.dates import get_day_names, get_month_names
 
+from tidemend.catalog.time_formats import formatted_times
 from tidemend.records.arrays import Array
-from tidemend.sources.time_formats import formatted_times
 
 FIELDS = ("first", "second", "third", "hour", "minute", "seconds", "offset_minutes", "order")
 FIRST, SECOND, THIRD, HOUR, MINUTE, SECONDS, OFFSET, ORDER = range(len(FIELDS))

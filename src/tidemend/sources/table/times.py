@@ -7,9 +7,11 @@ import numpy as np
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
 from tidemend.sources.local_time import is_in_order
+from tidemend.sources.parsed import LAST_YEAR
 from tidemend.sources.table.stamps import ABSENT, HOUR, MINUTE, OPEN, ORDER, ORDERS, SECONDS, UNREADABLE
 
 DAY = 86400
+_FIRST_LIKELY_YEAR = 1500  # a date before the years that are read is still known for one
 
 
 def days(fields: Array, order: str) -> Array:
@@ -21,7 +23,8 @@ def days(fields: Array, order: str) -> Array:
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     first = months.astype("datetime64[D]").astype(np.int32)
     following = (months + np.timedelta64(1, "M")).astype("datetime64[D]").astype(np.int32)
-    exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (year >= 1700) & (year <= 2200)
+    exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
+    exists &= (year >= _FIRST_LIKELY_YEAR) & (year <= LAST_YEAR)
     return np.where(exists & (chosen != UNREADABLE), first + day - 1, np.nan)
 
 

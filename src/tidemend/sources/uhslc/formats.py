@@ -3,18 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from tidemend.catalog.entries import TableFormat, Where
 from tidemend.errors import TidemendError
 from tidemend.records.readings import Quality, Readings
 from tidemend.sources.files import InputFile, reading
+from tidemend.sources.formats import read_levels
 from tidemend.sources.merging import merge
 from tidemend.sources.netcdf import SIGNATURES
+from tidemend.sources.providers import uhslc_monthly
+from tidemend.sources.table.series import refuse_where
 from tidemend.sources.uhslc import legacy, netcdf, tables
-from tidemend.sources.uhslc.parts import Part, Version
-
-CREDIT = (
-    "University of Hawaii Sea Level Center: Caldwell, Merrifield and Thompson (2015), "
-    "Joint Archive for Sea Level, doi:10.7289/V5V40S7W"
-)
+from tidemend.sources.uhslc.parts import CREDIT, Part, Version
 
 
 def is_self_describing(file: InputFile) -> bool:
@@ -24,19 +23,25 @@ def is_self_describing(file: InputFile) -> bool:
     return legacy.recognises(file) or tables.is_erddaps(file)
 
 
-def read_parts(file: InputFile) -> list[Part]:
+def read_parts(file: InputFile, where: Where | None = None) -> list[Part]:
+    where = where or {}
     with reading(file):
         if file.data.startswith(SIGNATURES) or file.name.endswith(".nc"):
-            parts = netcdf.read(file)
+            parts = netcdf.read(file, where)
+        elif uhslc_monthly.recognises(file):
+            parts = [Part(read_levels(file, TableFormat(where=where)), None, Quality.PROVISIONAL)]
+        elif legacy.recognises(file):
+            refuse_where(where)
+            parts = list(legacy.read(file))
         else:
-            parts = list(legacy.read(file) if legacy.recognises(file) else tables.read(file))
+            parts = list(tables.read(file, where))
     if not parts:
         raise TidemendError(f"{file.name} holds no readings: every level is missing")
     return parts
 
 
-def read_uhslc(files: Iterable[InputFile]) -> list[Readings]:
-    return series_of(part for file in files for part in read_parts(file))
+def read_uhslc(files: Iterable[InputFile], where: Where | None = None) -> list[Readings]:
+    return series_of(part for file in files for part in read_parts(file, where))
 
 
 def series_of(all_parts: Iterable[Part]) -> list[Readings]:
@@ -46,7 +51,10 @@ def series_of(all_parts: Iterable[Part]) -> list[Readings]:
         groups.setdefault((part.version, part.tier), []).append(part)
     versions = {version for version, _ in groups if version}
     if len({version.station for version in versions}) > 1:
-        raise TidemendError(f"these are readings of different stations: {', '.join(sorted(map(str, versions)))}")
+        raise TidemendError(
+            f"these are readings of different stations: {', '.join(sorted(map(str, versions)))}. "
+            "From a table of ERDDAP's, pick one with `where` (--where), as in `where: {uhslc_id: 223}`"
+        )
     series = {key: _merged(parts, has_other_versions=len(versions) > 1) for key, parts in groups.items()}
     ends = {version: readings.hours[-1] for (version, _), readings in sorted(series.items(), key=lambda s: s[0][1])}
 

@@ -74,11 +74,11 @@ def _header(line: str) -> _Header:
     if fast := _FAST_HEADER.match(line):
         if fast["zone"] != "GMT":
             raise ValueError(f"its TIMEZONE is {fast['zone']!r}, and not GMT")
-        return _Header(Version(int(fast["station"]), ""), (_degrees(fast["latitude"]), _degrees(fast["longitude"])))
+        return _Header(Version(int(fast["station"]), ""), (degrees(fast["latitude"]), degrees(fast["longitude"])))
     [fields] = [match.groupdict() for match in [_RESEARCH_HEADER.match(line)] if match]
     return _Header(
         Version(int(fields["station"]), fields["version"].strip().lower()),
-        (_degrees(fields["latitude"]), _degrees(fields["longitude"])),
+        (degrees(fields["latitude"]), degrees(fields["longitude"])),
         int(fields["tenths_of_hours_east"]) / 10,
         int(fields["reference_offset"]) / MM_PER_METRE,
         fields["reference_code"] == "X",
@@ -96,8 +96,8 @@ def _values(line: str) -> list[tuple[float, int]]:
     return [(first_hour + place, value) for place, value in enumerate(values) if value != _MISSING]
 
 
-def _degrees(text: str) -> float:
-    """From degrees, minutes to a tenth with or without their point, and the hemisphere."""
-    digits = text.replace(".", "")
-    degrees, tenths_of_minutes, hemisphere = digits[:-4], digits[-4:-1], digits[-1]
-    return round((int(degrees) + int(tenths_of_minutes) / 600) * (1 if hemisphere in "NE" else -1), 3)
+def degrees(text: str) -> float:
+    """From degrees and minutes, such as 14 40.0N or 05 53 N, or with tenths of minutes and no marks, as 14400N."""
+    number, hemisphere = text[:-1], text[-1]
+    whole, minutes = (number[:-3], f"{number[-3:-1]}.{number[-1]}") if number.isdigit() else number.split()
+    return round((int(whole) + float(minutes) / 60) * (1 if hemisphere in "NE" else -1), 3)

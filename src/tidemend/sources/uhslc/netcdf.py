@@ -7,13 +7,17 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
+from tidemend.catalog.entries import Where
 from tidemend.errors import TidemendError
 from tidemend.records.hours import HOURS_PER_DAY, hour_of, to_hours
 from tidemend.records.readings import Readings, uniform_quality
 from tidemend.sources.files import InputFile
 from tidemend.sources.merging import FileRows, refuse_daily_values
 from tidemend.sources.netcdf import NETCDF_ERRORS, load_netcdf
+from tidemend.sources.table.series import refuse_where
+from tidemend.sources.uhslc import tables
 from tidemend.sources.uhslc.parts import MISSING, MM_PER_METRE, RESEARCH_QUALITY, Part, Version, by_tier, on_the_hour
 
 if TYPE_CHECKING:
@@ -29,24 +33,27 @@ def is_uhslcs(file: InputFile) -> bool:
     return "sea_level" in dataset and bool(is_signed)
 
 
-def read(file: InputFile) -> list[Part]:
+def read(file: InputFile, where: Where) -> list[Part]:
     try:
-        return list(_parts(file.name, load_netcdf(file.data)))
+        return list(_parts(file.name, load_netcdf(file.data), where))
     except NETCDF_ERRORS as error:
         raise TidemendError(f"it is not a whole UHSLC NetCDF file with `sea_level` on `time` ({error})") from error
 
 
-def _parts(name: str, dataset: xr.Dataset) -> Iterator[Part]:
+def _parts(name: str, dataset: xr.Dataset, where: Where) -> Iterator[Part]:
     import xarray as xr
 
+    units = dataset["sea_level"].attrs.get("units", "mm")
+    if units not in ("mm", "millimeters", "millimetres"):
+        raise TidemendError(f"it gives the level in {units}, and UHSLC's files are in millimetres")
+    if dataset["sea_level"].dims == ("row",):
+        return tables.read(_as_table(name, xr.decode_cf(dataset)), where)
+    refuse_where(where)
     hours = on_the_hour(to_hours(xr.decode_cf(dataset[["time"]])["time"].values))
     records = dataset["sea_level"].transpose(..., "time").values.astype(float).reshape(-1, len(hours))
     if len(records) != 1:
         raise TidemendError(f"it holds {len(records)} records, and a source is one")
     refuse_daily_values(hours)
-    units = dataset["sea_level"].attrs.get("units", "mm")
-    if units not in ("mm", "millimeters", "millimetres"):
-        raise TidemendError(f"it gives the level in {units}, and UHSLC's files are in millimetres")
     version, is_named = _version(name, dataset)
     if "quality" in dataset:
         is_research = dataset["quality"].values.reshape(len(hours)) == RESEARCH_QUALITY
@@ -68,6 +75,16 @@ def _parts(name: str, dataset: xr.Dataset) -> Iterator[Part]:
         notes=("UHSLC NetCDF",),
     )
     return by_tier(FileRows(readings, at + 1), version, is_research[at])
+
+
+def _as_table(name: str, dataset: xr.Dataset) -> InputFile:
+    """ERDDAP's `.nc` has the rows and the columns of its `.csv`."""
+    columns = dict.fromkeys(["sea_level", "time", *dataset.variables])
+    frame = pd.DataFrame({column: dataset[column].values for column in columns if dataset[column].dims == ("row",)})
+    for column in (column for column in frame if isinstance(frame[column].iloc[0], bytes)):
+        frame[column] = frame[column].str.decode("latin-1")
+    text = frame.convert_dtypes().to_csv(index=False, date_format="%Y-%m-%dT%H:%M:%SZ")
+    return InputFile(name, text.encode(), "")
 
 
 def _field(dataset: xr.Dataset, name: str) -> str:

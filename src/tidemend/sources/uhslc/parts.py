@@ -11,6 +11,10 @@ from tidemend.records.hours import MINUTES_PER_HOUR
 from tidemend.records.readings import Quality
 from tidemend.sources.merging import FileRows
 
+CREDIT = (
+    "University of Hawaii Sea Level Center: Caldwell, Merrifield and Thompson (2015), "
+    "Joint Archive for Sea Level, doi:10.7289/V5V40S7W"
+)
 FAST_DELIVERY = "fast delivery"
 MISSING, MM_PER_METRE = -32767, 1000
 RESEARCH_QUALITY = 4  # in the field `quality`, where 3 is fast delivery

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.entries import TableFormat, Where
 from tidemend.records.arrays import Array
 from tidemend.records.hours import to_hours
 from tidemend.sources.files import InputFile
@@ -16,7 +16,8 @@ from tidemend.sources.parsed import as_rows
 from tidemend.sources.table.reader import read_table
 from tidemend.sources.uhslc.parts import MISSING, RESEARCH_QUALITY, Part, Version, by_tier, on_the_hour
 
-_GIVEN = TableFormat(units="mm", timezone="UTC", missing=(MISSING,))
+# Versions may overlap, so repeated times are no sign of several series.
+_GIVEN = TableFormat(units="mm", timezone="UTC", missing=(MISSING,), repeats="first")
 _IDENTITY = ("uhslc_id", "version", "record_id")
 _FIELDS = (*_IDENTITY, "quality", "last_rq_date", "latitude", "longitude")
 _ROW = r"(?m)^\W*\d{4}(?:\W+\d\d?){2,3}[^\w\n-]+(-?\d+)\W*$"
@@ -34,15 +35,10 @@ def resembles_csv(file: InputFile) -> bool:
     return any(int(row[1]) == MISSING or int(row[1]) >= _LEAST_HIGHEST_MM for row in re.finditer(_ROW, file.text()))
 
 
-def read(file: InputFile) -> Iterator[Part]:
+def read(file: InputFile, where: Where) -> Iterator[Part]:
     level = re.search(r"\bsea_level( \(\w+\))?", file.head)
-    table = read_table(
-        file,
-        _GIVEN.model_copy(
-            update={"level": level and level[0], "header_row": 1 if level and not level.start() else None}
-        ),
-        also=lambda names: [name for name in names if name.partition(" (")[0] in _FIELDS],
-    )
+    layout = {"level": level and level[0], "header_row": 1 if level and not level.start() else None, "where": where}
+    table = read_table(file, _GIVEN.model_copy(update=layout), also=_fields_among)
     rows = as_rows(file.name, table.parsed, _GIVEN)
     at = np.searchsorted(table.parsed.lines, rows.lines)
     fields = pd.DataFrame(
@@ -57,6 +53,12 @@ def read(file: InputFile) -> Iterator[Part]:
         yield from by_tier(
             FileRows(part, rows.lines[own]), version, _is_research(fields.iloc[own], hours[own], version)
         )
+
+
+def _fields_among(names: list[str]) -> list[str]:
+    """Where a number tells the station, its name may differ between versions."""
+    fields = (*_FIELDS, "station_name") if {"uhslc_id", "record_id"}.intersection(names) else _FIELDS
+    return [name for name in names if name.partition(" (")[0] in fields]
 
 
 def _version(number: str, letter: str, record: str) -> Version | None:

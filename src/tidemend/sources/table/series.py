@@ -1,0 +1,95 @@
+"""Long tables, which hold several series one under the other: pick one, or refuse to mix them."""
+
+import json
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from tidemend.errors import TidemendError
+from tidemend.records.arrays import Array
+from tidemend.sources.files import NoReadings
+from tidemend.sources.merging import are_too_many_conflicts
+from tidemend.sources.table import levels
+from tidemend.sources.table.cells import Grid
+from tidemend.sources.table.sample import Sample
+from tidemend.sources.table.statements import SERIES, STATION, is_prediction, is_statement, words
+
+_SHOWN = 8  # of a column's values in a message
+_MOST_NUMERIC_LABELS = 30  # a column with more numbers holds measurements
+
+
+def _listed(texts: Collection[str]) -> str:
+    shown = ", ".join(map(repr, sorted(texts)[:_SHOWN]))
+    return shown + (f" and {len(texts) - _SHOWN:,} more" if len(texts) > _SHOWN else "")
+
+
+def keep_rows(grid: Grid, first_line: int, column: int, wanted: Sequence[str]) -> None:
+    """Empty the lines whose cell in that column is none of those `wanted`. The others keep their numbers."""
+    seen = set()
+    for index in range(first_line, len(grid.lines)):
+        cell = "".join(grid.split(grid.lines[index])[column : column + 1])
+        seen.add(cell)
+        if cell not in wanted:
+            grid.lines[index] = ""
+    if seen.isdisjoint(wanted):
+        raise no_such_series(wanted, seen - {""})
+
+
+def refuse_where(where: Collection[str]) -> None:
+    """For a format without columns."""
+    if where:
+        raise TidemendError("its format has no column for `where` (--where) to pick by")
+
+
+def no_such_series(wanted: Collection[str], held: Collection[str]) -> NoReadings:
+    return NoReadings(f"`where` (--where) asks for {_listed(wanted)}, but it has only {_listed(held)}")
+
+
+def label_columns(sample: Sample) -> list[int]:
+    """Those that may say what a row is of: by their names, or because a few texts recur in them."""
+
+    def is_label(column: int) -> bool:
+        distinct = set(sample.columns[column]) - {""}
+        if is_statement(sample.names[column]):
+            return len(distinct) <= _MOST_NUMERIC_LABELS or not all(map(levels.is_number, distinct))
+        return 1 < len(distinct) <= len(sample.rows) / 2 and not sample.is_numeric(column)
+
+    return list(filter(is_label, range(sample.width)))
+
+
+def refuse_several_series(
+    labels: Mapping[str, Array], cells: list[str], seconds: Array, values: Array, *, may_repeat: bool
+) -> None:
+    """The arrays have an element for each value. `labels` has, by column, the place of its text among the `cells`."""
+    by_likelihood = sorted(labels, key=lambda name: not is_statement(name))
+    for name in by_likelihood:
+        codes = labels[name]
+        texts = {cells[code] for code in np.flatnonzero(np.bincount(codes))} - {""}
+        if len(texts) < 2:
+            continue
+        is_mixed = re.fullmatch(STATION, words(name)) or any(is_prediction(name, text) for text in texts)
+        if is_mixed or (not may_repeat and _run_side_by_side(name, codes, seconds, values)):
+            raise several_series(name, texts)
+
+
+def several_series(column: str, texts: Collection[str]) -> TidemendError:
+    example = json.dumps({column: min(texts)}, ensure_ascii=False)
+    return TidemendError(
+        f"it holds several series, which its column {column!r} tells apart: {_listed(texts)}. "
+        f"Pick one with `where` (--where COLUMN=VALUE), as in `where: {example}`"
+    )
+
+
+def _run_side_by_side(name: str, codes: Array, seconds: Array, values: Array) -> bool:
+    """Whether the labels part different values at one time; or, if they name sensors or the like, take turns.
+
+    One sensor that follows another, or that fills its gaps, is the same series.
+    """
+    order = np.argsort(seconds, kind="stable")
+    changes = np.diff(codes[order]) != 0
+    conflicts = (np.diff(seconds[order]) == 0) & (np.diff(values[order]) != 0)
+    if are_too_many_conflicts(int((conflicts & changes).sum()), len(codes)):
+        return True
+    of_other_labels = len(codes) - np.bincount(codes).max()
+    return bool(re.fullmatch(SERIES, words(name)) and changes.sum() > max(2, of_other_labels / 2))
