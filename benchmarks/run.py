@@ -225,6 +225,29 @@ def sensors(folder: Path) -> Results:
     yield f"ten years: {ten / one:.1f} times as long (budget 10), {decade.largest_process_gb:.2f} GB", ten <= 10 * one
 
 
+def exports(folder: Path) -> Results:
+    """One station of 30 years is published a hundred times, each time a day later than the last."""
+    from tidemend.store.versions import Entry
+
+    run(folder, stations={"s0": station(folder, "s0", 30) | {"longitude": 9, "fill": {"method": "none"}}})
+    first = Entry(folder / "store", "stations", "s0")
+    root, gaps = first.open(), first.open("gaps")
+    for number in range(1, 100):
+        copy = root.assign_coords(time=root["time"] + np.timedelta64(number, "D")).assign_attrs(station=f"s{number}")
+        Entry(folder / "store", "stations", f"s{number}").publish({"": copy, "gaps": gaps}, keep=0)
+    for name in ("all.nc", "all.parquet", "all.csv"):
+        cost = tidemend("export", "--all", "--output", name, cwd=folder)
+        size = (folder / name).stat().st_size / 1e9
+        (folder / name).unlink()
+        yield (
+            f"100 stations of 30 years to {name}: {cost}, {size:.2f} GB on disk (budget 1 GB)",
+            cost.all_processes_gb < 1,
+        )
+    code = "import tidemend; tidemend.open_network('store')['observed'].mean('time').compute()"
+    cost = measure([sys.executable, "-c", code], cwd=folder)
+    yield f"their mean levels through open_network: {cost} (budget 1 GB)", cost.all_processes_gb < 1
+
+
 def waves(folder: Path) -> Results:
     from tidemend import open_forecaster
     from tidemend.store.versions import Entry
@@ -265,6 +288,7 @@ def main() -> int:
             tide,
             minutes,
             sensors,
+            exports,
             waves,
             workers,
         )

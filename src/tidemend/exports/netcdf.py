@@ -153,6 +153,7 @@ def _create(file: netCDF4.Dataset, name: str, variable: xr.DataArray, dims: tupl
         sizes = [1 if dim == "station" else min(len(file.dimensions[dim]) or _CHUNK, _CHUNK) for dim in dims]
         options: dict[str, Any] = {"fill_value": _nothing(sample) if has_fill else None, "chunksizes": sizes or None}
         created = file.createVariable(name, sample.dtype, dims, zlib=True, complevel=1, shuffle=False, **options)
+        created.set_var_chunk_cache(size=2 * _CHUNK * sample.itemsize)  # or each variable keeps tens of megabytes
     about = dict(variable.attrs)
     about |= {key: np.array(about[key], np.int32) for key in ("flag_values", "flag_masks") if key in about}
     coordinates = [key for key in ("time", "name", *_POSITION, "station_id") if key in file.variables]

@@ -13,6 +13,7 @@ from tidemend.products import peaks as storms
 from tidemend.products.return_levels import Fit, Sample
 from tidemend.products.trend import Trend
 from tidemend.records.hours import HOURS_PER_YEAR, MINUTES_PER_HOUR, hour_of, iso
+from tidemend.records.spans import nearest_index
 
 HIGH, LOW = 1, -1
 LEAST_YEARS, LEAST_SHARE_OF_YEAR = 10, 0.75
@@ -89,8 +90,9 @@ def _known_peaks(settings: Extremes, side: int, mean_level: float) -> pd.DataFra
 
 
 def _storms(readings: pd.Series, observations: Observations, known: pd.DataFrame) -> pd.DataFrame:
-    daily = storms.daily_maxima(readings)
-    daily = daily.assign(is_doubted=~daily["hour"].isin(observations.sound_readings.index), is_known=False, note="")
+    daily, sound = storms.daily_maxima(readings), observations.sound_readings.index.to_numpy()
+    is_doubted = sound[nearest_index(sound, daily["hour"].to_numpy())] != daily["hour"]
+    daily = daily.assign(is_doubted=is_doubted, is_known=False, note="")
     return storms.storm_peaks(pd.concat([daily, known]))
 
 

@@ -17,11 +17,13 @@ def return_levels_section(groups: Mapping[str, xr.Dataset], name: str) -> dict[s
     if group.attrs["withheld"]:
         return section
     levels, years = group.drop_dims("year").to_dataframe(), group.drop_dims("return_period").to_dataframe()
+    known_years = years.reindex(columns=["known_peak"]).dropna().index
     years = years[years["adjusted_maximum" if is_high else "adjusted_minimum"].notna()]
     if "peaks" in groups:
         peaks = groups["peaks"].to_dataframe().query(f"is_high == {is_high}")
     else:
-        peaks = years.assign(adjusted_level=years["adjusted_maximum"], is_doubted=False, is_known=False)
+        peaks = years.rename(columns={"adjusted_maximum": "adjusted_level", "maximum_time": "peak_time"})
+        peaks = peaks.assign(is_doubted=False, is_known=False)
     has_doubted = bool(peaks["is_doubted"].any())
     return section | {
         "levels": levels.reset_index().to_dict("records"),
@@ -29,6 +31,7 @@ def return_levels_section(groups: Mapping[str, xr.Dataset], name: str) -> dict[s
         "has_doubted": has_doubted,
         "special_peaks": peaks[peaks["is_doubted"] | peaks["is_known"]].to_dict("records"),
         "years_with_gaps": years.index[years["may_lie_in_gap"]].tolist(),
+        "years_of_unused_peaks": known_years.difference(peaks["peak_time"][peaks["is_known"]].dt.year).tolist(),
         "plot": _plot(levels, _with_periods(peaks, group.attrs, is_high=is_high), has_doubted=has_doubted),
     }
 
