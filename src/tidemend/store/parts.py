@@ -1,0 +1,23 @@
+"""What a new version can say of a group, so that it need not hold what the version before it has."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The group is as it was, if there was one."""
+
+
+@dataclass(frozen=True)
+class Continued:
+    """The group's rows from before a moment are as they were, and the `tail` follows them. It has the attributes."""
+
+    tail: xr.Dataset  # on one dimension
+    by: str  # the variable of times that orders the rows
+    since: np.datetime64
+
+
+Group = xr.Dataset | Kept | Continued
