@@ -1,6 +1,8 @@
 """What a new version can say of a group, so that it need not hold what the version before it has."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -21,3 +23,10 @@ class Continued:
 
 
 Group = xr.Dataset | Kept | Continued
+
+
+def root_attributes(groups: Mapping[str, Group]) -> dict[str, Any]:
+    root = groups[""]
+    if isinstance(root, Kept):
+        raise ValueError("the root names its version, so it cannot be kept")
+    return root.tail.attrs if isinstance(root, Continued) else root.attrs

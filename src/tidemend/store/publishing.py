@@ -51,7 +51,7 @@ class Job:
             history=f"{created} tidemend {provenance.software}",
             provenance=provenance.model_dump_json(),
         )
-        self.entry.publish({**groups, "": root}, keep=self.keep_versions)
+        self.entry.publish({**groups, "": root}, keep=self.keep_versions, previous=self.previous)
         if self.damaged:
             self.entry.set_aside(self.damaged)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,10 @@ from tidemend.errors import TidemendError
 from tidemend.store.checksums import MANIFEST, Damaged, check_files, checked_files, has_manifest, listed_files
 
 if TYPE_CHECKING:
+    import numpy as np
     import xarray as xr
+
+    Between = tuple[str, np.datetime64 | None, np.datetime64 | None]
 
 FORMAT_VERSION = 4
 
@@ -41,8 +45,29 @@ def has_group(path: Path, group: str) -> bool:
     return group in groups(path)
 
 
-def load_group(path: Path, group: str | None = None, *, only: str = "") -> xr.Dataset:
-    """A group, the root, or `only` one array of the root. It comes from the very bytes that were checked."""
+def load_group(
+    path: Path, group: str | None = None, *, only: str | Collection[str] = (), between: Between | None = None
+) -> xr.Dataset:
+    """A group or the root. It comes from the very bytes that were checked.
+
+    Args:
+        only: The arrays to read, coordinates included. Those that the group lacks are left out.
+        between: `(by, start, stop)` reads the rows whose time `by` is from `start` to before `stop`, and `by` itself.
+            Either end may be None. In the newest format the rows must be in the order of `by`.
+    """
+    dataset = _load_whole(path, group)
+    names = {only} if isinstance(only, str) else set(only)
+    if between:
+        by, start, stop = between
+        names = names and names | {by}
+        if start is not None:
+            dataset = dataset.isel({dataset[by].dims[0]: dataset[by].values >= start})
+        if stop is not None:
+            dataset = dataset.isel({dataset[by].dims[0]: dataset[by].values < stop})
+    return dataset.drop_vars(set(dataset.variables) - names) if names else dataset
+
+
+def _load_whole(path: Path, group: str | None) -> xr.Dataset:
     import xarray as xr
     from zarr.core.buffer.cpu import Buffer
     from zarr.storage import MemoryStore
@@ -56,8 +81,7 @@ def load_group(path: Path, group: str | None = None, *, only: str = "") -> xr.Da
         return format_1.load_group(path, group)
     in_groups = tuple(f"{name}/" for name in groups(path))
     in_root = tuple(name for name in listed_files(path) if not name.startswith(in_groups))
-    wanted = (".zgroup", f"{only}/") if only else in_root
-    checked = checked_files(path, (f"{group}/",) if group else wanted)
+    checked = checked_files(path, (f"{group}/",) if group else in_root)
     files: dict[str, Any] = {name: Buffer.from_bytes(content) for name, content in checked}
     store = MemoryStore(files, read_only=True)
     return xr.open_zarr(store, group=group, chunks=None, zarr_format=2, consolidated=False).load()

@@ -31,6 +31,8 @@ from tidemend.store.reading import check_version, load_group, read_attributes
 if TYPE_CHECKING:
     import xarray as xr
 
+    from tidemend.store.parts import Group
+
 GRACE_SECONDS = 3600  # for readers to finish with a version that has been replaced
 _SCRATCH = ".scratch-"
 
@@ -101,14 +103,16 @@ class Entry:
     def open(self, group: str | None = None, *, version: int | None = None) -> xr.Dataset:
         return load_group(self.path(version), group)
 
-    def publish(self, groups: Mapping[str, xr.Dataset], *, keep: int) -> None:
+    def publish(self, groups: Mapping[str, Group], *, keep: int, previous: Path | None = None) -> None:
         """Write the groups ("" is the root) as the version that the root names, and make it current.
 
+        It shares what has not changed with `previous`, a whole version, to which `Kept` and `Continued` refer.
         Repeating it for the same run, as Dask does after a worker's death, changes nothing.
         """
+        from tidemend.store.parts import root_attributes
         from tidemend.store.writing import write_groups
 
-        root = groups[""].attrs
+        root = root_attributes(groups)
         with self.lock("publish"):
             self._clear_up()
             if self.current_version() == root["version"] and read_attributes(self.path())["run"] == root["run"]:
@@ -117,7 +121,7 @@ class Entry:
                 raise TidemendError("another run published this entry in the meantime")
             scratch = self.folder / f"{_SCRATCH}{uuid.uuid4().hex}"
             try:
-                write_groups(scratch, groups)
+                write_groups(scratch, groups, previous)
             except OSError as error:
                 shutil.rmtree(scratch, ignore_errors=True)
                 raise TidemendError(f"could not write to {self.store}: {error.strerror or error}") from error
