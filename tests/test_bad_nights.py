@@ -194,6 +194,19 @@ def test_the_next_run_rebuilds_it_from_the_archive(folder, entry, name):
     assert "2 version(s) are whole, and 0 damaged" in command("verify", "--store", entry.store)
 
 
+def test_a_rebuild_does_not_inherit_a_damaged_file_that_the_versions_share(folder, entry):
+    write_table(folder / "port.csv", HOURS[524:], LEVEL[524:])
+    night(folder)
+    before, shared = port(folder), entry.path() / "gaps" / "hours" / "0"
+    assert shared.samefile(entry.path(2) / "gaps" / "hours" / "0")
+    shared.write_bytes(b"spoilt")
+    assert "1 version(s) are whole, and 2 damaged" in refusal("verify", "--store", entry.store)
+    assert "version 3 was damaged (gaps/hours/0" in said(night(folder))
+    xr.testing.assert_equal(port(folder)["observed"], before["observed"])
+    assert port(folder, "gaps")["hours"].values.tolist() == [48]
+    assert "2 version(s) are whole, and 1 damaged" in refusal("verify", "--store", entry.store)
+
+
 @pytest.mark.parametrize("lost", [["versions"], ["versions", "stations", "reports"], ["archive"]])
 def test_the_versions_follow_from_the_archive_and_a_lost_archive_starts_from_them(folder, entry, lost):
     for name in lost:

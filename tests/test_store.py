@@ -13,9 +13,12 @@ import xarray as xr
 
 import tidemend
 from tidemend.errors import TidemendError
+from tidemend.store.reading import FORMAT_VERSION, check_version
 from tidemend.store.versions import GRACE_SECONDS, Entry
 
 pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+
+SHARED = xr.Dataset({"c": ("time", np.arange(50_000))})
 
 
 def write(store, count, most_bytes, pipe):
@@ -28,8 +31,9 @@ def write(store, count, most_bytes, pipe):
                 entry.tidy(keep=99)
                 version = entry.next_version()
                 values = version + np.random.default_rng(0).random(300_000)
-                about = {"format_version": 1, "version": version, "run": uuid.uuid4().hex}
-                entry.publish({"": xr.Dataset({"a": ("time", values), "b": ("time", values)}, attrs=about)}, keep=99)
+                about = {"format_version": FORMAT_VERSION, "version": version, "run": uuid.uuid4().hex}
+                root = xr.Dataset({"a": ("time", values), "b": ("time", values)}, attrs=about)
+                entry.publish({"": root, "shared": SHARED}, keep=99, previous=entry.current_path())
             pipe.send(version)
     except TidemendError as error:
         pipe.send(str(error))
@@ -57,7 +61,7 @@ def assert_whole(store):
 
 def publish(entry, keep=99, run=None, version=None):
     version = version or entry.next_version()
-    attributes = {"format_version": 1, "version": version, "run": run or f"run {version}"}
+    attributes = {"format_version": FORMAT_VERSION, "version": version, "run": run or f"run {version}"}
     entry.publish({"": xr.Dataset({"a": ("time", np.full(3, float(version)))}, attrs=attributes)}, keep=keep)
 
 
@@ -75,6 +79,9 @@ def test_a_kill_at_any_moment_leaves_a_whole_version_and_is_cleared_up(entry):
     entry.tidy(keep=99)
     assert not list(entry.folder.glob(".scratch*"))
     assert entry.versions() == list(range(1, assert_whole(entry.store) + 1))
+    for version in entry.versions():
+        check_version(entry.path(version))
+    assert (entry.path() / "shared/c/0").stat().st_nlink == len(entry.versions())
 
 
 def test_racing_writers_and_a_reader_never_mix_versions(entry):

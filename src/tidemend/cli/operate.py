@@ -11,7 +11,7 @@ from tidemend.cli.options import DEFAULT_STORE
 from tidemend.cli.runs import WARNINGS_SHOWN
 from tidemend.errors import TidemendError
 from tidemend.records.hours import HOURS_PER_DAY
-from tidemend.store.checksums import Damaged, has_manifest
+from tidemend.store.checksums import Damaged, WholeFiles, has_manifest
 from tidemend.store.outcomes import network_status
 from tidemend.store.reading import check_version, read_attributes
 from tidemend.store.versions import Entry, entries
@@ -103,9 +103,10 @@ def verify(store: options.Store = DEFAULT_STORE) -> None:
     damaged_archives, whole = len(faults), []
     for entry in entries(store):
         paths = [entry.folder.resolve() / f"{version}.zarr" for version in entry.versions()]
+        whole_files: WholeFiles = set()
         for path in dict.fromkeys(filter(None, [*paths, entry.current_path()])):
             try:
-                check_version(path)
+                check_version(path, whole_files)
                 whole.append(has_manifest(path))
             except TidemendError as error:
                 # It takes no lock, so that it works on a store that is read-only. A run may prune meanwhile.

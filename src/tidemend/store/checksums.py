@@ -1,12 +1,16 @@
 """The SHA-256 of each file of a version. Zarr reads a lost chunk as empty values, so only these show the loss."""
 
 import hashlib
-from collections.abc import Iterator
+import os
+from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from tidemend.errors import TidemendError
 
 MANIFEST = "SHA256SUMS"  # as `sha256sum --check` reads it. Its last line is a comment with the digest of the rest
+
+WholeFiles = set[tuple[int, int, str]]  # the device, inode and digest of each file that has been found whole
 
 
 class Damaged(TidemendError):
@@ -23,49 +27,67 @@ class Damaged(TidemendError):
         )
 
 
-def write_manifest(version: Path) -> None:
-    files = sorted(path for path in version.rglob("*") if path.is_file())
-    lines = "".join(f"{_digest(path)}  {path.relative_to(version).as_posix()}\n" for path in files).encode()
-    (version / MANIFEST).write_bytes(lines + _seal(lines))
+class CheckedFiles:
+    """The files that a version's manifest lists. Reading one that is not as it was written raises Damaged."""
+
+    def __init__(self, version: Path) -> None:
+        self.version = version
+        try:
+            self.digests = _listed(self._unchecked(MANIFEST))
+        except ValueError as error:
+            raise Damaged(version, f"{MANIFEST} has changed") from error
+
+    def read(self, name: str) -> bytes:
+        content = self._unchecked(name)
+        if digest_of(content) != self.digests[name]:
+            raise Damaged(self.version, f"{name} has changed")
+        return content
+
+    def check(self, whole: WholeFiles) -> None:
+        """Read all but those that are known to be `whole`, since another version shares them. Add them to those."""
+        for name, digest in self.digests.items():
+            try:
+                found = os.stat(f"{self.version}/{name}")  # noqa: PTH116  Making a Path takes longer than this
+            except OSError as error:
+                raise self._unreadable(name, error) from error
+            identity = found.st_dev, found.st_ino, digest
+            if identity not in whole:
+                self.read(name)
+                whole.add(identity)
+
+    def _unchecked(self, name: str) -> bytes:
+        try:
+            with open(f"{self.version}/{name}", "rb", buffering=0) as file:  # noqa: PTH123
+                return file.readall()
+        except OSError as error:
+            raise self._unreadable(name, error) from error
+
+    def _unreadable(self, name: str, error: OSError) -> Damaged:
+        return Damaged(self.version, f"{name} cannot be read ({error.strerror})")
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def manifest_of(digests: Mapping[str, str]) -> bytes:
+    lines = "".join(f"{digests[name]}  {name}\n" for name in sorted(digests)).encode()
+    return lines + _seal(lines)
 
 
 def has_manifest(version: Path) -> bool:
     return (version / MANIFEST).exists()
 
 
-def listed_files(version: Path) -> dict[str, str]:
+@lru_cache(maxsize=2)  # a version's groups are read one after another
+def _listed(manifest: bytes) -> Mapping[str, str]:
     """Each file's digest, by its path within the version."""
-    try:
-        lines, mark, seal = (version / MANIFEST).read_bytes().rpartition(b"#")
-    except OSError as error:
-        raise Damaged(version, f"{MANIFEST} cannot be read ({error.strerror})") from error
+    lines, mark, seal = manifest.rpartition(b"#")
     if mark + seal != _seal(lines):
-        raise Damaged(version, f"{MANIFEST} has changed")
-    return {name: digest for digest, name in (line.split("  ", 1) for line in lines.decode().splitlines())}
-
-
-def checked_files(version: Path, prefixes: tuple[str, ...] = ("",)) -> Iterator[tuple[str, bytes]]:
-    """The names and contents of the files whose paths start so. Raise Damaged at one that is not as it was written."""
-    for name, digest in listed_files(version).items():
-        if name.startswith(prefixes):
-            try:
-                content = (version / name).read_bytes()
-            except OSError as error:
-                raise Damaged(version, f"{name} cannot be read ({error.strerror})") from error
-            if hashlib.sha256(content).hexdigest() != digest:
-                raise Damaged(version, f"{name} has changed")
-            yield name, content
-
-
-def check_files(version: Path, prefixes: tuple[str, ...] = ("",)) -> None:
-    for _ in checked_files(version, prefixes):
-        pass
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        raise ValueError("the seal does not fit")
+    pairs = (line.split("  ", 1) for line in lines.decode().splitlines())
+    return {name: digest for digest, name in pairs}
 
 
 def _seal(lines: bytes) -> bytes:
-    return f"# {hashlib.sha256(lines).hexdigest()}\n".encode()
+    return f"# {digest_of(lines)}\n".encode()

@@ -21,6 +21,13 @@ class Continued:
     by: str  # the variable of times that orders the rows
     since: np.datetime64
 
+    def __post_init__(self) -> None:
+        times = self.tail[self.by]
+        if any(variable.dims != times.dims for variable in self.tail.variables.values()):
+            raise ValueError(f"a tail's variables must all lie on the dimension of {self.by}")
+        if not (times.values >= self.since).all() or (times.values[1:] < times.values[:-1]).any():
+            raise ValueError(f"a tail's rows must be in the order of {self.by}, and none may be before {self.since}")
+
 
 Group = xr.Dataset | Kept | Continued
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tidemend.errors import TidemendError
-from tidemend.store.checksums import MANIFEST, Damaged, check_files, checked_files, has_manifest, listed_files
+from tidemend.store.checksums import MANIFEST, CheckedFiles, Damaged, WholeFiles, has_manifest
 
 if TYPE_CHECKING:
     import numpy as np
@@ -17,32 +17,47 @@ if TYPE_CHECKING:
     Between = tuple[str, np.datetime64 | None, np.datetime64 | None]
 
 FORMAT_VERSION = 4
+CONSOLIDATED = ".zmetadata"  # a copy of all the metadata
 
 
-def read_attributes(path: Path) -> dict[str, Any]:
-    """Those of the root."""
+def _opened(path: Path) -> tuple[dict[str, Any], CheckedFiles | None]:
+    """The root's attributes, and the files if the format has checksums."""
     try:
         attributes = json.loads((path / ".zattrs").read_bytes())
         format_version = int(attributes["format_version"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise Damaged(path, ".zattrs cannot be read" if path.exists() else "it is gone") from error
-    if has_manifest(path):
-        check_files(path, (".zattrs",))
+    files = CheckedFiles(path) if has_manifest(path) else None
+    if files:
+        files.read(".zattrs")
     if format_version > FORMAT_VERSION:
         raise TidemendError(f"{path} has store format {format_version}, which needs a newer tidemend")
-    if format_version > 1 and not has_manifest(path):
+    if format_version > 1 and not files:
         raise Damaged(path, f"{MANIFEST} is lost")
-    return attributes
+    return attributes, files
+
+
+def read_attributes(path: Path) -> dict[str, Any]:
+    """Those of the root."""
+    return _opened(path)[0]
 
 
 def groups(path: Path) -> list[str]:
     """Those that were written, whether or not they are still there."""
-    files = listed_files(path) if has_manifest(path) else [f"{f.parent.name}/{f.name}" for f in path.glob("*/.zgroup")]
-    return [name.partition("/")[0] for name in files if name.endswith("/.zgroup")]
+    if not has_manifest(path):
+        return [file.parent.name for file in path.glob("*/.zgroup")]
+    return [name.partition("/")[0] for name in CheckedFiles(path).digests if name.endswith("/.zgroup")]
 
 
 def has_group(path: Path, group: str) -> bool:
     return group in groups(path)
+
+
+def array_names(files: CheckedFiles, prefix: str) -> list[str]:
+    """Those of the group whose files' names begin with the `prefix`."""
+    folders = [name.removesuffix("/.zarray") for name in files.digests if name.endswith("/.zarray")]
+    within = [folder.removeprefix(prefix) for folder in folders if folder.startswith(prefix)]
+    return [name for name in within if "/" not in name]
 
 
 def load_group(
@@ -55,36 +70,68 @@ def load_group(
         between: `(by, start, stop)` reads the rows whose time `by` is from `start` to before `stop`, and `by` itself.
             Either end may be None. In the newest format the rows must be in the order of `by`.
     """
-    dataset = _load_whole(path, group)
+    from tidemend.store import format_1
+
+    root, files = _opened(path)
+    if group and not (f"{group}/.zgroup" in files.digests if files else has_group(path, group)):
+        raise TidemendError(f"{path} has no group {group!r}")
     names = {only} if isinstance(only, str) else set(only)
+    if names and between:
+        names.add(between[0])
+    if files and root["format_version"] == FORMAT_VERSION:
+        if not group and not names:
+            files.read(CONSOLIDATED)  # plain xarray starts from it
+        return _read_by_chunks(files, group, names, between)
+    dataset = _read_by_xarray(files, group, names) if files else format_1.load_group(path, group)
+    if names:
+        dataset = dataset.drop_vars(set(dataset.variables) - names)
+    return _rows_in_any_order(dataset, between) if between else dataset
+
+
+def _read_by_chunks(files: CheckedFiles, group: str | None, names: set[str], between: Between | None) -> xr.Dataset:
+    import xarray as xr
+
+    from tidemend.store.chunks import StoredArray
+
+    prefix = f"{group}/" if group else ""
+    wanted = [name for name in array_names(files, prefix) if name in names or not names]
+    arrays = {name: StoredArray(files, prefix + name) for name in wanted}
+    rows = {}
     if between:
         by, start, stop = between
-        names = names and names | {by}
-        if start is not None:
-            dataset = dataset.isel({dataset[by].dims[0]: dataset[by].values >= start})
-        if stop is not None:
-            dataset = dataset.isel({dataset[by].dims[0]: dataset[by].values < stop})
-    return dataset.drop_vars(set(dataset.variables) - names) if names else dataset
+        ends = [None if moment is None else arrays[by].rows_before(moment) for moment in (start, stop)]
+        rows = {arrays[by].dimensions[0]: slice(*ends)}
+    attributes = json.loads(files.read(f"{prefix}.zattrs"))
+    coordinates = [name for name in attributes.pop("coordinates", "").split() if name in arrays]
+    variables = {name: array.variable(rows) for name, array in arrays.items()}
+    return xr.Dataset(variables, attrs=attributes).set_coords(coordinates)
 
 
-def _load_whole(path: Path, group: str | None) -> xr.Dataset:
+def _read_by_xarray(files: CheckedFiles, group: str | None, names: set[str]) -> xr.Dataset:
+    """For format 3, whose arrays are encoded in whatever way xarray chose."""
     import xarray as xr
     from zarr.core.buffer.cpu import Buffer
     from zarr.storage import MemoryStore
 
-    from tidemend.store import format_1
-
-    read_attributes(path)
-    if group and not has_group(path, group):
-        raise TidemendError(f"{path} has no group {group!r}")
-    if not has_manifest(path):
-        return format_1.load_group(path, group)
-    in_groups = tuple(f"{name}/" for name in groups(path))
-    in_root = tuple(name for name in listed_files(path) if not name.startswith(in_groups))
-    checked = checked_files(path, (f"{group}/",) if group else in_root)
-    files: dict[str, Any] = {name: Buffer.from_bytes(content) for name, content in checked}
-    store = MemoryStore(files, read_only=True)
+    prefix = f"{group}/" if group else ""
+    folders = [f"{prefix}{name}/" for name in array_names(files, prefix) if name in names or not names]
+    wanted = (f"{prefix}.z", *folders)
+    contents: dict[str, Any] = {
+        name: Buffer.from_bytes(files.read(name)) for name in files.digests if name.startswith(wanted)
+    }
+    store = MemoryStore(contents, read_only=True)
     return xr.open_zarr(store, group=group, chunks=None, zarr_format=2, consolidated=False).load()
+
+
+def _rows_in_any_order(dataset: xr.Dataset, between: Between) -> xr.Dataset:
+    """Those between two times, for a format that did not keep them in order."""
+    by, start, stop = between
+    [dimension] = dataset[by].dims
+    if start is not None:
+        dataset = dataset.isel({dimension: dataset[by].values >= start})
+    if stop is not None:
+        dataset = dataset.isel({dimension: dataset[by].values < stop})
+    return dataset
 
 
 def load_upgraded(path: Path, group: str) -> xr.Dataset:
@@ -98,11 +145,14 @@ def load_upgraded(path: Path, group: str) -> xr.Dataset:
     return dataset
 
 
-def check_version(path: Path) -> None:
-    """Raise Damaged unless all of it is whole, as far as its format can tell."""
-    read_attributes(path)
-    if has_manifest(path):
-        check_files(path)
+def check_version(path: Path, whole: WholeFiles | None = None) -> None:
+    """Raise Damaged unless all of it is whole, as far as its format can tell.
+
+    Give the same set as `whole` for several versions, and the files that they share are read only once.
+    """
+    _, files = _opened(path)
+    if files:
+        files.check(set() if whole is None else whole)
     else:
         for group in (None, *groups(path)):
             load_group(path, group)

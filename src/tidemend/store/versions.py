@@ -1,7 +1,7 @@
 """Immutable versions of an entry, and the link that publishes one of them in a single step.
 
 STORE/KIND/ID.zarr                    a relative link to the current version
-STORE/versions/KIND/ID/N.zarr         version N
+STORE/versions/KIND/ID/N.zarr         version N, whose files are hard links to an earlier one's where they are the same
 STORE/versions/KIND/ID/N.retired      dated when N stopped being current
 STORE/versions/KIND/ID/N.pinned       N is never pruned
 STORE/versions/KIND/ID/N.damaged      what was left of N when it was rebuilt
@@ -122,10 +122,11 @@ class Entry:
             scratch = self.folder / f"{_SCRATCH}{uuid.uuid4().hex}"
             try:
                 write_groups(scratch, groups, previous)
+                scratch.rename(self.folder / f"{root['version']}.zarr")
             except OSError as error:
-                shutil.rmtree(scratch, ignore_errors=True)
                 raise TidemendError(f"could not write to {self.store}: {error.strerror or error}") from error
-            scratch.rename(self.folder / f"{root['version']}.zarr")
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
             self._point_to(root["version"])
             self._prune(keep)
 

@@ -1,61 +1,121 @@
-"""Write a version's Zarr directory, all the way to the disk."""
+"""Write a version's groups in Zarr format 2, whose consolidated metadata and strings every reader understands."""
 
+import json
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
-import zarr
-from zarr.storage import MemoryStore
 
-from tidemend.disk import sync
-from tidemend.store.checksums import write_manifest
+from tidemend.records.arrays import Array
+from tidemend.store.checksums import CheckedFiles, has_manifest
+from tidemend.store.chunks import DIMENSIONS, TIME_ATTRIBUTES, StoredArray, encoded_chunks, layout_of
 from tidemend.store.parts import Continued, Group, Kept
-from tidemend.store.reading import has_group, load_group
-
-_CHUNK = 262_144
-_SYNCS_AT_ONCE = 16  # a disk commits those that wait together in one go
-
-
-def _encoding(variable: xr.Variable) -> dict[str, Any]:
-    encoding: dict[str, Any] = {"chunks": tuple(max(1, min(size, _CHUNK)) for size in variable.shape)}
-    if variable.dtype.kind == "M":
-        encoding |= {"units": "seconds since 1970-01-01", "calendar": "proleptic_gregorian", "dtype": "int64"}
-    return encoding
-
-
-def _whole(name: str, group: Group, previous: Path | None) -> xr.Dataset | None:
-    if isinstance(group, xr.Dataset):
-        return group
-    if previous is None or (name and not has_group(previous, name)):
-        return group.tail if isinstance(group, Continued) else None
-    if isinstance(group, Kept):
-        return load_group(previous, name)
-    head = load_group(previous, name, between=(group.by, None, group.since))
-    whole = xr.concat([head, group.tail], group.tail[group.by].dims[0])
-    for key, variable in whole.variables.items():
-        variable.attrs = group.tail[key].attrs
-    whole.attrs = group.tail.attrs
-    return whole
+from tidemend.store.reading import CONSOLIDATED, FORMAT_VERSION, array_names, read_attributes
+from tidemend.store.sharing import NewFiles
 
 
 def write_groups(path: Path, groups: Mapping[str, Group], previous: Path | None = None) -> None:
-    """Zarr format 2, whose consolidated metadata and strings every reader understands."""
-    files: dict[str, Any] = {}
-    in_memory = MemoryStore(files)  # xarray asks a store much of each array, which on a disk takes longer than writing
+    """Write them all the way to the disk, and share with `previous` the files that it has too."""
+    takes_over = not all(isinstance(group, xr.Dataset) for group in groups.values())
+    if previous and takes_over and read_attributes(previous)["format_version"] != FORMAT_VERSION:
+        raise ValueError("only a version of the newest format can be kept or continued")
+    before = CheckedFiles(previous) if previous and has_manifest(previous) else None
+    writer = _Writer(NewFiles(path, before))
     for name, group in groups.items():
-        dataset = _whole(name, group, previous)
-        if dataset is None:
-            continue
-        encoding = {key: _encoding(variable) for key, variable in dataset.variables.items()}
-        dataset.drop_encoding().to_zarr(
-            in_memory, group=name or None, mode="a", zarr_format=2, consolidated=False, encoding=encoding
-        )
-    zarr.consolidate_metadata(in_memory, zarr_format=2)
-    for name, content in files.items():
-        (path / name).parent.mkdir(parents=True, exist_ok=True)
-        (path / name).write_bytes(content.to_bytes())
-    write_manifest(path)
-    with ThreadPoolExecutor(_SYNCS_AT_ONCE) as threads:
-        list(threads.map(sync, [*path.rglob("*"), path]))
+        prefix = f"{name}/" if name else ""
+        if isinstance(group, xr.Dataset):
+            writer.write_group(prefix, group)
+        elif before and f"{prefix}.zgroup" in before.digests:
+            if isinstance(group, Kept):
+                writer.keep_group(prefix, before)
+            else:
+                writer.continue_group(prefix, group, before)
+        elif isinstance(group, Continued):
+            writer.write_group(prefix, group.tail)
+    writer.finish()
+
+
+class _Writer:
+    """A group's `prefix` is what the names of its files begin with."""
+
+    def __init__(self, files: NewFiles) -> None:
+        self.files = files
+        self.metadata: dict[str, Any] = {}
+
+    def write_group(self, prefix: str, dataset: xr.Dataset) -> None:
+        self._describe_group(prefix, dataset)
+        for name, variable in dataset.variables.items():
+            values = _as_stored(variable)
+            self._write_array(f"{prefix}{name}", variable, layout_of(values.shape, values.dtype), values)
+
+    def keep_group(self, prefix: str, before: CheckedFiles) -> None:
+        for name in before.digests:
+            if name.startswith(prefix):
+                self.files.take_over(before, name)
+        described = json.loads(before.read(CONSOLIDATED))["metadata"]
+        self.metadata |= {name: content for name, content in described.items() if name.startswith(prefix)}
+
+    def continue_group(self, prefix: str, group: Continued, before: CheckedFiles) -> None:
+        if set(group.tail.variables) != set(array_names(before, prefix)):
+            raise ValueError(f"the tail of the group {prefix!r} has other variables than the rows before it")
+        kept_rows = StoredArray(before, f"{prefix}{group.by}").rows_before(group.since)
+        self._describe_group(prefix, group.tail)
+        for name, variable in group.tail.variables.items():
+            self._continue_array(StoredArray(before, f"{prefix}{name}"), kept_rows, variable)
+
+    def finish(self) -> None:
+        self.files.add(CONSOLIDATED, _as_json({"zarr_consolidated_format": 1, "metadata": self.metadata}))
+        self.files.finish()
+
+    def _continue_array(self, stored: StoredArray, kept_rows: int, tail: xr.Variable) -> None:
+        added = _as_stored(tail)
+        dtype = np.result_type(stored.layout["dtype"], added.dtype) if len(added) else np.dtype(stored.layout["dtype"])
+        layout = layout_of((kept_rows + len(added),), dtype)
+        [chunk_length] = layout["chunks"]
+        is_cut_alike = layout | {"shape": stored.layout["shape"]} == stored.layout
+        kept_chunks = kept_rows // chunk_length if is_cut_alike else 0
+        for name in stored.first_chunks(kept_chunks):
+            self.files.take_over(stored.files, name)
+        first_row = kept_chunks * chunk_length
+        head = stored.values({stored.dimensions[0]: slice(first_row, kept_rows)})
+        values = np.concatenate([head, added.astype(dtype)])
+        self._write_array(stored.folder, tail, layout, values, first_row)
+
+    def _write_array(
+        self, folder: str, variable: xr.Variable, layout: dict[str, Any], values: Array, first_row: int = 0
+    ) -> None:
+        units = TIME_ATTRIBUTES if variable.dtype.kind == "M" else {}
+        self._describe(f"{folder}/.zarray", layout)
+        self._describe(f"{folder}/.zattrs", {**variable.attrs, **units, DIMENSIONS: variable.dims})
+        for name, content in encoded_chunks(layout, values, first_row):
+            self.files.add(f"{folder}/{name}", content)
+
+    def _describe_group(self, prefix: str, dataset: xr.Dataset) -> None:
+        coordinates = [str(name) for name in dataset.coords if name not in dataset.dims]
+        named = {"coordinates": " ".join(coordinates)} if coordinates else {}
+        self._describe(f"{prefix}.zgroup", {"zarr_format": 2})
+        self._describe(f"{prefix}.zattrs", dataset.attrs | named)
+
+    def _describe(self, name: str, content: Mapping[Any, Any]) -> None:
+        self.metadata[name] = content
+        self.files.add(name, _as_json(content))
+
+
+def _as_stored(variable: xr.Variable) -> Array:
+    """Times as whole seconds, of which the lowest number is NaT, and text at a fixed width."""
+    values = variable.values
+    if values.dtype.kind == "M":
+        seconds = values.astype("datetime64[s]", copy=False)
+        if seconds is not values and not np.array_equal(seconds, values, equal_nan=True):
+            raise ValueError("times are stored in whole seconds")
+        return seconds.view(np.int64)
+    if values.dtype.kind in "OT":
+        return np.array(values.tolist(), str).reshape(values.shape)
+    return values
+
+
+def _as_json(content: Mapping[Any, Any]) -> bytes:
+    """NumPy's numbers and arrays become plain ones."""
+    return json.dumps(content, separators=(",", ":"), default=lambda value: value.tolist()).encode()

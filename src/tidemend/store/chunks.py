@@ -1,0 +1,143 @@
+"""An array as the files of Zarr format 2.
+
+Zarr's own library takes some milliseconds for each array, of which a version has two hundred, and it cannot take a
+chunk over from another version. So the chunks are cut and joined here, and numcodecs compresses them.
+"""
+
+import json
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Any
+
+import numcodecs
+import numpy as np
+import xarray as xr
+
+from tidemend.records.arrays import Array
+from tidemend.store.checksums import CheckedFiles
+
+DIMENSIONS = "_ARRAY_DIMENSIONS"  # the attribute in which xarray looks for their names
+TIME_ATTRIBUTES = {"units": "seconds since 1970-01-01", "calendar": "proleptic_gregorian"}
+
+# A new day writes each array's last chunk again, and links all the others. These keep both costs small.
+_LEAST_CHUNK_BYTES, _MOST_CHUNKS = 2**16, 64
+_COMPRESSOR = numcodecs.Blosc("lz4", clevel=5, shuffle=numcodecs.Blosc.SHUFFLE)
+numcodecs.blosc.use_threads = False  # threads put the blocks in any order, so equal chunks would differ
+
+
+def layout_of(shape: tuple[int, ...], dtype: np.dtype) -> dict[str, Any]:
+    """The content of `.zarray`. Only a long axis is cut, and its chunks change only when its length doubles."""
+    return {
+        "zarr_format": 2,
+        "shape": list(shape),
+        "chunks": [_chunk_length(length, dtype) for length in shape],
+        "dtype": dtype.str,
+        "fill_value": "NaN" if dtype.kind == "f" else None,
+        "order": "C",
+        "filters": None,
+        "dimension_separator": ".",
+        "compressor": _COMPRESSOR.get_config(),
+    }
+
+
+def _chunk_length(length: int, dtype: np.dtype) -> int:
+    chunk = math.ceil(_LEAST_CHUNK_BYTES / dtype.itemsize)
+    while chunk * _MOST_CHUNKS < length:
+        chunk *= 2
+    return max(1, min(chunk, length))
+
+
+def _chunk_name(index: tuple[int, ...]) -> str:
+    return ".".join(map(str, index)) or "0"
+
+
+def encoded_chunks(layout: Mapping[str, Any], values: Array, first_row: int = 0) -> Iterator[tuple[str, bytes]]:
+    """The name and content of each chunk of an array's `values` from `first_row` on, at which a chunk begins.
+
+    One that has only NaN is left out, since that is what Zarr reads in its place.
+    """
+    region = [range(length) for length in layout["shape"]]
+    if first_row:
+        region[0] = region[0][first_row:]
+    for index, in_chunk, in_region in _overlaps(layout["chunks"], region):
+        chunk = _empty_chunk(layout)  # the last one too has the full size
+        chunk[in_chunk] = values[in_region]
+        if chunk.dtype.kind != "f" or not np.isnan(chunk).all():
+            yield _chunk_name(index), _COMPRESSOR.encode(np.atleast_1d(chunk))
+
+
+class StoredArray:
+    """An array of a version, of which only the chunks that are asked for are read."""
+
+    def __init__(self, files: CheckedFiles, folder: str) -> None:
+        self.files, self.folder = files, folder
+        self.layout = json.loads(files.read(f"{folder}/.zarray"))
+        self.attributes = json.loads(files.read(f"{folder}/.zattrs"))
+        self.dimensions = tuple(self.attributes.pop(DIMENSIONS))
+
+    def variable(self, rows: Mapping[str, slice]) -> xr.Variable:
+        """Those `values` as xarray gives them."""
+        stored = xr.Variable(self.dimensions, self.values(rows), self.attributes)
+        return xr.coders.CFDatetimeCoder().decode(stored).load()
+
+    def values(self, rows: Mapping[str, slice]) -> Array:
+        """As they are stored. `rows` has the part to read of some dimensions, and the others are read whole."""
+        lengths = zip(self.dimensions, self.layout["shape"], strict=True)
+        region = [range(length)[rows.get(dimension, slice(None))] for dimension, length in lengths]
+        values = np.empty([len(extent) for extent in region], self.layout["dtype"])
+        for index, in_chunk, in_region in _overlaps(self.layout["chunks"], region):
+            values[in_region] = self._chunk(index)[in_chunk]
+        return values
+
+    def rows_before(self, moment: np.datetime64) -> int:
+        """In an array of times that are in order. It reads a few chunks, however many there are."""
+        [length], [chunk_length] = self.layout["shape"], self.layout["chunks"]
+
+        def times(number: int) -> Array:
+            return self._chunk((number,))[: length - number * chunk_length].view("datetime64[s]")
+
+        chunks = range(math.ceil(length / chunk_length))
+        reaching = bisect_left(chunks, moment, key=lambda number: times(number)[-1])
+        if reaching == len(chunks):
+            return length
+        return reaching * chunk_length + int(np.count_nonzero(times(reaching) < moment))
+
+    def first_chunks(self, count: int) -> list[str]:
+        """The names of their files, for an array of one dimension."""
+        names = (f"{self.folder}/{number}" for number in range(count))
+        return [name for name in names if name in self.files.digests]
+
+    def _chunk(self, index: tuple[int, ...]) -> Array:
+        name = f"{self.folder}/{_chunk_name(index)}"
+        if name not in self.files.digests:
+            return _empty_chunk(self.layout)
+        content = _COMPRESSOR.decode(self.files.read(name))
+        return np.frombuffer(content, self.layout["dtype"]).reshape(self.layout["chunks"])
+
+
+def _empty_chunk(layout: Mapping[str, Any]) -> Array:
+    if layout["fill_value"] == "NaN":
+        return np.full(layout["chunks"], np.nan, layout["dtype"])
+    return np.zeros(layout["chunks"], layout["dtype"])
+
+
+def _overlaps(
+    chunk_shape: list[int], region: list[range]
+) -> Iterator[tuple[tuple[int, ...], tuple[slice, ...], tuple[slice, ...]]]:
+    """The index of each chunk that has a part of the region; and where that part lies in it, and in the region."""
+    by_axis = [list(_overlaps_on_axis(length, extent)) for length, extent in zip(chunk_shape, region, strict=True)]
+    for overlap in product(*by_axis):
+        index, in_chunk, in_region = zip(*overlap, strict=True) if overlap else ((), (), ())
+        yield index, in_chunk, in_region
+
+
+def _overlaps_on_axis(chunk_length: int, extent: range) -> Iterator[tuple[int, slice, slice]]:
+    first = extent.start
+    while first < extent.stop:
+        number, within = divmod(first, chunk_length)
+        count = min(chunk_length - within, extent.stop - first)
+        done = first - extent.start
+        yield number, slice(within, within + count), slice(done, done + count)
+        first += count
