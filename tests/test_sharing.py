@@ -11,7 +11,7 @@ from support import refusal
 
 from tidemend.store.checksums import CheckedFiles, Damaged
 from tidemend.store.parts import Continued, Kept
-from tidemend.store.reading import FORMAT_VERSION, check_version, groups, load_group
+from tidemend.store.reading import FORMAT_VERSION, check_version, content_digest, groups, load_group
 from tidemend.store.versions import Entry
 
 CHUNK = 8192  # rows of eight bytes
@@ -138,6 +138,7 @@ def test_a_continued_group_is_the_rows_before_and_the_tail(entry, before, kept, 
     version = publish(entry, rows=Continued(tail, "at", minute(kept // 3)))
     xr.testing.assert_identical(load_group(version, "rows"), xr.concat([rows(0, kept), tail], "row"))
     assert len(list(version.glob("rows/at/[0-9]*"))) <= 64
+    xr.testing.assert_identical(load_group(version, "rows", between=("at", minute(kept // 3), None))["at"], tail["at"])
 
 
 def test_a_tail_that_would_spoil_the_group_is_refused(entry):
@@ -169,8 +170,24 @@ def test_the_last_rows_are_read_and_continued_without_the_others(entry, chunks_r
     publish(entry, rows=rows(0, count), other=rows(0, 9))
     version = publish(entry, rows=Continued(rows(count, count + 3), "at", minute(count // 3)), other=Kept())
     assert load_group(version, "rows", between=("at", minute(count // 3 - 1), None)).sizes["row"] == 6
-    assert {name for name in chunks_read if "/at/" not in name} == {"rows/level/30", "rows/note/30", "rows/flag/3"}
-    assert len({name for name in chunks_read if "/at/" in name}) < 8
+    assert set(chunks_read) == {"rows/at/30", "rows/level/30", "rows/note/30", "rows/flag/3"}
+
+
+def test_rows_that_are_not_in_order_are_found_all_the_same_but_cannot_be_continued(entry):
+    version = publish(entry, rows=xr.concat([rows(0, 2 * CHUNK)] * 2, "row"))
+    found = load_group(version, "rows", between=("at", minute(1), minute(2)))
+    xr.testing.assert_identical(found, xr.concat([rows(3, 6)] * 2, "row"))
+    with pytest.raises(ValueError, match="not in order"):
+        publish(entry, rows=Continued(rows(3, 6), "at", minute(1)))
+
+
+def test_the_digest_of_some_rows_changes_with_them_and_not_with_later_chunks(entry):
+    def digest(dataset):
+        return content_digest(publish(entry, rows=dataset), "rows", only=["level"], between=("at", None, minute(9)))
+
+    revised = rows(0, 3 * CHUNK)
+    revised["level"][26] += 0.001
+    assert digest(rows(0, 2 * CHUNK)) == digest(rows(0, 3 * CHUNK)) != digest(revised)
 
 
 def test_a_disk_without_hard_links_gets_copies(entry, monkeypatch):

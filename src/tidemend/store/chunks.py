@@ -6,8 +6,8 @@ chunk over from another version. So the chunks are cut and joined here, and numc
 
 import json
 import math
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -20,6 +20,7 @@ from tidemend.store.checksums import CheckedFiles
 
 DIMENSIONS = "_ARRAY_DIMENSIONS"  # the attribute in which xarray looks for their names
 TIME_ATTRIBUTES = {"units": "seconds since 1970-01-01", "calendar": "proleptic_gregorian"}
+LAST_TIMES = ".last_times"  # beside an array of times that are in order: the last of each chunk. Zarr ignores it
 
 # A new day writes each array's last chunk again, and links all the others. These keep both costs small.
 _LEAST_CHUNK_BYTES, _MOST_CHUNKS = 2**16, 64
@@ -68,6 +69,17 @@ def encoded_chunks(layout: Mapping[str, Any], values: Array, first_row: int = 0)
             yield _chunk_name(index), _COMPRESSOR.encode(np.atleast_1d(chunk))
 
 
+def is_in_order(times: Array) -> bool:
+    """With a NaT among them they are not."""
+    return times.ndim == 1 and not np.isnat(times[:1]).any() and bool((times[1:] >= times[:-1]).all())
+
+
+def last_of_each_chunk(layout: Mapping[str, Any], values: Array) -> list[int]:
+    """For `values` that begin a chunk of an array of one dimension."""
+    [chunk_length] = layout["chunks"]
+    return [int(values[first : first + chunk_length][-1]) for first in range(0, len(values), chunk_length)]
+
+
 class StoredArray:
     """An array of a version, of which only the chunks that are asked for are read."""
 
@@ -84,33 +96,42 @@ class StoredArray:
 
     def values(self, rows: Mapping[str, slice]) -> Array:
         """As they are stored. `rows` has the part to read of some dimensions, and the others are read whole."""
-        lengths = zip(self.dimensions, self.layout["shape"], strict=True)
-        region = [range(length)[rows.get(dimension, slice(None))] for dimension, length in lengths]
+        region = self._region(rows)
         values = np.empty([len(extent) for extent in region], self.layout["dtype"])
         for index, in_chunk, in_region in _overlaps(self.layout["chunks"], region):
             values[in_region] = self._chunk(index)[in_chunk]
         return values
 
+    @cached_property
+    def last_times(self) -> list[int] | None:
+        """The last of each chunk, in seconds. None unless this is an array of times that are in order."""
+        name = f"{self.folder}/{LAST_TIMES}"
+        return json.loads(self.files.read(name)) if name in self.files.digests else None
+
     def rows_before(self, moment: np.datetime64) -> int:
-        """In an array of times that are in order. It reads a few chunks, however many there are."""
-        [length], [chunk_length] = self.layout["shape"], self.layout["chunks"]
+        """In an array of times that are in order. It reads one chunk."""
+        if self.last_times is None:
+            raise ValueError(f"the times of {self.folder} are not in order")
+        [dimension], [length], [chunk_length] = self.dimensions, self.layout["shape"], self.layout["chunks"]
+        chunks_before = np.count_nonzero(np.array(self.last_times, "datetime64[s]") < moment)
+        first = min(length, int(chunks_before) * chunk_length)
+        times = self.values({dimension: slice(first, first + chunk_length)}).view("datetime64[s]")
+        return first + int(np.count_nonzero(times < moment))
 
-        def times(number: int) -> Array:
-            return self._chunk((number,))[: length - number * chunk_length].view("datetime64[s]")
-
-        chunks = range(math.ceil(length / chunk_length))
-        reaching = bisect_left(chunks, moment, key=lambda number: times(number)[-1])
-        if reaching == len(chunks):
-            return length
-        return reaching * chunk_length + int(np.count_nonzero(times(reaching) < moment))
-
-    def first_chunks(self, count: int) -> list[str]:
-        """The names of their files, for an array of one dimension."""
-        names = (f"{self.folder}/{number}" for number in range(count))
+    def chunk_files(self, rows: Mapping[str, slice]) -> list[str]:
+        """The names of those that hold the `values`."""
+        names = (self._file(index) for index, _, _ in _overlaps(self.layout["chunks"], self._region(rows)))
         return [name for name in names if name in self.files.digests]
 
+    def _region(self, rows: Mapping[str, slice]) -> list[range]:
+        lengths = zip(self.dimensions, self.layout["shape"], strict=True)
+        return [range(length)[rows.get(dimension, slice(None))] for dimension, length in lengths]
+
+    def _file(self, index: tuple[int, ...]) -> str:
+        return f"{self.folder}/{_chunk_name(index)}"
+
     def _chunk(self, index: tuple[int, ...]) -> Array:
-        name = f"{self.folder}/{_chunk_name(index)}"
+        name = self._file(index)
         if name not in self.files.digests:
             return _empty_chunk(self.layout)
         content = _COMPRESSOR.decode(self.files.read(name))

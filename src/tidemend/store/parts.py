@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from tidemend.store.chunks import is_in_order
+
 
 @dataclass(frozen=True)
 class Kept:
@@ -25,7 +27,7 @@ class Continued:
         times = self.tail[self.by]
         if any(variable.dims != times.dims for variable in self.tail.variables.values()):
             raise ValueError(f"a tail's variables must all lie on the dimension of {self.by}")
-        if not (times.values >= self.since).all() or (times.values[1:] < times.values[:-1]).any():
+        if not is_in_order(times.values) or (times.values[:1] < self.since).any():
             raise ValueError(f"a tail's rows must be in the order of {self.by}, and none may be before {self.since}")
 
 

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tidemend.errors import TidemendError
-from tidemend.store.checksums import MANIFEST, CheckedFiles, Damaged, WholeFiles, has_manifest
+from tidemend.store.checksums import MANIFEST, CheckedFiles, Damaged, WholeFiles, digest_of, has_manifest
 
 if TYPE_CHECKING:
     import numpy as np
     import xarray as xr
+
+    from tidemend.store.chunks import StoredArray
 
     Between = tuple[str, np.datetime64 | None, np.datetime64 | None]
 
@@ -50,7 +52,7 @@ def groups(path: Path) -> list[str]:
 
 
 def has_group(path: Path, group: str) -> bool:
-    return group in groups(path)
+    return f"{group}/.zgroup" in CheckedFiles(path).digests if has_manifest(path) else group in groups(path)
 
 
 def array_names(files: CheckedFiles, prefix: str) -> list[str]:
@@ -67,71 +69,98 @@ def load_group(
 
     Args:
         only: The arrays to read, coordinates included. Those that the group lacks are left out.
-        between: `(by, start, stop)` reads the rows whose time `by` is from `start` to before `stop`, and `by` itself.
-            Either end may be None. In the newest format the rows must be in the order of `by`.
+        between: `(by, start, stop)` gives the rows whose time `by` is from `start` to before `stop`, and `by` itself.
+            Either end may be None. If the rows are in the order of `by`, only the chunks that hold them are read.
     """
     from tidemend.store import format_1
 
     root, files = _opened(path)
-    if group and not (f"{group}/.zgroup" in files.digests if files else has_group(path, group)):
+    if group and not has_group(path, group):
         raise TidemendError(f"{path} has no group {group!r}")
+    prefix, names = f"{group}/" if group else "", _names(only, between)
+    if not files:
+        dataset = format_1.load_group(path, group)
+        dataset = dataset.drop_vars(set(dataset.variables) - names) if names else dataset
+    elif root["format_version"] < FORMAT_VERSION:
+        dataset = _read_by_xarray(files, prefix, names)
+    else:
+        dataset = _read_by_chunks(files, prefix, names, between)
+    return _rows_between(dataset, between) if between else dataset
+
+
+def content_digest(path: Path, group: str, *, only: Collection[str], between: Between) -> str:
+    """It changes whenever the values that `load_group` would give do, and is found without reading them."""
+    root, files = _opened(path)
+    if not files or root["format_version"] < FORMAT_VERSION:
+        return digest_of(repr((root["run"], root["version"], group, only, between)).encode())
+    arrays, rows = _selection(files, f"{group}/", _names(only, between), between)
+    layouts = [(array.folder, array.layout["dtype"], array.layout["chunks"]) for array in arrays.values()]
+    chunks = [(name, files.digests[name]) for array in arrays.values() for name in array.chunk_files(rows)]
+    return digest_of(repr((between, rows, layouts, chunks)).encode())
+
+
+def _names(only: str | Collection[str], between: Between | None) -> set[str]:
+    """Those of the arrays to read. It is empty if all are wanted."""
+    if not only:
+        return set()
     names = {only} if isinstance(only, str) else set(only)
-    if names and between:
-        names.add(between[0])
-    if files and root["format_version"] == FORMAT_VERSION:
-        if not group and not names:
-            files.read(CONSOLIDATED)  # plain xarray starts from it
-        return _read_by_chunks(files, group, names, between)
-    dataset = _read_by_xarray(files, group, names) if files else format_1.load_group(path, group)
-    if names:
-        dataset = dataset.drop_vars(set(dataset.variables) - names)
-    return _rows_in_any_order(dataset, between) if between else dataset
+    return names | {between[0]} if between else names
 
 
-def _read_by_chunks(files: CheckedFiles, group: str | None, names: set[str], between: Between | None) -> xr.Dataset:
-    import xarray as xr
-
+def _selection(
+    files: CheckedFiles, prefix: str, names: set[str], between: Between | None
+) -> tuple[dict[str, StoredArray], dict[str, slice]]:
+    """The arrays by name, and the part of a dimension outside which there is no row `between` the times."""
     from tidemend.store.chunks import StoredArray
 
-    prefix = f"{group}/" if group else ""
     wanted = [name for name in array_names(files, prefix) if name in names or not names]
     arrays = {name: StoredArray(files, prefix + name) for name in wanted}
-    rows = {}
-    if between:
-        by, start, stop = between
-        ends = [None if moment is None else arrays[by].rows_before(moment) for moment in (start, stop)]
-        rows = {arrays[by].dimensions[0]: slice(*ends)}
+    if not between or arrays[between[0]].last_times is None:
+        return arrays, {}
+    by, start, stop = between
+    ends = [None if moment is None else arrays[by].rows_before(moment) for moment in (start, stop)]
+    return arrays, {arrays[by].dimensions[0]: slice(*ends)}
+
+
+def _read_by_chunks(files: CheckedFiles, prefix: str, names: set[str], between: Between | None) -> xr.Dataset:
+    import xarray as xr
+
+    if not prefix:
+        files.read(CONSOLIDATED)  # plain xarray starts from it, so damage to it must show
+    arrays, rows = _selection(files, prefix, names, between)
     attributes = json.loads(files.read(f"{prefix}.zattrs"))
     coordinates = [name for name in attributes.pop("coordinates", "").split() if name in arrays]
     variables = {name: array.variable(rows) for name, array in arrays.items()}
     return xr.Dataset(variables, attrs=attributes).set_coords(coordinates)
 
 
-def _read_by_xarray(files: CheckedFiles, group: str | None, names: set[str]) -> xr.Dataset:
+def _read_by_xarray(files: CheckedFiles, prefix: str, names: set[str]) -> xr.Dataset:
     """For format 3, whose arrays are encoded in whatever way xarray chose."""
     import xarray as xr
     from zarr.core.buffer.cpu import Buffer
     from zarr.storage import MemoryStore
 
-    prefix = f"{group}/" if group else ""
     folders = [f"{prefix}{name}/" for name in array_names(files, prefix) if name in names or not names]
     wanted = (f"{prefix}.z", *folders)
     contents: dict[str, Any] = {
         name: Buffer.from_bytes(files.read(name)) for name in files.digests if name.startswith(wanted)
     }
     store = MemoryStore(contents, read_only=True)
-    return xr.open_zarr(store, group=group, chunks=None, zarr_format=2, consolidated=False).load()
+    return xr.open_zarr(store, group=prefix.rstrip("/") or None, chunks=None, zarr_format=2, consolidated=False).load()
 
 
-def _rows_in_any_order(dataset: xr.Dataset, between: Between) -> xr.Dataset:
-    """Those between two times, for a format that did not keep them in order."""
+def _rows_between(dataset: xr.Dataset, between: Between) -> xr.Dataset:
+    """In whatever order they are."""
+    import numpy as np
+
     by, start, stop = between
-    [dimension] = dataset[by].dims
+    times = dataset[by].values
+    is_wanted = np.ones(len(times), bool)
     if start is not None:
-        dataset = dataset.isel({dimension: dataset[by].values >= start})
+        is_wanted &= times >= start
     if stop is not None:
-        dataset = dataset.isel({dimension: dataset[by].values < stop})
-    return dataset
+        is_wanted &= times < stop
+    return dataset if is_wanted.all() else dataset.isel({dataset[by].dims[0]: is_wanted})
 
 
 def load_upgraded(path: Path, group: str) -> xr.Dataset:

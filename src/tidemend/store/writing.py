@@ -10,7 +10,16 @@ import xarray as xr
 
 from tidemend.records.arrays import Array
 from tidemend.store.checksums import CheckedFiles, has_manifest
-from tidemend.store.chunks import DIMENSIONS, TIME_ATTRIBUTES, StoredArray, encoded_chunks, layout_of
+from tidemend.store.chunks import (
+    DIMENSIONS,
+    LAST_TIMES,
+    TIME_ATTRIBUTES,
+    StoredArray,
+    encoded_chunks,
+    is_in_order,
+    last_of_each_chunk,
+    layout_of,
+)
 from tidemend.store.parts import Continued, Group, Kept
 from tidemend.store.reading import CONSOLIDATED, FORMAT_VERSION, array_names, read_attributes
 from tidemend.store.sharing import NewFiles
@@ -47,8 +56,11 @@ class _Writer:
     def write_group(self, prefix: str, dataset: xr.Dataset) -> None:
         self._describe_group(prefix, dataset)
         for name, variable in dataset.variables.items():
-            values = _as_stored(variable)
-            self._write_array(f"{prefix}{name}", variable, layout_of(values.shape, values.dtype), values)
+            folder, values = f"{prefix}{name}", _as_stored(variable)
+            layout = layout_of(values.shape, values.dtype)
+            self._write_array(folder, variable, layout, values)
+            if variable.dtype.kind == "M" and is_in_order(variable.values):
+                self.files.add(f"{folder}/{LAST_TIMES}", _as_json(last_of_each_chunk(layout, values)))
 
     def keep_group(self, prefix: str, before: CheckedFiles) -> None:
         for name in before.digests:
@@ -63,25 +75,28 @@ class _Writer:
         kept_rows = StoredArray(before, f"{prefix}{group.by}").rows_before(group.since)
         self._describe_group(prefix, group.tail)
         for name, variable in group.tail.variables.items():
-            self._continue_array(StoredArray(before, f"{prefix}{name}"), kept_rows, variable)
+            self._continue_array(StoredArray(before, f"{prefix}{name}"), kept_rows, variable, orders=name == group.by)
 
     def finish(self) -> None:
         self.files.add(CONSOLIDATED, _as_json({"zarr_consolidated_format": 1, "metadata": self.metadata}))
         self.files.finish()
 
-    def _continue_array(self, stored: StoredArray, kept_rows: int, tail: xr.Variable) -> None:
-        added = _as_stored(tail)
+    def _continue_array(self, stored: StoredArray, kept_rows: int, tail: xr.Variable, *, orders: bool) -> None:
+        [dimension], added = stored.dimensions, _as_stored(tail)
         dtype = np.result_type(stored.layout["dtype"], added.dtype) if len(added) else np.dtype(stored.layout["dtype"])
         layout = layout_of((kept_rows + len(added),), dtype)
         [chunk_length] = layout["chunks"]
         is_cut_alike = layout | {"shape": stored.layout["shape"]} == stored.layout
         kept_chunks = kept_rows // chunk_length if is_cut_alike else 0
-        for name in stored.first_chunks(kept_chunks):
-            self.files.take_over(stored.files, name)
         first_row = kept_chunks * chunk_length
-        head = stored.values({stored.dimensions[0]: slice(first_row, kept_rows)})
+        for name in stored.chunk_files({dimension: slice(first_row)}):
+            self.files.take_over(stored.files, name)
+        head = stored.values({dimension: slice(first_row, kept_rows)})
         values = np.concatenate([head, added.astype(dtype)])
         self._write_array(stored.folder, tail, layout, values, first_row)
+        if orders:
+            last_times = (stored.last_times or [])[:kept_chunks] + last_of_each_chunk(layout, values)
+            self.files.add(f"{stored.folder}/{LAST_TIMES}", _as_json(last_times))
 
     def _write_array(
         self, folder: str, variable: xr.Variable, layout: dict[str, Any], values: Array, first_row: int = 0
@@ -116,6 +131,6 @@ def _as_stored(variable: xr.Variable) -> Array:
     return values
 
 
-def _as_json(content: Mapping[Any, Any]) -> bytes:
+def _as_json(content: object) -> bytes:
     """NumPy's numbers and arrays become plain ones."""
     return json.dumps(content, separators=(",", ":"), default=lambda value: value.tolist()).encode()
