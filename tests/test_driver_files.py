@@ -265,3 +265,20 @@ def test_the_climate_data_stores_zip_of_csv_with_its_credit(tmp_path):
     assert "Copernicus Climate Change Service" in read(tmp_path / "era5.zip", kind="era5").credit
     with pytest.raises(TidemendError, match="does not cover the station"):
         guides(tmp_path / "era5.zip", position=(5, -9.5), kind="era5")
+
+
+def test_a_loggers_averaged_speed_and_sampled_direction_stay_one_wind(tmp_path):
+    rows = [f"2018-01-01 {hour:02}:00,5,270,{1000 + hour}" for hour in range(12)]
+    (tmp_path / "met.dat").write_text(
+        "\n".join(["TOA5,Port", "TIMESTAMP,WS,WD,BP", "TS,m/s,deg,hPa", ",Avg,Smp,Smp", *rows])
+    )
+    found = guides(
+        tmp_path / "met.dat", timezone="UTC", columns={"wind_from": "WD", "wind_speed": "WS", "pressure": "BP"}
+    )
+    assert (found["wind"][3], found["pressure"][3]) == (pytest.approx(5), 1003)
+
+
+def test_a_format_with_one_value_does_not_give_it_for_another_column(tmp_path):
+    (tmp_path / "dover.txt").write_bytes(PROVIDERS["bodc"]().data)
+    with pytest.raises(TidemendError, match="names 'Residual', but its format has one column: 'value'"):
+        read(tmp_path / "dover.txt", columns={"modelled_level": "Residual"})

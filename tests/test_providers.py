@@ -203,7 +203,7 @@ def test_noaas_inferred_values_are_no_measurements_in_any_kind_of_file(shared):
     path = shared / "providers" / "noaa_bob_hall_2012.csv"
     frame = pd.read_csv(path)
     hourly = frame.iloc[:, [0, 1, 2, 3, 6]].to_csv(header=["Date Time", "Water Level", "Sigma", "I", "L"], index=False)
-    for data in (path.read_bytes(), frame.to_parquet(), hourly.encode()):
+    for data in (path.read_bytes().upper(), frame.to_parquet(), hourly.encode()):
         assert (read(data, units="m", timezone="UTC").quality == Quality.ESTIMATED).sum() == 513
 
 

@@ -119,6 +119,11 @@ def test_a_sensor_that_follows_another_is_the_same_series_and_so_is_a_renamed_st
     assert_whole(read(FRAME.assign(site=["Old"] * 30 + ["New"] * 42).to_csv(), where={"site": ["Old", "New"]}))
 
 
+def test_another_spelling_or_a_half_written_name_is_no_other_station():
+    content = FRAME.assign(station="Dover").to_csv(index=False)
+    assert_whole(read(content.replace("Dover", "DOVER.", 1)[:-3]))
+
+
 def test_the_option_picks_a_series_and_a_file_without_it_is_skipped(tmp_path):
     long("id", "a=1", "b").to_csv(tmp_path / "1.csv", index=False)
     OTHER.assign(id="b").to_csv(tmp_path / "2.csv", index=False)

@@ -15,7 +15,7 @@ from tidemend.records.hours import HOURS_PER_YEAR, to_times
 _HOURS_EAST = {"AST": -4, "EST": -5, "CST": -6, "MST": -7, "PST": -8, "AKST": -9, "HST": -10}
 _HOURS_EAST |= {name.replace("ST", "DT"): hours + 1 for name, hours in _HOURS_EAST.items()}
 _HOURS_EAST |= {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2}
-_HOURS_EAST |= {"EEST": 3, "JST": 9, "AWST": 8, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "SST": -11, "ChST": 10}
+_HOURS_EAST |= {"EEST": 3, "JST": 9, "AWST": 8, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "SST": -11, "CHST": 10}
 _HOURS_EAST |= {"GST": 10}
 _OTHER_MEANINGS = {"AST": (3,), "EST": (10,), "CST": (8, -5), "PST": (8,), "BST": (6,), "SST": (8,), "GST": (4,)}
 ABBREVIATIONS = "|".join(_HOURS_EAST)
@@ -23,6 +23,7 @@ ABBREVIATIONS = "|".join(_HOURS_EAST)
 
 def abbreviated_offset(word: str, given: str | None = None) -> str | None:
     """Such as -08:00 for PST. One with several meanings has that of the `given` zone, if that is among them."""
+    word = word.upper()
     if word not in _HOURS_EAST:
         return None
     is_meant_otherwise = given and standard_offset(given) in _OTHER_MEANINGS.get(word, ())

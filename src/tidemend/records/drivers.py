@@ -1,6 +1,6 @@
 """What a source of weather, river flow or modelled levels yields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 import pandas as pd
@@ -22,7 +22,8 @@ class DriverReadings:
     origin: str = ""  # its lasting name
     credit: str | None = None
     identity: Identity = ()
-    moved_hours: float = 0.0  # from where the stamps and the catalog's zone alone would put them, typically
+    # From where the stamps and the catalog's zone alone would put the values, typically.
+    moved_hours: dict[Quantity, float] = field(default_factory=dict)
 
 
 def check_quantities(given: set[str]) -> None:

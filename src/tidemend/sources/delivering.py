@@ -46,8 +46,12 @@ def deliver(feed: Source | Driver, found: FoundFiles, station: StationSettings) 
     except TidemendError as error:
         return Delivery(problem=str(error))
     tables = {str(quantity): as_rows(series.index, series) for quantity, series in driver.series.items()}
-    description = Description(**vars(replace(driver, warnings=(*driver.warnings, *read.warnings))))
-    return Delivery(tuple(read.hashes), tables, dict.fromkeys(tables, description), read.problem)
+    about = vars(driver) | {"warnings": (*driver.warnings, *read.warnings)}
+    descriptions = {
+        str(quantity): Description(**about | {"moved_hours": driver.moved_hours.get(quantity, 0.0)})
+        for quantity in driver.series
+    }
+    return Delivery(tuple(read.hashes), tables, descriptions, read.problem)
 
 
 def series_key(name: str) -> str:

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from tidemend.errors import TidemendError
@@ -17,11 +17,12 @@ _BETWEEN_JSON_LINES = re.compile(r"\}[ \t]*[\r\n]\s*\{")
 
 
 def is_json(file: InputFile) -> bool:
-    return bool(re.match(r'\s*(\{\s*["}]|\[\s*[]{[])', file.head))
+    """Also after a line that JSON does not allow, so that the refusal can name it."""
+    return bool(re.match(r'\s*((//|#|`).*\s+)?(\{\s*["}]|\[\s*[]{[])', file.head))
 
 
 def is_xml(file: InputFile) -> bool:
-    is_page = re.search(r"(?i)<(html|t[dh])[\s>]", file.head)
+    is_page = re.search(r"(?i)<((!doctype )?html|t[dh])[\s>]", file.head)
     return bool(re.match(r"\s*<[?!\w]", file.head) and re.search(r"</|/>|<!ENTITY", file.head) and not is_page)
 
 
@@ -50,17 +51,28 @@ def _from_json(text: str) -> Any:
 def _from_xml(text: str) -> Any:
     from lxml import etree
 
-    parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, remove_comments=True, remove_pis=True)
-    root = etree.fromstring(text.encode(), parser)
-    if root.getroottree().docinfo.internalDTD is not None and root.getroottree().docinfo.internalDTD.entities():
+    parser = etree.XMLParser(
+        encoding="utf-8", resolve_entities=False, remove_comments=True, remove_pis=True, remove_blank_text=True
+    )
+    try:
+        root = etree.fromstring(text.encode(), parser)
+    except etree.XMLSyntaxError as error:
+        if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
+            raise MemoryError from None
+        raise
+    declarations = root.getroottree().docinfo.internalDTD
+    if declarations is not None and declarations.entities():
         raise TidemendError("it declares XML entities, which are not read")
     counts = (Counter(child.tag for child in parent) for parent in root.iter() if len(parent) > 1)
     repeated = {tag for count in counts for tag in count if count[tag] > 1}
     return _as_json(root, repeated)
 
 
-def _as_json(element: Any, repeated: set[str]) -> dict[str, Any]:
-    """Elements whose tag is `repeated` anywhere are a list, also where one stands alone."""
+def _as_json(element: Any, repeated: set[str]) -> dict[str, Any] | str:
+    """Elements whose tag is `repeated` anywhere are a list, also where one stands alone. It empties the element."""
+    text = (element.text or "").strip()
+    if not (len(element) or element.attrib or element.tag in repeated):
+        return text
     fields: dict[str, Any] = {_local(name): value for name, value in element.items()}
     lists = defaultdict(list)
     for child in element.iterchildren("*"):
@@ -68,11 +80,13 @@ def _as_json(element: Any, repeated: set[str]) -> dict[str, Any]:
             lists[_local(child.tag)].append(_as_json(child, repeated))
         else:
             fields[_local(child.tag)] = _as_json(child, repeated)
-    if text := (element.text or "").strip():
+    element.clear()
+    if text:
         fields[_local(element.tag) if element.tag in repeated else ""] = text
     return fields | lists
 
 
+@cache
 def _local(name: str) -> str:
     """Without its namespace."""
     return name.rpartition("}")[2]

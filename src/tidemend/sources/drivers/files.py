@@ -46,4 +46,5 @@ def merged(parts: Sequence[DriverReadings]) -> DriverReadings:
         raise TidemendError(f"{name} holds {', '.join(series) or 'nothing'}, but {error}") from None
     warnings = tuple(dict.fromkeys(f"{part.name}: {text}" for part in parts for text in part.warnings))
     credit = next((part.credit for part in parts if part.credit), None)
-    return DriverReadings(name, series, warnings, credit=credit, identity=identity, moved_hours=parts[0].moved_hours)
+    moved = {quantity: hours for part in reversed(parts) for quantity, hours in part.moved_hours.items()}
+    return DriverReadings(name, series, warnings, credit=credit, identity=identity, moved_hours=moved)

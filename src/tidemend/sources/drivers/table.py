@@ -29,10 +29,15 @@ def read_driver_table(file: InputFile, driver: TableDriver) -> list[DriverReadin
     with reading(file):
         columns = driver.columns or _named_as_quantities(file, driver)
         wanted = {quantity: DriverColumn(level=name, **settings) for quantity, name in columns.items()}
-        return [as_driver(file.name, quantity, parse(file, given), given) for quantity, given in wanted.items()]
+        parsed = {quantity: parse(file, given) for quantity, given in wanted.items()}
+        wind = [quantity for quantity in QUANTITIES if quantity in parsed and quantity.startswith("wind")]
+        for quantity in wind[1:]:  # a logger may average the speed and sample the direction, and they must stay a pair
+            stated = replace(parsed[quantity].stated, stamps=parsed[wind[0]].stated.stamps)
+            parsed[quantity] = replace(parsed[quantity], stated=stated)
+        return [_as_driver(file.name, quantity, parsed[quantity], given) for quantity, given in wanted.items()]
 
 
-def as_driver(name: str, quantity: Quantity, parsed: Parsed, given: DriverColumn) -> DriverReadings:
+def _as_driver(name: str, quantity: Quantity, parsed: Parsed, given: DriverColumn) -> DriverReadings:
     """From one column of the file with that `name`."""
     stated = parsed.stated
     if not parsed.has_clock:  # a value for a whole day stands for its middle
@@ -52,7 +57,7 @@ def as_driver(name: str, quantity: Quantity, parsed: Parsed, given: DriverColumn
         (*parsed.warnings, *[marked] * bool(is_marked.any())),
         credit=stated.credit,
         identity=() if given.ignore_header else stated.identity,
-        moved_hours=float(np.median(shifts)) + _moved_by_zone_column(parsed, given),
+        moved_hours={quantity: float(np.median(shifts)) + _moved_by_zone_column(parsed, given)},
     )
 
 

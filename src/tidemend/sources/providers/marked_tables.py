@@ -9,37 +9,41 @@ from tidemend.sources.files import InputFile
 from tidemend.sources.parsed import Parsed
 from tidemend.sources.providers import noaa_json, usgs_rdb
 from tidemend.sources.table.reader import read_table
+from tidemend.sources.table.statements import words
 
-_NOAA_FLAGS = ("O or I (for verified)", "O", "I", "F", "R", "L")
-_USGS_MARKS = ("approval_status", "approvals_status", "qualifier")
+_NOAA_MARKS = ("o or i for verified", "o", "i", "f", "r", "l", "quality")  # its flags in their order, and the tier
+_USGS_MARKS = ("approval status", "approvals status", "qualifier")
 
 
 def read(file: InputFile, given: TableFormat) -> Parsed:
     """Any table. One without such columns has no verdicts."""
     table = read_table(file, given, also=lambda names: _of_noaa(names) or _of_usgs(names))
-    columns = [name for name in table.others if name in (*_NOAA_FLAGS, "Quality", *_USGS_MARKS)]
-    if noaa := _of_noaa([table.level_name, *columns]):
-        parsed = table.judged(noaa, _noaa_verdict if "Quality" in noaa else _verified_verdict)
-        provider = noaa_json.CREDIT
-    elif usgs := _of_usgs(columns):
-        parsed = table.judged(usgs, _usgs_verdict)
-        provider = usgs_rdb.CREDIT
+    if columns := _of_noaa([table.level_name, *table.others]):
+        has_tier = words(columns[-1]) == "quality"
+        parsed, provider = table.judged(columns, _noaa_verdict if has_tier else _verified_verdict), noaa_json.CREDIT
+    elif columns := _of_usgs(list(table.others)):
+        parsed, provider = table.judged(columns, _usgs_verdict), usgs_rdb.CREDIT
     else:
         return table.parsed
-    return replace(
-        parsed, stated=replace(parsed.stated, credit=provider), notes=(f"marks of {provider}", *parsed.notes)
-    )
+    notes = (f"marks of {provider}", *parsed.notes)
+    return replace(parsed, stated=replace(parsed.stated, credit=provider), notes=notes)
+
+
+def _among(names: list[str], wanted: tuple[str, ...]) -> dict[str, str]:
+    """The name of each `wanted` column that is there, however it is spelled."""
+    spellings = {words(name): name for name in names}
+    return {each: spellings[each] for each in wanted if each in spellings}
 
 
 def _of_noaa(names: list[str]) -> list[str]:
-    """Its flags in their order, and then the tier if there is one."""
-    flags = [name for name in _NOAA_FLAGS if name in names]
-    is_noaas = "Water Level" in names and len(flags) > 1 and flags[-1] == "L" and flags[0] not in ("F", "R")
-    return [*flags, *["Quality"] * ("Quality" in names)] if is_noaas else []
+    marks = _among(names, _NOAA_MARKS)
+    has_first_flag = not marks.keys().isdisjoint(_NOAA_MARKS[:3])
+    is_noaas = has_first_flag and "l" in marks and "water level" in map(words, names)
+    return list(marks.values()) if is_noaas else []
 
 
 def _noaa_verdict(*marks: str) -> Quality:
-    *flags, tier = (mark.removesuffix(".0") for mark in marks)
+    *flags, tier = (mark.lower().removesuffix(".0") for mark in marks)
     return noaa_json.verdict(flags, is_verified=tier == "v")
 
 
@@ -48,14 +52,15 @@ def _verified_verdict(*flags: str) -> Quality:
 
 
 def _of_usgs(names: list[str]) -> list[str]:
-    marks = [name for name in _USGS_MARKS if name in names]
-    return marks if set(marks) - {"qualifier"} else []
+    marks = _among(names, _USGS_MARKS)
+    has_status = not marks.keys().isdisjoint(_USGS_MARKS[:2])
+    return list(marks.values()) if has_status else []
 
 
-def _usgs_verdict(*marks: str) -> Quality:
-    said = " ".join(marks).upper()
+def _usgs_verdict(status: str, *qualifiers: str) -> Quality:
+    said = " ".join(qualifiers).upper()
     if "ESTIMATED" in said:
         return Quality.ESTIMATED
     if re.search("(LESS|GREATER)_?THAN", said):
         return Quality.DOUBTFUL
-    return Quality.FINAL if "APPROVED" in said else Quality.PROVISIONAL
+    return Quality.FINAL if "APPROVED" in status.upper() else Quality.PROVISIONAL

@@ -24,5 +24,7 @@ def recognises(file: InputFile) -> bool:
 
 
 def read(file: InputFile, given: TableFormat) -> Parsed:
-    table = read_table(file, given.model_copy(update={"level": "level"}), also=lambda names: ["flag"])
+    table = read_table(
+        file, given.model_copy(update={"level": "level"} if given.IS_LEVEL else {}), also=lambda names: ["flag"]
+    )
     return replace(table.parsed, quality=table.verdicts("flag", _VERDICTS))

@@ -9,6 +9,7 @@ from tidemend.errors import TidemendError
 from tidemend.records.readings import Quality
 from tidemend.sources.files import InputFile
 from tidemend.sources.parsed import Parsed, Stated, length_unit
+from tidemend.sources.table.layout import column_of
 from tidemend.sources.table.reader import read_columns
 
 NAME = "USGS RDB"
@@ -37,12 +38,10 @@ def read(file: InputFile, given: TableFormat) -> Parsed:
         for name, text in meanings.items()
         if re.search("(?i)height|elevation|level", text) and "filtered" not in text
     ]
-    level = given.level or (levels[0] if len(levels) == 1 else "")
-    level = names[int(level) - 1] if level.isdigit() and 0 < int(level) <= len(names) else level
-    if level not in names:
-        offered = levels if levels and given.IS_LEVEL else meanings
-        choices = "; ".join(f"{name} ({meanings[name].strip()})" for name in offered) or ", ".join(names)
-        raise TidemendError(f"cannot tell which column to read. Set {given.LEVEL_SETTING} to one of {choices}")
+    if not given.level and len(levels) != 1:
+        choices = "; ".join(f"{name} ({meanings[name].strip()})" for name in levels or meanings) or ", ".join(names)
+        raise TidemendError(f"cannot tell which column is the level. Set `level` (--level) to one of {choices}")
+    level = names[column_of(names, given.level, given.LEVEL_SETTING)] if given.level else levels[0]
     cells = [
         dict(zip(names, map(str.strip, line.split("\t")), strict=False)) if _ROW.match(line) else {} for line in lines
     ]
@@ -50,14 +49,15 @@ def read(file: InputFile, given: TableFormat) -> Parsed:
         raise TidemendError(
             f"it holds the sites {', '.join(sorted(sites))}, and a source is one. Ask USGS for each alone"
         )
-    rows = [_row(row, level) if row else [] for row in cells]
+    assumed = {} if f"{level}_cd" in names else {f"{level}_cd": "A"}  # someone has deleted the codes
+    rows = [_row(row | assumed, level) if row else [] for row in cells]
     meaning = meanings.get(level, "")
     units = next(filter(None, map(length_unit, re.findall(r"\w+", meaning))), None)
     datum = re.search(r"(?:NAVD|NGVD) ?(?:19)?\d\d", meaning)
     identity = tuple(("USGS site", site) for site in sites)
     other = f"{level} is {meaning.strip()!r}" if re.search("(?i)discharge|velocity|temperature", meaning) else ""
     stated = Stated(units, datum=datum[0] if datum else None, credit=CREDIT, identity=identity, other_quantity=other)
-    table = read_columns(file, rows, ["time", "level", "code"], stated, given)
+    table = read_columns(file, rows, ["time", "level", "code"], stated, given.model_copy(update={"level": None}))
     return replace(table.judged(["code"], _verdict), has_zone_column="tz_cd" in names)
 
 

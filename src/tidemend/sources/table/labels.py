@@ -13,7 +13,7 @@ from tidemend.records.hours import MINUTES_PER_HOUR
 from tidemend.sources.parsed import Parsed
 from tidemend.sources.table import statements
 from tidemend.sources.table.layout import Layout, column_of
-from tidemend.sources.table.series import refuse_several_series, several_series
+from tidemend.sources.table.series import refuse_several_series, several_series, texts_among
 
 
 def with_label_columns(
@@ -24,8 +24,9 @@ def with_label_columns(
     if not marks or not has_value.any():
         return parsed
     names = {column: layout.names[column] or str(column + 1) for column in marks}
-    labels = {names[column]: codes[has_value] for column, codes in marks.items()}
-    texts = {name: {cells[c] for c in np.flatnonzero(np.bincount(codes))} - {""} for name, codes in labels.items()}
+    by_name = {names[column]: codes for column, codes in marks.items()}
+    labels = {name: codes[has_value] for name, codes in by_name.items()}
+    texts = {name: texts_among(codes, cells) for name, codes in labels.items()}
     zone_columns = [name for name in labels if re.fullmatch(statements.ZONE, statements.words(name))]
     settled = {*zone_columns, *(names.get(column_of(layout.names, name, "")) for name in given.where)}
     open_labels = {name: codes for name, codes in labels.items() if name not in settled}
@@ -42,18 +43,18 @@ def with_label_columns(
         stated = meanings.pop()
     parsed = replace(parsed, stated=stated)
     for name in sorted(zone_columns, key=lambda name: "offset" not in name.lower()):  # an offset is the more exact
-        zones = {text: statements.zone_named(name, text, given.timezone) for text in texts[name]}
-        if zones and all(zones.values()):
-            [codes] = [codes for column, codes in marks.items() if names[column] == name][-1:]
-            return _in_zones(parsed, [zones.get(cell) for cell in cells], codes)
+        codes, places = np.unique(by_name[name], return_inverse=True)
+        zones = [statements.zone_named(name, cells[code], given.timezone) for code in codes]
+        if any(zones):
+            return _in_zones(parsed, zones, places)
     return parsed
 
 
-def _in_zones(parsed: Parsed, zones: list[str | None], codes: Array) -> Parsed:
-    """`codes` has the place of each value's zone. One zone for all is held against the catalog's, as a header's is."""
+def _in_zones(parsed: Parsed, zones: list[str | None], places: Array) -> Parsed:
+    """`places` tells each value's zone. One zone for all is held against the catalog's, as a header's is."""
     distinct = set(filter(None, zones))
     if len(distinct) == 1:
         return replace(parsed, stated=replace(parsed.stated, zone=distinct.pop()))
     minutes = np.array([standard_offset(zone) * MINUTES_PER_HOUR if zone else np.nan for zone in zones])
-    offsets = np.where(np.isnan(parsed.offset_minutes), minutes[codes], parsed.offset_minutes)
+    offsets = np.where(np.isnan(parsed.offset_minutes), minutes[places], parsed.offset_minutes)
     return replace(parsed, offset_minutes=offsets, has_zone_column=True)

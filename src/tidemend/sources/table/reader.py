@@ -75,7 +75,9 @@ def read_table(file: InputFile, given: TableFormat, *, also: Callable[[list[str]
 def read_columns(file: InputFile, rows: list[list[str]], names: list[str], stated: Stated, given: TableFormat) -> Table:
     """For a format that has cut each line itself. Among the `names` are time and level, and perhaps date."""
     time = [names.index(name) for name in ("date", "time") if name in names]
-    layout = Layout(0, len(names), names, time, [names.index("level")], stated, given.time_format)
+    layout = Layout(0, len(names), names, time, [names.index("level")], stated)
+    if not given.IS_LEVEL and given.level not in (None, "value", "level", str(names.index("level") + 1)):
+        raise TidemendError(f"{given.LEVEL_SETTING} names {given.level!r}, but its format has one column: 'value'")
     others = {name: column for column, name in enumerate(names) if name not in ("date", "time", "level")}
     grid = Grid(list(map("\t".join, rows)), "\t")
     for name, wanted in given.where.items():
@@ -88,9 +90,8 @@ def _read(file: InputFile, grid: Grid, layout: Layout, given: TableFormat, other
     others = others | ({given.flag: column_of(layout.names, given.flag, "`flag` (--flag)")} if given.flag else {})
     labels = [column for column in layout.labels if column not in others.values()]
     rows, per_row = cut(grid, layout, [*layout.levels, *others.values(), *labels]), len(layout.levels)
-    is_open_ended = (
-        file.ends_mid_line and is_plain_text(file) and len(grid.split(grid.lines[-1])) == layout.levels[0] + 1
-    )
+    may_be_cut = file.ends_mid_line and is_plain_text(file)
+    is_open_ended = may_be_cut and len(grid.split(grid.lines[-1])) == layout.levels[0] + 1
     grid.lines.clear()  # the text of a large file is most of the memory in use
 
     codes = rows.codes[:, :per_row]
@@ -139,6 +140,9 @@ def _read(file: InputFile, grid: Grid, layout: Layout, given: TableFormat, other
         has_clock=bool((rows.fields[dated, HOUR] != ABSENT).any()),
     )
     label_marks = dict(zip(labels, marks[len(others) :], strict=True))
+    if may_be_cut and len(parsed.values) > 1:  # half a station's name is no other station
+        for column in label_marks.values():
+            column[-1] = column[-2]
     return Table(
         with_label_columns(parsed, layout, label_marks, rows.cells, given),
         named_marks,

@@ -13,6 +13,7 @@ from tidemend.sources.merging import are_too_many_conflicts
 from tidemend.sources.table import levels
 from tidemend.sources.table.cells import Grid
 from tidemend.sources.table.sample import Sample
+from tidemend.sources.table.stamps import plain
 from tidemend.sources.table.statements import SERIES, STATION, is_prediction, is_statement, words
 
 _SHOWN = 8  # of a column's values in a message
@@ -26,14 +27,15 @@ def _listed(texts: Collection[str]) -> str:
 
 def keep_rows(grid: Grid, first_line: int, column: int, wanted: Sequence[str]) -> None:
     """Empty the lines whose cell in that column is none of those `wanted`. The others keep their numbers."""
-    seen = set()
+    is_wanted: dict[str, bool] = {}
     for index in range(first_line, len(grid.lines)):
         cell = "".join(grid.split(grid.lines[index])[column : column + 1])
-        seen.add(cell)
-        if cell not in wanted:
+        if cell not in is_wanted:
+            is_wanted[cell] = plain(cell) in map(plain, wanted)
+        if not is_wanted[cell]:
             grid.lines[index] = ""
-    if seen.isdisjoint(wanted):
-        raise no_such_series(wanted, seen - {""})
+    if not any(is_wanted.values()):
+        raise no_such_series(wanted, is_wanted.keys() - {""})
 
 
 def refuse_where(where: Collection[str]) -> None:
@@ -58,6 +60,12 @@ def label_columns(sample: Sample) -> list[int]:
     return list(filter(is_label, range(sample.width)))
 
 
+def texts_among(codes: Array, cells: list[str]) -> set[str]:
+    """The texts that the `codes` stand for. Of those that differ only in case, accents or a full stop, there is one."""
+    texts = (cells[code] for code in np.flatnonzero(np.bincount(codes))[::-1])
+    return set({plain(text).rstrip("."): text for text in texts if text}.values())
+
+
 def refuse_several_series(
     labels: Mapping[str, Array], cells: list[str], seconds: Array, values: Array, *, may_repeat: bool
 ) -> None:
@@ -65,7 +73,7 @@ def refuse_several_series(
     by_likelihood = sorted(labels, key=lambda name: not is_statement(name))
     for name in by_likelihood:
         codes = labels[name]
-        texts = {cells[code] for code in np.flatnonzero(np.bincount(codes))} - {""}
+        texts = texts_among(codes, cells)
         if len(texts) < 2:
             continue
         is_mixed = re.fullmatch(STATION, words(name)) or any(is_prediction(name, text) for text in texts)

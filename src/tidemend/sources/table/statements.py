@@ -75,7 +75,7 @@ def _without_years(name: str) -> str:
 
 def _length(text: str) -> str | None:
     """The unit that starts a text such as "cm DVR90"."""
-    return length_unit(text.partition(" ")[0])
+    return length_unit(plain(text).partition(" ")[0].rstrip("."))
 
 
 def with_columns(stated: Stated, constants: Mapping[str, str]) -> Stated:
@@ -117,5 +117,5 @@ def zone_named(column: str, text: str, given: str | None) -> str | None:
             text = f"{'-' if float(text) < 0 else '+'}{hours:02}:{minutes:02}"
         zone = abbreviated_offset(text, given) or text
         parse_zone(zone)
-        return zone
+        return zone if len(zone) > 1 else None  # a single letter names some other kind of zone
     return None
