@@ -13,6 +13,7 @@ from support import DATA, command, ingested, night, table
 
 import tidemend
 from tidemend.errors import TidemendError
+from tidemend.records.hours import to_hours
 from tidemend.store.archive import Archive
 from tidemend.store.migration import migrated_index
 
@@ -112,3 +113,12 @@ def test_the_readings_are_taken_from_whatever_is_left(folder, how):
         shutil.rmtree(folder / "store" / "versions")
     station = ingested(folder)
     assert (len(station.series[0].hours), len(station.drivers[0].series["pressure"])) == (103 * 24 - 51, 123 * 24)
+
+
+def test_a_loggers_averages_that_it_took_for_instants_all_move_to_their_middles(folder):
+    given = ever_given(folder, "level.csv", "live.csv")["level"].iloc[20 * 24 :]  # another source has the first days
+    rows = (folder / "live.csv").read_text().partition("\n")[2]
+    (folder / "live.csv").write_text("TOA5,Port\nTIMESTAMP,level\nTS,m\n,Avg\n" + rows)
+    readings = ingested(folder).series[0]
+    np.testing.assert_array_equal(readings.hours, to_hours(pd.to_datetime(given.index)) - 0.5)
+    np.testing.assert_allclose(readings.level, given)

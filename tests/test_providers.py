@@ -205,6 +205,9 @@ def test_noaas_inferred_values_are_no_measurements_in_any_kind_of_file(shared):
     hourly = frame.iloc[:, [0, 1, 2, 3, 6]].to_csv(header=["Date Time", "Water Level", "Sigma", "I", "L"], index=False)
     for data in (path.read_bytes().upper(), frame.to_parquet(), hourly.encode()):
         assert (read(data, units="m", timezone="UTC").quality == Quality.ESTIMATED).sum() == 513
+    rows = (f'<wl t="{t}" v="{v}" s="{s}" f="{i},0,0,0" q="v"/>' for t, v, s, i in frame.iloc[:, :4].to_numpy())
+    as_xml = read(text("<data>", *rows, "</data>").encode(), units="m", timezone="UTC", level="v")
+    assert (as_xml.quality == Quality.ESTIMATED).sum() == 513
 
 
 def test_a_loggers_samples_keep_their_stamps_and_the_catalog_may_say_so_of_averages():
@@ -289,7 +292,10 @@ def test_uhslcs_hourly_month_and_erddaps_netcdf_are_sources_of_its_kind(shared):
     def series(data, **settings):
         return read_source(UhslcSource(kind="uhslc", path="a", **settings), [InputFile("a", data, "")])
 
-    [month] = series((shared / "providers" / "uhslc_rodrigues_th1052202.dat").read_bytes())
+    february = (shared / "providers" / "uhslc_rodrigues_th1052202.dat").read_bytes()
+    [both] = series(february + february.replace(b"2022 2", b"2022 3").replace(b"RAD", b"PRS"))
+    assert len(both.hours) == 2 * 672
+    [month] = series(february)
     assert (len(month.hours), month.level[0], *month.position) == pytest.approx((672, 2.284, -19.68, 63.422))
     research, fast = series(erddap_netcdf())
     np.testing.assert_array_equal(np.r_[research.hours, fast.hours], to_hours(TIMES))

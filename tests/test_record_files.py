@@ -54,6 +54,10 @@ SHAPES = {
     "by day": json.dumps({"a": RECORDS[:24], "b": RECORDS[24:]}),
     "columns": json.dumps({"elevation": 3.5, "hourly": FRAME.to_dict("list")}),
     "rows": FRAME.to_json(orient="split", index=False),
+    "rows with an index": FRAME.set_index("time").to_json(orient="split"),
+    "by number": FRAME.to_json(),
+    "by time": FRAME.set_index("time").to_json(orient="index"),
+    "beside a prediction": json.dumps([{"predicted": {"level": n % 9 + 0.5}} | each for n, each in enumerate(RECORDS)]),
     "pairs": FRAME.to_json(orient="values"),
     "with flags": json.dumps(
         [each | {"flags": [{"code": 1}, {"code": 2}] * (n % 3)} for n, each in enumerate(RECORDS)]
@@ -66,7 +70,9 @@ SHAPES = {
     "latin-1": '<?xml version="1.0" encoding="ISO-8859-1"?><å>%s</å>'.replace("%s", "".join(elements(FRAME))).encode(
         "latin-1"
     ),
-    "parquet": FRAME.assign(time=TIMES, site=pd.Categorical(["A"] * len(TIMES))).to_parquet(),
+    "parquet": FRAME.assign(time=TIMES, site=pd.Categorical(["A"] * len(TIMES)))
+    .set_axis(np.arange(72) ** 2)
+    .to_parquet(),
 }
 
 
@@ -100,9 +106,11 @@ def on_stations():
             ),
             {"type": "seen"},
         ),
+        (long("gauge", 1, 2).to_csv(index=False), {"gauge": 1}),
+        (long("parameter", "h", "T", OTHER.assign(time=TIMES + pd.Timedelta(days=3))).to_csv(), {"parameter": "h"}),
         (on_stations(), {"station": "A"}),
     ],
-    ids=["any column", "sensors in turn", "stations in sequence", "parquet", "two lists", "a forecast", "netcdf"],
+    ids=["any", "sensors in turn", "stations", "parquet", "lists", "forecast", "numbers", "parameters", "netcdf"],
 )
 def test_a_long_table_is_not_mixed_and_where_picks_a_series(content, where):
     [column] = where
@@ -153,8 +161,9 @@ def test_tables_that_name_different_stations_are_not_joined(template):
         FRAME.assign(UNITS="METERS").to_csv(index=False),
         "Parameter,Unit\nSea level,m\n\n" + FRAME.to_csv(index=False),
         json.dumps({"hourly_units": {"time": "iso8601", "value": "m"}, "hourly": FRAME.to_dict("list")}),
+        json.dumps({"location": {"code": "A"}, "unit": {"code": "m"}, "points": RECORDS}),
     ],
-    ids=["a column", "under a heading", "by field"],
+    ids=["a column", "under a heading", "by field", "nested"],
 )
 def test_units_beside_the_readings_are_found_and_held_against_a_wrong_setting(content):
     assert_whole(read(content, units=None))

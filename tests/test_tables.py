@@ -177,11 +177,21 @@ def test_the_first_day_back_after_a_long_outage_stays(tmp_path):
         table([f"{row},0" for row in lines()], "time,value,mark"),
         table([f"{row},{n % 7 // 5},12.5" for n, row in enumerate(lines())], ""),
         table([f"{row},{n % 9}.5" for n, row in enumerate(lines())], "time,level,volts\nTS,m,V\nSmp,Smp,Smp"),
+        table([f"{row},{'1.5' * (n == 1)}" for n, row in enumerate(lines())], "time,level (m),reference level (m)"),
         table(lines("%Y-%m-%d %H:%M +0000,")),
         table(lines("%Y-%m-%d;%H.000;"), "date;hour;level"),
         pd.DataFrame({"Time (UTC)": TIMES, "rad(m)": LEVELS}).to_html(index=False),
     ],
-    ids=["late dates", "zeros", "flags and a constant", "header lines", "offset", "decimal hours", "html"],
+    ids=[
+        "late dates",
+        "zeros",
+        "flags and a constant",
+        "header lines",
+        "a reference",
+        "offset",
+        "decimal hours",
+        "html",
+    ],
 )
 def test_the_level_and_the_time_are_found_among_other_columns(tmp_path, content):
     assert_whole(read(tmp_path, content, "gauge.xls"))

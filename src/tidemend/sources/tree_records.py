@@ -5,7 +5,7 @@ what encloses a record, such as a station's code or a series' unit, follow as fu
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,7 @@ _LIST_COLUMN = "list"  # names the list that a record is in
 _LONGEST_ENCLOSING_TEXT = 100  # a longer one is prose
 _TIME = re.compile(r"\d[-/:]\d|^\d{8}")
 _WEIGHT_WITHOUT_TIMES = 0.1  # of a record, such as a reading's flag, unless its time is a plain number
+_NEEDS_TWO_KEYS = re.compile(r"(?i)(?<!properties)\.(id|code|key|name)$|predict|forecast")  # as unit.code does
 _HEADINGS = ("columns", "columnNames")  # of records that are lists, as pandas, KiWIS and ERDDAP write them
 
 
@@ -52,10 +53,8 @@ def _table(lists: list[_List]) -> list[str]:
     around = list(dict.fromkeys(path for each in lists for path in each.around))
     if len(own + around) > MOST_COLUMNS:
         raise TidemendError(f"its records have over {MOST_COLUMNS:,} fields, the limit for a table")
-    names: list[str] = []
-    for path in own + around:  # a field goes by its last key, unless an earlier one has that name
-        last = path.rpartition(".")[2]
-        names.append(cell_text(path if last in names else last))
+    names = _names(own, taken=[])
+    names += _names(around, taken=names)
     lines, size = ["\t".join(names)], 0
     for each in lists:
         ending = [each.around.get(path, "") for path in around]
@@ -63,6 +62,13 @@ def _table(lists: list[_List]) -> list[str]:
         check_size("it", size)
         lines += ["\t".join([*(record.get(path, "") for path in own), *ending]) for record in each.records]
     return lines
+
+
+def _names(paths: list[str], taken: list[str]) -> list[str]:
+    """A field goes by the end of its path, unless that would fit another field too."""
+    ends = [".".join(path.split(".")[-2 if _NEEDS_TWO_KEYS.search(path) else -1 :]) for path in paths]
+    counts = Counter(ends + taken)
+    return [cell_text(path if counts[end] > 1 else end) for path, end in zip(paths, ends, strict=True)]
 
 
 def _gather(place: str, record: dict[str, Any], around: Fields, found: dict[str, list[_List]]) -> Fields:
@@ -81,9 +87,13 @@ def _gather(place: str, record: dict[str, Any], around: Fields, found: dict[str,
 def _flatten(place: str, node: dict[str, Any], fields: Fields, lists: dict[str, list[dict[str, Any]]]) -> None:
     """Sort what an object holds into single `fields`, and `lists` of records."""
     arrays = {}
+    indexed: dict[str, dict[str, Any]] = defaultdict(dict)
     for key, value in node.items():
         path = _joined(place, key)
-        if isinstance(value, dict):
+        if isinstance(value, dict) and len(value) > 1 and all(index[:1].isdigit() for index in value):
+            for index, item in value.items():  # its keys are times, or the numbers of rows
+                indexed[index][key or "value"] = item
+        elif isinstance(value, dict):
             _flatten(path, value, fields, lists)
         elif not isinstance(value, list):
             fields[path] = "" if value is None else cell_text(value)
@@ -95,7 +105,9 @@ def _flatten(place: str, node: dict[str, Any], fields: Fields, lists: dict[str, 
             fields |= zip(("longitude", "latitude"), map(cell_text, value), strict=False)
         elif value and key not in (*_HEADINGS, "columnTypes", "columnUnits"):
             arrays[key] = value
-    if len(arrays) > 1 and len(set(map(len, arrays.values()))) == 1:  # each is a column
+    if indexed:
+        lists[place] = [{"index": index} | record for index, record in indexed.items()]
+    elif len(arrays) > 1 and len(set(map(len, arrays.values()))) == 1:  # each is a column
         lists[place] = [dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True)]
     elif arrays:
         fields |= {_joined(place, key): cell_text(",".join(map(str, value))) for key, value in arrays.items()}
@@ -107,7 +119,10 @@ def _named_rows(node: dict[str, Any], rows: list[list[Any]]) -> list[dict[str, A
     names = names.split(",") if isinstance(names, str) else list(map(str, names))
     units = node.get("columnUnits") or [None] * len(names)
     names = [f"{name} ({unit})" if unit else name for name, unit in zip(names, units, strict=True)]
-    return [dict(zip(names, row, strict=False)) for row in rows]
+    records = [dict(zip(names, row, strict=False)) for row in rows]
+    if isinstance(node.get("index"), list):  # of pandas
+        return [{"index": index} | record for index, record in zip(node["index"], records, strict=True)]
+    return records
 
 
 def _joined(place: str, key: str) -> str:

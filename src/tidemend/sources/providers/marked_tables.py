@@ -17,10 +17,12 @@ _USGS_MARKS = ("approval status", "approvals status", "qualifier")
 
 def read(file: InputFile, given: TableFormat) -> Parsed:
     """Any table. One without such columns has no verdicts."""
-    table = read_table(file, given, also=lambda names: _of_noaa(names) or _of_usgs(names))
+    table = read_table(file, given, also=lambda names: _of_noaa(names) or _of_noaas_xml(names) or _of_usgs(names))
     if columns := _of_noaa([table.level_name, *table.others]):
         has_tier = words(columns[-1]) == "quality"
         parsed, provider = table.judged(columns, _noaa_verdict if has_tier else _verified_verdict), noaa_json.CREDIT
+    elif columns := _of_noaas_xml([table.level_name, *table.others]):
+        parsed, provider = table.judged(columns[1:], _noaas_xml_verdict), noaa_json.CREDIT
     elif columns := _of_usgs(list(table.others)):
         parsed, provider = table.judged(columns, _usgs_verdict), usgs_rdb.CREDIT
     else:
@@ -49,6 +51,15 @@ def _noaa_verdict(*marks: str) -> Quality:
 
 def _verified_verdict(*flags: str) -> Quality:
     return _noaa_verdict(*flags, "v")
+
+
+def _of_noaas_xml(names: list[str]) -> list[str]:
+    """The fields of a level in its JSON: the value, its deviation, all the flags in one, and perhaps the tier."""
+    return [name for name in ("s", "f", "q") if name in names] if {"v", "s", "f"} <= set(names) else []
+
+
+def _noaas_xml_verdict(flags: str, tier: str = "v") -> Quality:
+    return _noaa_verdict(*flags.split(","), tier)
 
 
 def _of_usgs(names: list[str]) -> list[str]:

@@ -39,30 +39,27 @@ def recognises(file: InputFile) -> bool:
 
 
 def sensors(file: InputFile) -> list[str]:
-    """Those that measure the level. Radars come first, and pressure sensors, which drift most, last."""
-    names = (header["sensor"] for header, _ in _blocks(file.lines()))
+    """Those of a raw file that measure the level. Radars come first, and pressure sensors, which drift most, last."""
+    names = (header["sensor"] for header, lines in _blocks(file.lines()) if _is_raw(lines))
     measuring = [name for name in dict.fromkeys(names) if name != _PREDICTION]
     return sorted(measuring, key=lambda name: (not name.startswith("RA"), name.startswith("PR")))
 
 
 def read(file: InputFile, given: TableFormat) -> Parsed:
-    measuring = sensors(file)
-    if not given.level and len(measuring) != 1:
-        raise TidemendError(
-            f"it holds the sensors {', '.join(measuring)}. List each as a source of kind `table`, with its name as "
-            "`level` (--level)"
-        )
-    sensor = (given.level or measuring[0]).upper()
-    blocks = [(header, lines) for header, lines in _blocks(file.lines()) if header["sensor"] == sensor]
+    blocks = list(_blocks(file.lines()))
+    is_raw = any(_is_raw(lines) for _, lines in blocks)
+    sensor = (
+        _chosen(sensors(file), given) if is_raw else None
+    )  # hourly values are one series, whichever sensor gave them
+    blocks = [(header, lines) for header, lines in blocks if sensor in (None, header["sensor"])]
     if not blocks:
-        raise NoReadings(f"{given.LEVEL_SETTING} names {given.level!r}, but it has only {', '.join(measuring)}")
+        raise NoReadings(f"{given.LEVEL_SETTING} names {given.level!r}, but it has only {', '.join(sensors(file))}")
     header = blocks[0][0]
     if {(each["station"], each["zone"]) for each, _ in blocks} != {(header["station"], "GMT")}:
         raise ValueError("its headers do not all give one station, and the zone GMT")
     rows = [row for each, lines in blocks for row in _rows(int(each["minutes"]), lines)]
     numbers, hours, values = np.array(rows).reshape(-1, 3).T
     unread = np.setdiff1d([number for _, lines in blocks for number in lines], numbers)
-    is_raw = any(map(_RAW_ROW.match, blocks[0][1].values()))
     is_imperial = is_raw and (hours < _METRIC_SINCE).any()
     if is_imperial and not given.units:
         raise TidemendError(
@@ -75,13 +72,26 @@ def read(file: InputFile, given: TableFormat) -> Parsed:
         (_MISSING,),
         (degrees(header["latitude"]), degrees(header["longitude"])),
         credit=CREDIT,
-        identity=(("UHSLC station", header["station"]), *[("sensor", sensor)] * is_raw),
+        identity=(("UHSLC station", header["station"]), *([("sensor", sensor)] if sensor else [])),
         other_quantity=f"{_PREDICTION} is the predicted tide" if sensor == _PREDICTION else "",
     )
-    notes = tuple(f"sensor {sensor}, with REF={each['reference']}, which is not applied" for each, _ in blocks)
+    notes = tuple(f"sensor {each['sensor']}, with REF={each['reference']}, which is not applied" for each, _ in blocks)
     warnings = tuple(skipped(unread, "that depart from the format"))
     seconds = np.round(hours * SECONDS_PER_HOUR)
     return Parsed(seconds, values, numbers.astype(int), stated, Quality.PROVISIONAL, notes=notes, warnings=warnings)
+
+
+def _chosen(measuring: list[str], given: TableFormat) -> str:
+    if not given.level and len(measuring) != 1:
+        raise TidemendError(
+            f"it holds the sensors {', '.join(measuring)}. List each as a source of kind `table`, with its name as "
+            "`level` (--level)"
+        )
+    return (given.level or measuring[0]).upper()
+
+
+def _is_raw(lines: dict[int, str]) -> bool:
+    return any(map(_RAW_ROW.match, lines.values()))
 
 
 def _blocks(lines: list[str]) -> Iterator[tuple[re.Match[str], dict[int, str]]]:

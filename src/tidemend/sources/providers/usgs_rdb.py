@@ -9,7 +9,7 @@ from tidemend.errors import TidemendError
 from tidemend.records.readings import Quality
 from tidemend.sources.files import InputFile
 from tidemend.sources.parsed import Parsed, Stated, length_unit
-from tidemend.sources.table.layout import column_of
+from tidemend.sources.table.columns import column_of
 from tidemend.sources.table.reader import read_columns
 
 NAME = "USGS RDB"

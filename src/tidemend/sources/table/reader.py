@@ -17,8 +17,9 @@ from tidemend.sources.parsed import FIRST_YEAR, Parsed, Stated
 from tidemend.sources.sheets import has_records, is_plain_text, sheets
 from tidemend.sources.table import levels, times
 from tidemend.sources.table.cells import SEPARATORS, Grid, grids
+from tidemend.sources.table.columns import NoLayout, column_of
 from tidemend.sources.table.labels import with_label_columns
-from tidemend.sources.table.layout import NO_ROWS, Layout, NoLayout, column_of, find_layout
+from tidemend.sources.table.layout import NO_ROWS, Layout, find_layout
 from tidemend.sources.table.rows import Rows, cut
 from tidemend.sources.table.series import keep_rows
 from tidemend.sources.table.stamps import ABSENT, HOUR, OFFSET, ORDER, UNREADABLE

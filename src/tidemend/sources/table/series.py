@@ -10,11 +10,10 @@ from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
 from tidemend.sources.files import NoReadings
 from tidemend.sources.merging import are_too_many_conflicts
-from tidemend.sources.table import levels
 from tidemend.sources.table.cells import Grid
 from tidemend.sources.table.sample import Sample
 from tidemend.sources.table.stamps import plain
-from tidemend.sources.table.statements import SERIES, STATION, is_prediction, is_statement, words
+from tidemend.sources.table.statements import PARAMETER, SENSOR, STATION, is_prediction, is_statement, words
 
 _SHOWN = 8  # of a column's values in a message
 _MOST_NUMERIC_LABELS = 30  # a column with more numbers holds measurements
@@ -53,9 +52,11 @@ def label_columns(sample: Sample) -> list[int]:
 
     def is_label(column: int) -> bool:
         distinct = set(sample.columns[column]) - {""}
-        if is_statement(sample.names[column]):
-            return len(distinct) <= _MOST_NUMERIC_LABELS or not all(map(levels.is_number, distinct))
-        return 1 < len(distinct) <= len(sample.rows) / 2 and not sample.is_numeric(column)
+        name, recur = sample.names[column], 1 < len(distinct) <= len(sample.rows) / 2
+        if not sample.is_numeric(column) or re.fullmatch(STATION, words(name)):
+            return is_statement(name) or recur
+        are_codes = recur and all(map(str.isdigit, distinct))
+        return len(distinct) <= _MOST_NUMERIC_LABELS and (is_statement(name) or are_codes)
 
     return list(filter(is_label, range(sample.width)))
 
@@ -70,13 +71,13 @@ def refuse_several_series(
     labels: Mapping[str, Array], cells: list[str], seconds: Array, values: Array, *, may_repeat: bool
 ) -> None:
     """The arrays have an element for each value. `labels` has, by column, the place of its text among the `cells`."""
-    by_likelihood = sorted(labels, key=lambda name: not is_statement(name))
+    by_likelihood = sorted(labels, key=lambda name: (not re.fullmatch(STATION, words(name)), not is_statement(name)))
     for name in by_likelihood:
         codes = labels[name]
         texts = texts_among(codes, cells)
         if len(texts) < 2:
             continue
-        is_mixed = re.fullmatch(STATION, words(name)) or any(is_prediction(name, text) for text in texts)
+        is_mixed = re.fullmatch(f"{STATION}|{PARAMETER}", words(name)) or any(is_prediction(name, t) for t in texts)
         if is_mixed or (not may_repeat and _run_side_by_side(name, codes, seconds, values)):
             raise several_series(name, texts)
 
@@ -100,4 +101,4 @@ def _run_side_by_side(name: str, codes: Array, seconds: Array, values: Array) ->
     if are_too_many_conflicts(int((conflicts & changes).sum()), len(codes)):
         return True
     of_other_labels = len(codes) - np.bincount(codes).max()
-    return bool(re.fullmatch(SERIES, words(name)) and changes.sum() > max(2, of_other_labels / 2))
+    return bool(re.fullmatch(SENSOR, words(name)) and changes.sum() > max(2, of_other_labels / 2))

@@ -16,17 +16,17 @@ from tidemend.sources.table.stamps import plain
 # Patterns for the `words` of a name.
 STATION = (
     r"(stations?|site|platform|(monitoring )?location|locatie|estacion|stazione) ?"
-    r"(id|no|nr|number|code|name|namn|reference)?|(id|code) ?station|stn|(uhslc|gauge) id"
+    r"(id|no|nr|number|code|key|name|namn|reference)?|(id|code) ?station|stn|(uhslc|gauge) id"
 )
-UNIT = r"\b(units?|uom|enhe[dt]|eenheid|einheit|unite|unidade?|unita)\b"
+UNIT = r"\b(units?|unitsymbol|uom|enhe[dt]|eenheid|einheit|unite|unidade?|unita)\b"
+_PLAIN_UNIT = rf"(ts )?{UNIT}( (of measure(ment)?|code|name))?"  # and not, say, "wind unit"
 _OFFSET_SECONDS = "utc offset seconds"
 ZONE = rf"{_OFFSET_SECONDS}|time ?zone|tz( cd)?|zone|utc offset"
-AXES = (r"lat(itude)?( degrees? north)?", r"(lon|lng|longitude)( degrees? east)?")
-SERIES = (
-    r"(sensor|param(eter)?|measure|variable|(time ?)?series|channel|quantity|statistic|list) ?"
-    r"(id|no|nr|number|code|cd|name|type)?|ts id|idsource"
-)
-_KIND = rf"{SERIES}|(\w+ )?type|product"
+_AXES = (r"lat(itude)?( degrees? north)?", r"(lon|lng|longitude)( degrees? east)?")
+_LABEL = r" ?(id|no|nr|number|code|cd|key|name|type)?"
+PARAMETER = rf"(param(eter)?|variable|quantity|statistic){_LABEL}"
+SENSOR = rf"(sensor|measure|(time ?)?series|channel|list){_LABEL}|ts id|idsource"
+_KIND = rf"{PARAMETER}|{SENSOR}|(\w+ )?type|product"
 _OTHER_UNITS = r"/|°|%|\bdeg|celsius|pa\b|bar\b|cfs|psu|volt"
 
 
@@ -37,7 +37,7 @@ def words(name: str) -> str:
 
 def is_statement(name: str) -> bool:
     """Whether a column with that name says something about the readings."""
-    return bool(re.search(UNIT, words(name)) or re.fullmatch("|".join([STATION, _KIND, ZONE, *AXES]), words(name)))
+    return bool(re.search(UNIT, words(name)) or re.fullmatch("|".join([STATION, _KIND, ZONE, *_AXES]), words(name)))
 
 
 def is_prediction(column: str, text: str) -> bool:
@@ -49,10 +49,9 @@ def with_labels(stated: Stated, grid: Grid, lines: Sequence[str]) -> Stated:
     """With the units and the station that these `lines` above the header give."""
     pairs = [(words(label), value) for label, value in _labelled(grid, lines) if value]
     units = {_length(value) for label, value in pairs if re.fullmatch(UNIT, label)}
-    stations = [(label, _without_years(value)) for label, value in pairs if re.fullmatch(STATION, label)]
-    return replace(
-        stated, units=stated.units or (units.pop() if len(units) == 1 else None), identity=tuple(dict(stations).items())
-    )
+    unit = units.pop() if len(units) == 1 else None
+    stations = {label: _without_dates(value) for label, value in pairs if re.fullmatch(STATION, label)}
+    return replace(stated, units=stated.units or unit, identity=tuple(stations.items()))
 
 
 def _labelled(grid: Grid, lines: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -62,15 +61,14 @@ def _labelled(grid: Grid, lines: Sequence[str]) -> Iterator[tuple[str, str]]:
         if len(above) == len(below) > 1 and not re.search(r"[\d:]", "".join(above)) and grid.separator != " ":
             yield from zip(above, below, strict=True)
     for row in rows:
-        if pair := re.fullmatch(
-            r"([^:=\t]+)[:=\t]+([^\t]*)", "\t".join(row) if grid.separator != " " else " ".join(row)
-        ):
+        line = (" " if grid.separator == " " else "\t").join(row)
+        if pair := re.fullmatch(r"([^:=\t]+)[:=\t]+([^\t]*)", line):
             yield pair[1], pair[2].strip()
 
 
-def _without_years(name: str) -> str:
+def _without_dates(name: str) -> str:
     """A title such as "Dover 2019" names the same station as "Dover 2020"."""
-    return re.sub(r"(?<=[^\W\d])\W+(19|20)\d\d\b.*", "", name)
+    return re.sub(r"(?<=[^\W\d])[\s,(]+((19|20)\d\d\b|\d+[-/.]\d).*", "", name)
 
 
 def _length(text: str) -> str | None:
@@ -83,7 +81,7 @@ def with_columns(stated: Stated, constants: Mapping[str, str]) -> Stated:
     named = {words(name): text for name, text in constants.items()}
     identity: Identity = tuple((name, text) for name, text in named.items() if re.fullmatch(STATION, name))
     stated = replace(stated, identity=stated.identity + identity)
-    degrees = [text for axis in AXES for text in [text for name, text in named.items() if re.fullmatch(axis, name)][:1]]
+    degrees = (next((text for name, text in named.items() if re.fullmatch(axis, name)), "") for axis in _AXES)
     with suppress(ValueError):
         latitude, longitude = (float(text.replace(",", ".")) for text in degrees)
         stated = replace(stated, position=(latitude, longitude))
@@ -97,7 +95,7 @@ def unit_column(names: Sequence[str], level: int) -> str | None:
     """The name of the column with the units of the one at `level`: it is named after that, follows it, or is alone."""
     columns = [name for name in names if re.search(UNIT, words(name))]
     own = [name for name in columns if words(names[level]) and words(names[level]) in words(name)]
-    plain_ones = [name for name in columns if re.fullmatch(rf"{UNIT}( (of measure(ment)?|code|name))?", words(name))]
+    plain_ones = [name for name in columns if re.fullmatch(_PLAIN_UNIT, words(name))]
     following = [name for name in names[level + 1 : level + 2] if name in columns]
     return next(iter(own or following or (plain_ones if len(plain_ones) == 1 else [])), None)
 
