@@ -175,3 +175,11 @@ def test_the_top_of_a_flood_between_two_gaps_is_no_dead_sensor(damping):
     level[((since > 3100) & (since < 3900)) | ((since > 4070) & (since < 4800))] = np.nan
     series = Series.of(hours, level, synthetic.tide().predict(hours))
     assert not flat_line.find(series, 5) + clipping.find(series, 0.08)
+
+
+def test_a_leap_that_no_squall_could_make_is_a_step_though_a_gale_then_lowers_the_sea():
+    hours, level = sea(6)
+    moment = hours[np.searchsorted(hours, START + 600.4)]
+    gale = -1.2 * np.exp(-(((hours - moment - 7) / 5) ** 2))
+    result, _ = judged(hours, (level + gale + 1.2 * (hours >= moment)).round(3))
+    assert [step.start for step in found(result, "step")] == [iso(moment)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tidemend.quality.jumps import measure_jumps
-from tidemend.quality.limits import PLAIN
+from tidemend.quality.limits import CLEAR, PLAIN
 from tidemend.quality.series import Series
 from tidemend.records.events import DISPLACED, Event, Leap
 from tidemend.records.flags import Check
@@ -47,6 +47,8 @@ def find_leaps(series: Series, least: float) -> list[Leap]:
             for start, stop in zip(starts, stops, strict=True)
         ]
         has_both_sides = min(first - starts[1], stops[1] - first) * series.spacing >= ALONE_HOURS / 2
-        if has_both_sides and abs(shown[0] / size - 1) < 1 / 2 < shown[1] / size:
+        # A squall's jump fades. One far beyond a squall's may seem to, if a gale moves the sea the other way.
+        must_last = 0 if abs(size) > CLEAR * jumps.limit[first - 1] else 1 / 2
+        if has_both_sides and abs(shown[0] / size - 1) < 1 / 2 and shown[1] / size > must_last:
             leaps.append(Leap(float(moment), size, float(jumps.deviation[first - 1])))
     return leaps
