@@ -12,6 +12,7 @@ from great_expectations.data_context.types.base import (
     InMemoryStoreBackendDefaults,
     ProgressBarsConfig,
 )
+from great_expectations.datasource.fluent.pandas_datasource import DataFrameAsset
 from great_expectations.exceptions import DataContextRequiredError
 
 from tidemend.quality.verdicts import Verdict
@@ -20,8 +21,10 @@ from tidemend.quality.verdicts import Verdict
 def judge(gate: str, table: pd.DataFrame, suite: Mapping[str, Any]) -> list[Verdict]:
     """A verdict on the table for each expectation of the `suite`, which is keyed by what each means."""
     with _private_context() as context:
-        asset = context.data_sources.add_pandas(gate).add_dataframe_asset(gate)
-        batch = asset.add_batch_definition_whole_dataframe(gate).get_batch({"dataframe": table})
+        # The context writes its whole configuration as YAML at each addition, so there is only one.
+        source = context.data_sources.add_pandas(gate, assets=[DataFrameAsset(name=gate, type="dataframe")])
+        asset = source.get_asset(gate)
+        batch = asset.get_batch(asset.build_batch_request({"dataframe": table}))
         for meaning, expectation in suite.items():
             expectation.meta = {"meaning": meaning}
         results = batch.validate(gx.ExpectationSuite(gate, list(suite.values()))).results
