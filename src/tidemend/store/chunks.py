@@ -108,15 +108,19 @@ class StoredArray:
         name = f"{self.folder}/{LAST_TIMES}"
         return json.loads(self.files.read(name)) if name in self.files.digests else None
 
-    def rows_before(self, moment: np.datetime64) -> int:
-        """In an array of times that are in order. It reads one chunk."""
+    def chunk_at(self, moment: np.datetime64) -> slice:
+        """The rows of the first chunk that reaches the moment, in an array of times that are in order. None is read."""
         if self.last_times is None:
             raise ValueError(f"the times of {self.folder} are not in order")
-        [dimension], [length], [chunk_length] = self.dimensions, self.layout["shape"], self.layout["chunks"]
-        chunks_before = np.count_nonzero(np.array(self.last_times, "datetime64[s]") < moment)
-        first = min(length, int(chunks_before) * chunk_length)
-        times = self.values({dimension: slice(first, first + chunk_length)}).view("datetime64[s]")
-        return first + int(np.count_nonzero(times < moment))
+        [length], [chunk_length] = self.layout["shape"], self.layout["chunks"]
+        chunks_before = int(np.count_nonzero(np.array(self.last_times, "datetime64[s]") < moment))
+        first = min(length, chunks_before * chunk_length)
+        return slice(first, first + chunk_length)
+
+    def rows_before(self, moment: np.datetime64) -> int:
+        rows = self.chunk_at(moment)
+        times = self.values({self.dimensions[0]: rows}).view("datetime64[s]")
+        return rows.start + int(np.count_nonzero(times < moment))
 
     def chunk_files(self, rows: Mapping[str, slice]) -> list[str]:
         """The names of those that hold the `values`."""

@@ -118,8 +118,9 @@ def _selection(
     if not between or arrays[between[0]].last_times is None:
         return arrays, {}
     by, start, stop = between
-    ends = [None if moment is None else arrays[by].rows_before(moment) for moment in (start, stop)]
-    return arrays, {arrays[by].dimensions[0]: slice(*ends)}
+    first_row = None if start is None else arrays[by].chunk_at(start).start
+    stop_row = None if stop is None else arrays[by].chunk_at(stop).stop
+    return arrays, {arrays[by].dimensions[0]: slice(first_row, stop_row)}
 
 
 def _read_by_chunks(files: CheckedFiles, prefix: str, names: set[str], between: Between | None) -> xr.Dataset:
