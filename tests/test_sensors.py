@@ -24,7 +24,7 @@ import tidemend
 from tidemend import synthetic
 from tidemend.records.flags import Flag
 from tidemend.records.hours import hour_of
-from tidemend.report.evidence_plots import Evidence
+from tidemend.report import sensor_plots
 
 HOURS, LEVEL = record(300)
 INDEX = np.arange(len(HOURS))
@@ -165,8 +165,8 @@ def test_a_run_takes_the_correction_of_one_sensor_and_its_report_shows_that_sens
     entry = {"latitude": 4, "sources": sources, "fill": NO_FILL}
     write_catalog(tmp_path, stations={"port": entry})
     drawn = []
-    draw = Evidence._between_sensors
-    monkeypatch.setattr(Evidence, "_between_sensors", lambda _, *given: drawn.append(given[1]) or draw(*given))
+    draw = sensor_plots._plot
+    monkeypatch.setattr(sensor_plots, "_plot", lambda *given, **named: drawn.append(given[0]) or draw(*given, **named))
     [step] = waiting(night(tmp_path, draws=True))
     assert [np.ptp(differences[2]) for differences in drawn] == pytest.approx([0.73], abs=0.01)
     page = (tmp_path / "store" / "reports" / "stations" / "port.html").read_text()

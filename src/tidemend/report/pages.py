@@ -28,8 +28,10 @@ def report(entry: Entry, indent: int = USUAL_INDENT) -> None:
     from tidemend.report.station import station_page
     from tidemend.report.wave_run import wave_page
 
-    template, gather = ("station.html", station_page) if entry.kind == "stations" else ("waves.html", wave_page)
-    content = gather(entry.path())
+    if entry.kind == "stations":
+        template, content = "station.html", station_page(entry.path(), entry.report)
+    else:
+        template, content = "waves.html", wave_page(entry.path())
     page = render(template, content | {"indent": indent})
     write_atomically(entry.report, f"<!doctype html>\n{_stamp(content['about'], indent)}\n{page}")
 

@@ -8,9 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from tidemend.report.figures import FILLED, MUTED, OBSERVED, REJECTED, SUSPECT, embedded, figure
+from tidemend.report.plots import Plots
 
 
-def return_levels_section(groups: Mapping[str, xr.Dataset], name: str) -> dict[str, Any]:
+def return_levels_section(plots: Plots, groups: Mapping[str, xr.Dataset], name: str) -> dict[str, Any]:
     """For the group of that `name`. Versions of format 3 have only `extremes`, without its method."""
     group, is_high = groups[name], name == "extremes"
     section = {"name": "high" if is_high else "low", "about": group.attrs}
@@ -24,15 +25,14 @@ def return_levels_section(groups: Mapping[str, xr.Dataset], name: str) -> dict[s
     else:
         peaks = years.rename(columns={"adjusted_maximum": "adjusted_level", "maximum_time": "peak_time"})
         peaks = peaks.assign(is_doubted=False, is_known=False)
-    has_doubted = bool(peaks["is_doubted"].any())
     return section | {
         "levels": levels.reset_index().to_dict("records"),
         "design_years": sorted(levels.columns.str.extract(r"level_(\d+)", expand=False).dropna()),
-        "has_doubted": has_doubted,
+        "has_doubted": bool(peaks["is_doubted"].any()),
         "special_peaks": peaks[peaks["is_doubted"] | peaks["is_known"]].to_dict("records"),
         "years_with_gaps": years.index[years["may_lie_in_gap"]].tolist(),
         "years_of_unused_peaks": known_years.difference(peaks["peak_time"][peaks["is_known"]].dt.year).tolist(),
-        "plot": _plot(levels, _with_periods(peaks, group.attrs, is_high=is_high), has_doubted=has_doubted),
+        "plot": plots.draw(_plot, levels, _with_periods(peaks, group.attrs, is_high=is_high)),
     }
 
 
@@ -44,12 +44,12 @@ def _with_periods(peaks: pd.DataFrame, about: Mapping[Any, Any], *, is_high: boo
     return peaks.assign(period=1 / chance)
 
 
-def _plot(levels: pd.DataFrame, peaks: pd.DataFrame, *, has_doubted: bool) -> str:
+def _plot(levels: pd.DataFrame, peaks: pd.DataFrame) -> str:
     canvas, ax = figure(3)
     periods = levels.index
     ax.fill_between(periods, levels["lower"], levels["upper"], color=FILLED, alpha=0.2, lw=0, label="95% interval")
     ax.plot(periods, levels["level"], color=FILLED, label="return level")
-    if has_doubted:
+    if peaks["is_doubted"].any():
         ax.plot(periods, levels["level_without_doubted"], "--", color=MUTED, label="without the doubted")
     for chosen, marker, colour, label in (
         (~peaks["is_doubted"] & ~peaks["is_known"], "o", OBSERVED, "measured peaks"),

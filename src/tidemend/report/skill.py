@@ -8,9 +8,10 @@ import xarray as xr
 
 from tidemend.fill.skill.measuring import EVERY_GUIDE, NO_GUIDE
 from tidemend.report import skill_plots
+from tidemend.report.plots import Plots
 
 
-def skill_section(skill: xr.Dataset, gaps: pd.DataFrame) -> dict[str, Any]:
+def skill_section(plots: Plots, skill: xr.Dataset, gaps: pd.DataFrame) -> dict[str, Any]:
     by_length = skill[["route", "hours", "coverage"]].to_dataframe().join(skill["rmse"].to_pandas())
     filled = gaps[gaps["route"] != "none"]
     return {
@@ -20,8 +21,8 @@ def skill_section(skill: xr.Dataset, gaps: pd.DataFrame) -> dict[str, Any]:
         "by_guide": _by_guide(skill),
         "scenarios": skill[["trained", "lstm_weight", "lstm_gain"]].to_dataframe().reset_index().to_dict("records"),
         "one_step": _one_step(skill) if "one_step_rmse" in skill else [],
-        "plot": skill_plots.skill_by_length(skill),
-        "curves": skill_plots.training_curves(skill),
+        "plot": plots.draw(skill_plots.skill_by_length, skill),
+        "curves": plots.draw(skill_plots.training_curves, skill),
     }
 
 

@@ -4,23 +4,21 @@ import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 import yaml
 
 from tidemend.products.harmonic_check import LIMIT_METRES, LIMIT_SHARE
-from tidemend.records.findings import Finding
 from tidemend.records.flags import Check, Route, fails, meanings
 from tidemend.records.hours import HOURS_PER_DAY, to_hours
 from tidemend.report import record_plots, skill_plots
 from tidemend.report.evidence_plots import Evidence
-from tidemend.report.figures import style
 from tidemend.report.findings import findings_of, headline
+from tidemend.report.plots import Plots
 from tidemend.report.products import products_section
+from tidemend.report.sensor_plots import Sensors
 from tidemend.report.skill import skill_section
 from tidemend.report.viewer import viewer_data
-from tidemend.store.named_arrays import from_dataset
 from tidemend.store.reading import has_group, load_group, load_upgraded
 from tidemend.store.tide import tide_of
 from tidemend.updates.provenance import Provenance
@@ -50,19 +48,9 @@ def _guides(path: Path) -> dict[str, list[str]]:
     """Those that the fills use, and the others that were offered."""
     group = load_upgraded(path, "guides")
     offered = group["neighbour"].values.tolist() + [driver["name"] for driver in json.loads(group.attrs["drivers"])]
-    model = from_dataset(load_upgraded(path, "models"))["fill"]
+    model = json.loads(load_upgraded(path, "models").attrs["layout"])["fill"]
     used = [guide["name"] for guide in model["guides"]] if model else []
     return {"used": used, "unused": [name for name in offered if name not in used]}
-
-
-def _sensors(path: Path, sources: list[dict[str, Any]], findings: list[Finding]) -> pd.DataFrame:
-    """The readings are many, so they are loaded only if a plot needs them."""
-    if len(sources) < 2 or not any(finding.source and finding.is_open for finding in findings):
-        return pd.DataFrame()
-    readings = load_group(path, "readings")
-    places = np.array([source["place"] for source in sources])[readings["source"].values - 1]
-    hours = pd.DatetimeIndex(readings["reading_time"].values).round("h")
-    return pd.Series(readings["level"].values).groupby([hours, places]).median().unstack()
 
 
 def _filled_by(gaps: pd.DataFrame) -> pd.Series:
@@ -73,7 +61,9 @@ def _filled_by(gaps: pd.DataFrame) -> pd.Series:
     return words.mask(is_offered & (gaps["lstm_weight"] > 0), "LSTM, " + gaps["route"].str.replace("_", " "))
 
 
-def station_page(path: Path) -> dict[str, Any]:
+def station_page(path: Path, last_page: Path) -> dict[str, Any]:
+    """The plots whose inputs have not changed are those of the `last_page`."""
+    plots = Plots(last_page)
     root = load_group(path)
     about, hourly = root.attrs, root.to_dataframe()
     gaps, harmonics = load_upgraded(path, "gaps").to_dataframe(), load_group(path, "harmonics")
@@ -88,51 +78,53 @@ def station_page(path: Path) -> dict[str, Any]:
         first=lambda rows: to_hours(rows["start"]) - to_hours(hourly.index[:1])
     )
     sources = json.loads(json.loads((path / "readings" / ".zattrs").read_bytes())["sources"])
-    evidence = Evidence(hourly, prediction.tide, difference, _sensors(path, sources, findings))
+    blames_a_sensor = len(sources) > 1 and any(finding.source and finding.is_open for finding in findings)
+    sensors = Sensors(path, sources) if blames_a_sensor else None
+    evidence = Evidence(plots, hourly, prediction.tide, difference, sensors)
     has_fills = bool((gaps["route"] != Route.NONE.label).any()) or len(comparisons) > 1
-    with style():
-        return {
-            "about": about,
-            "summary": json.loads(about["summary"]),
-            "hours": len(hourly),
-            "empty_hours": int(hourly["filled"].isna().sum()),
-            "viewer": viewer_data(hourly, findings, difference),
-            "prediction": prediction,
-            "headline": headline,
-            "has_fills": has_fills,
-            "completeness": _completeness(hourly),
-            "gap_count": len(gaps),
-            "routes": gaps.groupby("filled_by")
-            .agg(
-                gaps=("hours", "size"),
-                hours=("hours", "sum"),
-                longest=("hours", "max"),
-                error=("expected_error", "median"),
-            )
-            .reset_index()
-            .to_dict("records"),
-            "gaps": listed.to_dict("records"),
-            "close_ups": record_plots.close_ups(hourly, gaps),
-            "findings": [(f, evidence.plot(f) if n < _MOST_EVIDENCE_PLOTS else None) for n, f in enumerate(findings)],
-            "scopes": json.loads(about.get("checks", "[]")),
-            "neighbours": json.loads(about.get("neighbours", "[]")),
-            "open_findings": [finding for finding in findings if finding.is_open],
-            "checks": {
-                name: int(fails(hourly["failed_checks"], Check(bit)).sum()) for name, bit in meanings(Check).items()
-            },
-            "expectations": json.loads(about["expectations"]),
-            "character": harmonics.attrs,
-            "comparisons": {
-                title: (bool(found.attrs["passed"]), _constituent_rows(found)) for title, found in comparisons.items()
-            },
-            "limit": (LIMIT_METRES, LIMIT_SHARE),
-            "constituent_plot": skill_plots.constituents(harmonics),
-            "error_plot": skill_plots.complex_errors(comparisons) if has_fills else None,
-            "m2_plot": skill_plots.m2_by_year(harmonics),
-            "skill": skill_section(load_group(path, "skill"), gaps) if has_group(path, "skill") else None,
-            "guides": _guides(path),
-            **products_section(path),
-            "sources": sources,
-            "provenance": provenance,
-            "settings": yaml.safe_dump(provenance.settings[about["station"]], sort_keys=False, allow_unicode=True),
-        }
+    return {
+        "about": about,
+        "summary": json.loads(about["summary"]),
+        "hours": len(hourly),
+        "empty_hours": int(hourly["filled"].isna().sum()),
+        "viewer": viewer_data(hourly, findings, difference),
+        "prediction": prediction,
+        "headline": headline,
+        "has_fills": has_fills,
+        "completeness": _completeness(hourly),
+        "gap_count": len(gaps),
+        "routes": gaps.groupby("filled_by")
+        .agg(
+            gaps=("hours", "size"),
+            hours=("hours", "sum"),
+            longest=("hours", "max"),
+            error=("expected_error", "median"),
+        )
+        .reset_index()
+        .to_dict("records"),
+        "gaps": listed.to_dict("records"),
+        "close_ups": record_plots.close_ups(plots, hourly, gaps),
+        "findings": [(f, evidence.plot(f) if n < _MOST_EVIDENCE_PLOTS else None) for n, f in enumerate(findings)],
+        "scopes": json.loads(about.get("checks", "[]")),
+        "neighbours": json.loads(about.get("neighbours", "[]")),
+        "open_findings": [finding for finding in findings if finding.is_open],
+        "checks": {
+            name: int(fails(hourly["failed_checks"], Check(bit)).sum()) for name, bit in meanings(Check).items()
+        },
+        "expectations": json.loads(about["expectations"]),
+        "character": harmonics.attrs,
+        "comparisons": {
+            title: (bool(found.attrs["passed"]), _constituent_rows(found)) for title, found in comparisons.items()
+        },
+        "limit": (LIMIT_METRES, LIMIT_SHARE),
+        "constituent_plot": plots.draw(skill_plots.constituents, harmonics),
+        "error_plot": plots.draw(skill_plots.complex_errors, comparisons) if has_fills else None,
+        "m2_plot": plots.draw(skill_plots.m2_by_year, harmonics),
+        "skill": skill_section(plots, load_group(path, "skill"), gaps) if has_group(path, "skill") else None,
+        "guides": _guides(path),
+        **products_section(plots, path),
+        "plot_index": plots.index,
+        "sources": sources,
+        "provenance": provenance,
+        "settings": yaml.safe_dump(provenance.settings[about["station"]], sort_keys=False, allow_unicode=True),
+    }
