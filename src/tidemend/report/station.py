@@ -46,7 +46,7 @@ def _constituent_rows(harmonics: xr.Dataset) -> list[dict[str, Any]]:
 
 def _guides(path: Path) -> dict[str, list[str]]:
     """Those that the fills use, and the others that were offered."""
-    group = load_upgraded(path, "guides")
+    group = load_upgraded(path, "guides", only="neighbour")
     offered = group["neighbour"].values.tolist() + [driver["name"] for driver in json.loads(group.attrs["drivers"])]
     model = json.loads(load_upgraded(path, "models").attrs["layout"])["fill"]
     used = [guide["name"] for guide in model["guides"]] if model else []

@@ -164,11 +164,12 @@ def _rows_between(dataset: xr.Dataset, between: Between) -> xr.Dataset:
     return dataset if is_wanted.all() else dataset.isel({dataset[by].dims[0]: is_wanted})
 
 
-def load_upgraded(path: Path, group: str) -> xr.Dataset:
-    """A group in the shape of the newest format."""
+def load_upgraded(path: Path, group: str, *, only: str | Collection[str] = ()) -> xr.Dataset:
+    """A group in the shape of the newest format. That of an older one is read whole, whatever `only` names."""
     from tidemend.store import format_1, format_3
 
-    dataset, root = load_group(path, group), read_attributes(path)
+    root = read_attributes(path)
+    dataset = load_group(path, group, only=only if root["format_version"] == FORMAT_VERSION else ())
     for number, upgraded in ((1, format_1.upgraded), (3, format_3.upgraded)):
         if root["format_version"] <= number:
             dataset = upgraded(group, dataset, root)
