@@ -101,9 +101,10 @@ def test_every_kind_of_array_reads_as_if_xarray_had_written_it(entry, tmp_path):
             assert all(found[name].dtype == expected[name].dtype for name in expected.variables)
 
 
-def test_a_fraction_of_a_second_is_not_dropped_in_silence(entry):
-    with pytest.raises(ValueError, match="whole seconds"):
-        publish(entry, times=xr.Dataset({"at": ("row", np.array([1500], "datetime64[ms]"))}))
+@pytest.mark.parametrize("values", [np.array([1500], "datetime64[ms]"), np.array(["text", 1.5], object)])
+def test_values_that_would_be_read_otherwise_are_refused(entry, values):
+    with pytest.raises(ValueError, match=r"whole seconds|only text"):
+        publish(entry, odd=xr.Dataset({"odd": ("row", values)}))
     assert not list(entry.folder.glob(".scratch*"))
 
 

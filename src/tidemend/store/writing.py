@@ -127,6 +127,8 @@ def _as_stored(variable: xr.Variable) -> Array:
             raise ValueError("times are stored in whole seconds")
         return seconds.view(np.int64)
     if values.dtype.kind in "OT":
+        if not all(isinstance(value, str) for value in values.flat):
+            raise ValueError("of Python's objects, only text is stored")
         return np.array(values.tolist(), str).reshape(values.shape)
     return values
 
