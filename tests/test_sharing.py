@@ -14,7 +14,7 @@ from tidemend.store.parts import Continued, Kept
 from tidemend.store.reading import FORMAT_VERSION, check_version, content_digest, groups, load_group
 from tidemend.store.versions import Entry
 
-CHUNK = 8192  # rows of eight bytes
+CHUNK = 4096  # rows of eight bytes
 START = np.datetime64("2000-01-01", "s")
 
 

@@ -94,7 +94,7 @@ def test_racing_writers_and_a_reader_never_mix_versions(entry):
 
 def test_a_disk_that_takes_no_more_keeps_the_last_version(entry):
     publish(entry)
-    with writer(entry.store, 1, most_bytes=50_000) as (_, said):
+    with writer(entry.store, 1, most_bytes=20_000) as (_, said):
         assert "could not write to" in said.recv()
     assert (assert_whole(entry.store), entry.versions()) == (1, [1])
 

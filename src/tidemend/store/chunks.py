@@ -23,7 +23,7 @@ TIME_ATTRIBUTES = {"units": "seconds since 1970-01-01", "calendar": "proleptic_g
 LAST_TIMES = ".last_times"  # beside an array of times that are in order: the last of each chunk. Zarr ignores it
 
 # A new day writes each array's last chunk again, and links all the others. These keep both costs small.
-_LEAST_CHUNK_BYTES, _MOST_CHUNKS = 2**16, 64
+_LEAST_CHUNK_BYTES, _MOST_CHUNKS = 2**15, 64
 _COMPRESSOR = numcodecs.Blosc("lz4", clevel=5, shuffle=numcodecs.Blosc.SHUFFLE)
 numcodecs.blosc.use_threads = False  # threads put the blocks in any order, so equal chunks would differ
 
