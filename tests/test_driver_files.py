@@ -282,3 +282,11 @@ def test_a_format_with_one_value_does_not_give_it_for_another_column(tmp_path):
     (tmp_path / "dover.txt").write_bytes(PROVIDERS["bodc"]().data)
     with pytest.raises(TidemendError, match="names 'Residual', but its format has one column: 'value'"):
         read(tmp_path / "dover.txt", columns={"modelled_level": "Residual"})
+
+
+def test_broken_xml_is_named_as_such_after_the_same_process_has_read_era5(tmp_path):
+    (tmp_path / "era5.nc").write_bytes(era5().to_netcdf())
+    read(tmp_path / "era5.nc", kind="era5")
+    (tmp_path / "air.xml").write_text("<a><b></a>")
+    with pytest.raises(TidemendError, match="not a readable XML file"):
+        read(tmp_path / "air.xml", columns={"pressure": "b"})

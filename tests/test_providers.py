@@ -279,6 +279,11 @@ def test_what_a_monthly_file_leaves_open_is_not_guessed(content, level, message)
         read(content.encode(), level=level)
 
 
+def test_rows_under_a_broken_header_are_not_given_to_the_sensor_before():
+    content = uhslc_monthly(RAD=6, ENC=3).replace("sabENC    PLAT", "sabENC    ?")
+    assert len(read(content.encode(), missing=[]).hours) == 2 * 240
+
+
 def test_inspect_lists_each_monthly_sensor_as_a_source_and_they_judge_each_other(shared, tmp_path):
     entry = command("inspect", shared / "providers" / "uhslc_sabang_ssaba1811.dat").partition("\n\n")[2]
     [station] = yaml.safe_load(entry)["stations"].values()

@@ -33,8 +33,10 @@ def _refusing(read: Callable[[], R], kind: str) -> R:
         return read()
     except (TidemendError, MemoryError):
         raise
-    except Exception as error:  # the libraries' own errors do not all pickle, and Python adds its own
-        raise TidemendError(f"it is not a readable {kind}: {error}") from None
+    except Exception as error:  # each library has its own, and Python adds more
+        cause = str(error)
+    # Some of them do not pickle, not even as the context of another error.
+    raise TidemendError(f"it is not a readable {kind}: {cause}")
 
 
 def cell_text(value: object) -> str:

@@ -47,13 +47,14 @@ def _as_driver(name: str, quantity: Quantity, parsed: Parsed, given: DriverColum
     shifts = to_middles(hours, (parsed.has_clock and given.stamps) or stated.stamps, given.interval_minutes)
     is_missing = np.isin(parsed.values, (*(given.missing or ()), *(stated.missing or ())))
     is_known = np.isfinite(parsed.values + hours) & ~is_missing
-    if not is_known.any():
-        raise TidemendError(f"its column {given.level!r} holds no numbers")
     is_marked = is_known & np.isin(parsed.quality, _UNUSABLE)
+    is_usable = is_known & ~is_marked
+    if not is_usable.any():
+        raise TidemendError(f"its column {given.level!r} holds no numbers, or only those that are marked as bad")
     marked = f"left out {is_marked.sum():,} value(s) of {quantity} that are marked as doubtful or bad"
     return DriverReadings(
         name,
-        {quantity: pd.Series(parsed.values, hours + shifts)[is_known & ~is_marked]},
+        {quantity: pd.Series(parsed.values, hours + shifts)[is_usable]},
         (*parsed.warnings, *[marked] * bool(is_marked.any())),
         credit=stated.credit,
         identity=() if given.ignore_header else stated.identity,

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
+from itertools import takewhile
 
 import numpy as np
 
 from tidemend.catalog.entries import TableFormat
 from tidemend.errors import TidemendError
-from tidemend.records.hours import HOURS_PER_DAY, MINUTES_PER_HOUR, SECONDS_PER_HOUR, to_hours
+from tidemend.records.hours import HOURS_PER_DAY, MINUTES_PER_HOUR, SECONDS_PER_HOUR, hour_of
 from tidemend.records.readings import Quality
 from tidemend.sources.files import InputFile, NoReadings
 from tidemend.sources.merging import skipped
@@ -26,12 +28,12 @@ _HOURLY_ROW = re.compile(r"\d{3}.{8}(?P<year>\d{4})(?P<month>[ \d]\d)(?P<day>[ \
 _RAW_ROW = re.compile(
     r"\D.{7}(?P<year>[ \d]{2}\d\d)(?P<month>[ \d]\d) (?P<day>[ \d]\d)(?P<place>[ \d]{2}\d)(?P<values>.*)"
 )
+_END = re.compile("^9{20}|LONG=")
 _VALUE_COLUMNS = 60
 _DENSE_MINUTES = 5  # under this spacing a value has four columns, and otherwise five
 _MISSING = 9999
 _PREDICTION = "PRD"
-_FIRST_YEAR_OF_LAST_CENTURY = 70
-_METRIC_SINCE = float(to_hours(np.datetime64("2015-09-01")))  # says UHSLC's own program, of the raw files
+_METRIC_SINCE = hour_of("2015-09-01")  # says UHSLC's own program, of the raw files
 
 
 def recognises(file: InputFile) -> bool:
@@ -48,9 +50,8 @@ def sensors(file: InputFile) -> list[str]:
 def read(file: InputFile, given: TableFormat) -> Parsed:
     blocks = list(_blocks(file.lines()))
     is_raw = any(_is_raw(lines) for _, lines in blocks)
-    sensor = (
-        _chosen(sensors(file), given) if is_raw else None
-    )  # hourly values are one series, whichever sensor gave them
+    # Hourly values are one series, whichever sensor gave them.
+    sensor = _chosen(sensors(file), given) if is_raw else None
     blocks = [(header, lines) for header, lines in blocks if sensor in (None, header["sensor"])]
     if not blocks:
         raise NoReadings(f"{given.LEVEL_SETTING} names {given.level!r}, but it has only {', '.join(sensors(file))}")
@@ -96,11 +97,10 @@ def _is_raw(lines: dict[int, str]) -> bool:
 
 def _blocks(lines: list[str]) -> Iterator[tuple[re.Match[str], dict[int, str]]]:
     """Each header, and the lines under it by their numbers. A line of nines ends them."""
-    headers = {
-        number: header for number, line in enumerate(lines) if (header := "LONG=" in line and _HEADER.match(line))
-    }
-    for start, stop in zip(headers, [*list(headers)[1:], len(lines)], strict=False):
-        yield headers[start], {n + 1: lines[n] for n in range(start + 1, stop) if lines[n].strip("9 \x1a")}
+    for start, line in enumerate(lines):
+        if "LONG=" in line and (header := _HEADER.match(line.lstrip())):
+            under = takewhile(lambda n: not _END.search(lines[n]), range(start + 1, len(lines)))
+            yield header, {index + 1: lines[index] for index in under if lines[index].strip(" \x1a")}
 
 
 def _rows(minutes: int, lines: dict[int, str]) -> Iterator[tuple[int, float, float]]:
@@ -116,9 +116,8 @@ def _rows(minutes: int, lines: dict[int, str]) -> Iterator[tuple[int, float, flo
         start = place if gives_hours else place * row_hours
         if start >= HOURS_PER_DAY:
             raise ValueError(f"line {number} starts after the end of its day")
-        year = int(row["year"])
-        year += 0 if year > 100 else 1900 if year >= _FIRST_YEAR_OF_LAST_CENTURY else 2000
-        day = float(to_hours(np.datetime64(f"{year}-{int(row['month']):02}-{int(row['day']):02}")))
+        year = row["year"].strip()
+        day = hour_of(datetime.strptime(f"{year} {row['month']} {row['day']}", "%Y %m %d" if year[2:] else "%y %m %d"))
         for at, cell in enumerate(re.findall("." * width, row["values"])[: _VALUE_COLUMNS // width]):
             value = float(cell) if cell.strip("* ") else np.nan  # stars stand for a number that did not fit
             yield number, day + start + at * minutes / MINUTES_PER_HOUR, value

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -96,11 +97,8 @@ def _read(file: InputFile, grid: Grid, layout: Layout, given: TableFormat, other
     grid.lines.clear()  # the text of a large file is most of the memory in use
 
     codes = rows.codes[:, :per_row]
-    values = _by_cell(
-        rows.cells,
-        codes,
-        lambda cells: levels.to_numbers(cells, units=given.units or layout.stated.units, decimal=given.decimal),
-    )
+    to_numbers = partial(levels.to_numbers, units=given.units or layout.stated.units, decimal=given.decimal)
+    values = _by_cell(rows.cells, codes, to_numbers)
     day = times.days(rows.fields, given.date_order or times.date_order(rows.fields))
     clock = times.seconds_of_day(rows.fields)
     dated, problems = _usable(rows, day + clock / times.DAY, values, given)
@@ -144,13 +142,8 @@ def _read(file: InputFile, grid: Grid, layout: Layout, given: TableFormat, other
     if may_be_cut and len(parsed.values) > 1:  # half a station's name is no other station
         for column in label_marks.values():
             column[-1] = column[-2]
-    return Table(
-        with_label_columns(parsed, layout, label_marks, rows.cells, given),
-        named_marks,
-        rows.cells,
-        level_name,
-        layout.level_heading,
-    )
+    parsed = with_label_columns(parsed, layout, label_marks, rows.cells, given)
+    return Table(parsed, named_marks, rows.cells, level_name, layout.level_heading)
 
 
 def _by_cell(cells: list[str], codes: Array, judge: Callable[[list[str]], Array]) -> Array:
