@@ -174,7 +174,7 @@ def claim_holds(name: str, number: int) -> tuple[float, bool]:
     level = some_years(name)
     start = a_place(level, name, number, 30)
     level = level.mask((level.index < start) & (level.index >= start - 3 * DAY * (number % 2)))
-    [claim] = (scope.smallest for scope in checked(name, level).scopes if scope.check == "step")
+    [claim] = (scope.smallest for scope in checked(name, level).basis.scopes if scope.check == "step")
     findings = checked(name, step(level, start, claim * (-1) ** (number // 2))).findings
     return claim, any(f.kind == "step" and abs(hour_of(f.start) - hour_of(start)) <= 24 * 15 for f in findings)
 

@@ -16,8 +16,9 @@ from tidemend.stages.network import StationMap
 from tidemend.stages.sequence import first_pass
 from tidemend.stages.station import Validated
 from tidemend.store.archive import Archive
-from tidemend.store.ingesting import Archived, has_nothing_new, ingest, read_archive
+from tidemend.store.ingesting import Archived, has_nothing_new, ingest
 from tidemend.store.publishing import Current, Job, open_job
+from tidemend.store.resuming import start_of
 from tidemend.store.versions import Entry
 from tidemend.updates.decision import Request
 from tidemend.updates.provenance import Provenance
@@ -82,9 +83,8 @@ class Run:
         with self._locks[station_id]:
             if station_id in self._validated:
                 return self._validated[station_id]
-            validated = self.executor.submit(
-                station_id, _harmonize_and_validate, self.executor.call, self._archived[station_id]
-            )
+            archived, request = self._archived[station_id], self.requests.get(station_id, Request())
+            validated = self.executor.submit(station_id, _harmonize_and_validate, self.executor.call, archived, request)
             self._witnesses[station_id] = self.executor.compute(Validated.as_witness, validated)
             if station_id in self.requests:
                 self._validated[station_id] = validated
@@ -102,5 +102,5 @@ class Run:
             self._validated.pop(station_id, None)
 
 
-def _harmonize_and_validate(call: Call, archived: Archived) -> Validated:
-    return first_pass(call, call(archived.archive.id, read_archive, archived))
+def _harmonize_and_validate(call: Call, archived: Archived, request: Request) -> Validated:
+    return first_pass(call, archived.archive.id, start_of(archived, request))

@@ -1,6 +1,6 @@
 """One station's nine stages: ingest, the six of `stages/sequence.py`, publish and report."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
@@ -12,16 +12,17 @@ from tidemend.records.record import Record
 from tidemend.report.pages import report
 from tidemend.stages.executor import Call, Pending
 from tidemend.stages.progress import tell
-from tidemend.stages.sequence import second_pass
-from tidemend.stages.station import Result, validate_in_network
+from tidemend.stages.sequence import in_network, second_pass
+from tidemend.stages.station import Context, Result
 from tidemend.store.ingesting import Archived
 from tidemend.store.publishing import Current, Job
 from tidemend.store.station import station_groups
 from tidemend.store.versions import Entry
 from tidemend.updates.provenance import Provenance, fingerprint
+from tidemend.updates.settling import BESIDE_THE_CHECKS, changed_settings
 
 _NO_PART_IN_A_VERSION = {"max_age"}
-_NO_PART_IN_OBSERVATIONS = {"fill", "neighbours", "max_age", "name", "drivers", "datum_epoch"}
+_NO_PART_IN_OBSERVATIONS = {"neighbours", *BESIDE_THE_CHECKS}
 
 
 def process_station(run: Run, entry: Entry) -> Handled:
@@ -35,7 +36,7 @@ def process_station(run: Run, entry: Entry) -> Handled:
     tell(entry.id, "harmonizing and validating", 0.05)
     validated = run.validated(entry.id)
     witnesses = _witnesses(run, neighbours, warnings)
-    context = run.executor.compute(job.context, request, tuple(warnings))
+    context = run.executor.compute(job.context, request, tuple(warnings), _changes_of(neighbours, job))
     finish = partial(_publish_and_report, run.executor.call, job, run.catalog.indent)
     return second_pass(run.executor, entry.id, validated, witnesses, context, finish)
 
@@ -45,12 +46,12 @@ def guided_record(run: Run, station_id: str) -> tuple[Record, list[str]]:
     _, neighbours, warnings = _ingest(run, station_id)
     validated = run.validated(station_id)
     witnesses = _witnesses(run, neighbours, warnings)
-    guided = run.executor.submit(station_id, validate_in_network, validated, witnesses, None).result()
+    guided = run.executor.submit(station_id, in_network, run.executor.call, validated, witnesses, Context()).result()
     return guided.checked.record, [*warnings, *guided.warnings]
 
 
 def publish(job: Job, result: Result) -> None:
-    job.publish(station_groups(result), result.changes)
+    job.publish(station_groups(result, job.previous), result.changes)
 
 
 def _publish_and_report(call: Call, job: Job, indent: int, result: Result) -> Handled:
@@ -99,7 +100,7 @@ def _going_on_without(neighbour: str, warnings: list[str]) -> Iterator[None]:
         warnings.append(f"went on without the neighbour {neighbour}: {error}")
 
 
-def _provenance(own: Archived, neighbours: Iterable[Archived]) -> Provenance:
+def _provenance(own: Archived, neighbours: Collection[Archived]) -> Provenance:
     inputs, settings, archives = {}, {}, {}
     for each in (own, *neighbours):
         name = each.archive.id
@@ -110,4 +111,18 @@ def _provenance(own: Archived, neighbours: Iterable[Archived]) -> Provenance:
         entry = each.station.departures()
         settings[name] = {key: entry[key] for key in entry if key not in left_out}
         archives[name] = fingerprint([[batch.tables for batch in source.in_use] for source in sources])
-    return Provenance(inputs=inputs, settings=settings, archives=archives)
+    marks = {each.archive.id: each.mark() for each in (own, *neighbours)}
+    return Provenance(inputs=inputs, settings=settings, archives=archives, marks=marks)
+
+
+def _changes_of(neighbours: Mapping[str, Archived], job: Job) -> dict[str, float]:
+    """The first hour at which each differs from what the published version saw of it."""
+    if job.published is None:
+        return {}
+    settings, marks = job.published.settings, job.published.marks
+    return {
+        name: each.changed_since(
+            None if changed_settings(settings.get(name, {}), job.provenance.settings[name]) else marks.get(name)
+        )
+        for name, each in neighbours.items()
+    }

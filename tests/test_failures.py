@@ -135,7 +135,7 @@ def test_a_night_whose_readings_are_all_rejected_gives_a_warning():
 def test_a_station_can_set_a_threshold_or_turn_a_check_off(checks, is_found):
     result = judged(LEVEL + within(400) * noise(0.15), checks=checks)
     assert bool(found(result, "failure")) == is_found
-    assert {scope.check: scope.ran for scope in result.scopes}["noise"] == bool(checks["noise"])
+    assert {scope.check: scope.ran for scope in result.basis.scopes}["noise"] == bool(checks["noise"])
 
 
 DENSE = START + np.arange(40 * 1440) / 60

@@ -48,7 +48,7 @@ def test_a_sound_network_has_no_findings_and_says_what_it_could_have_seen():
     together, alone = judged(gauge(0), sound(1), sound(2), patchy), checked(readings(HOURS, gauge(0)))
     assert not together.findings
     assert together.fit_for_trends
-    smallest = [{scope.check: scope.smallest for scope in result.scopes} for result in (together, alone)]
+    smallest = [{scope.check: scope.smallest for scope in result.basis.scopes} for result in (together, alone)]
     assert smallest[0]["step"] < 0.12 < 0.2 < smallest[1]["step"]
     assert (smallest[0]["drift"] < 0.1, smallest[1]["drift"]) == (True, None)
 

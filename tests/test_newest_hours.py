@@ -79,7 +79,7 @@ def test_a_step_of_the_size_that_is_claimed_is_found_anywhere(minutes):
     level = synthetic.tide().predict(hours) + np.interp(hours, HOURS, stormy)
     outages = [2000, 4000, 6000]
     level[np.isin((hours - HOURS[0]) // 72, np.floor_divide(outages, 72))] = np.nan
-    [claim] = (scope.smallest for scope in checked(readings(hours, level)).scopes if scope.check == "step")
+    [claim] = (scope.smallest for scope in checked(readings(hours, level)).basis.scopes if scope.check == "step")
     assert claim < 1.5
     for number, moment in enumerate(HOURS[[*outages, 1111, 3333, 7777]] + 0.4):
         [step] = found(checked(readings(hours, level + (-1) ** number * claim * (hours >= moment))), "step")

@@ -185,7 +185,7 @@ TIDES = Bias.HIGH_WATERS | Bias.LOW_WATERS
 )
 def test_only_gaps_that_bias_a_result_are_censoring(kept, biases):
     result = checked(readings(HOURS[kept], LEVEL[kept]))
-    assert result.biases == biases
+    assert result.basis.biases == biases
     assert [finding.kind for finding in result.findings if finding.is_open] == ["censored"] * bool(biases)
     assert not (result.flag == Flag.BAD).any()
 
@@ -195,7 +195,7 @@ def test_censoring_can_be_dismissed_by_name_or_by_its_span():
     [censored] = checked(series).findings
     for entry in (censored.dismissal, {"kind": "accept", "start": censored.start, "end": censored.end}):
         result = checked(series, corrections=[entry])
-        assert (result.biases, result.record.censored, found(result, "censored")) == (Bias.NONE, False, [])
+        assert (result.basis.biases, result.record.censored, found(result, "censored")) == (Bias.NONE, False, [])
 
 
 def test_writing_out_the_default_threshold_of_steps_changes_nothing():

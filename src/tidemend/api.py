@@ -86,12 +86,14 @@ def analyse(
         The `hourly` variables, and the store's groups `daily`, `monthly`, `annual`, `trend`, `datums`, `high_low`,
         `extremes`, `low_extremes`, `peaks` and `harmonics`.
     """
+    from tidemend.products.analysis import Analysis
     from tidemend.store.analysis import analysis_groups
     from tidemend.store.hourly import hourly_dataset
 
     settings: dict[str, Any] = {"corrections": corrections, "valid_range": valid_range, "checks": checks}
     settings |= {"datum_epoch": datum_epoch, "extremes": extremes}
     result = _run(series, latitude, neighbours, None, settings | {"fill": {"method": "none"}})
+    assert isinstance(result.analysis, Analysis)
     return {"hourly": hourly_dataset(result), **analysis_groups(result.analysis)}
 
 

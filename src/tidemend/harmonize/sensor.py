@@ -21,7 +21,7 @@ from tidemend.records.harmonized import LEVEL_DECIMALS, Accepted, CheckedReading
 from tidemend.records.hours import realign
 from tidemend.records.readings import Quality, Readings
 from tidemend.records.spans import nearest_index
-from tidemend.tides.fit import fit_tide_robustly
+from tidemend.tides.fit import Tide, fit_tide_robustly
 
 _BENDING_SHARE = 0.1  # so many faulty readings distort the tide, which is then fitted again without them
 _WIDEST_LEAP_HOURS = 0.3  # between sparser readings the sea itself may leap
@@ -62,8 +62,13 @@ class Sensor:
         return np.where(fails(upheld(self.failed, self.accepted), checks), np.nan, self.level)
 
 
-def judge(station: StationSettings, as_read: Readings, offset: float | None = None) -> Judged:
-    """The `valid_range` is applied only once the series' `offset` to the station's datum is known."""
+def judge(
+    station: StationSettings, as_read: Readings, offset: float | None = None, known: Tide | None = None
+) -> Judged:
+    """The `valid_range` is applied only once the series' `offset` to the station's datum is known.
+
+    Without the station's `known` tide, one is fitted to the series.
+    """
     readings, places = corrections.corrected(as_read, station.numbered_corrections)
     hours, level = readings.hours, readings.level
     accepted = corrections.accepted(station.numbered_corrections, hours, readings.source)
@@ -76,15 +81,19 @@ def judge(station: StationSettings, as_read: Readings, offset: float | None = No
     failed = provider_bits(readings.quality) | as_bits(by_catalog)
     is_open = ~fails(upheld(failed, accepted), EXCLUDED)
 
+    if not len(hours):
+        checked = CheckedReadings(readings.source, places, hours, failed, accepted, is_open)
+        return Judged(readings, checked, (), (), np.zeros(0, np.uint8), {})
+
     is_sound = is_open | ~is_open.any()
     for _ in range(2):
         spots = Series.of(hours, level, np.zeros(len(hours))).part(is_sound).spots
-        tide = fit_tide_robustly(spots.hours, spots.level, latitude=station.latitude or 0.0)
+        tide = _tide_of(spots, station, known)
         series = Series.of(hours, level, tide.predict(hours))
         events = [replace(event, source=readings.source) for event in _events(series.part(is_open), station.checks)]
         found = bits_of(events, hours) * is_open
         is_sound = is_open & (found == 0)
-        if not 0 < is_sound.sum() < (1 - _BENDING_SHARE) * is_open.sum():
+        if known or not 0 < is_sound.sum() < (1 - _BENDING_SHARE) * is_open.sum():
             break
     failed |= found
     leaps = _leaps(series, failed, station.checks)
@@ -96,6 +105,13 @@ def judge(station: StationSettings, as_read: Readings, offset: float | None = No
     }
     checked = CheckedReadings(readings.source, places, hours, failed, accepted, readings.quality == Quality.PROVISIONAL)
     return Judged(readings, checked, tuple(events), tuple(leaps), rank, grids)
+
+
+def _tide_of(spots: Series, station: StationSettings, known: Tide | None) -> Tide:
+    """On the series' own zero."""
+    if known is None:
+        return fit_tide_robustly(spots.hours, spots.level, latitude=station.latitude or 0.0)
+    return replace(known, mean=known.mean + float(np.median(spots.level - known.predict(spots.hours))))
 
 
 def _events(series: Series, checks: Checks) -> list[Event]:
@@ -135,7 +151,10 @@ def on_hours(station: StationSettings, judged: Judged, hours: Array) -> Sensor:
         level[is_new], rank[is_new] = values[is_new], worst
         nearest[is_new] = of_rank[nearest_index(checked.hours[of_rank], hours[is_new])]
         regridded |= is_new & (realign(grid.regridded, grid.first_hour, hours) == 1)
-    failed = checked.failed[nearest] * np.isfinite(level)
+    failed, is_provisional, has_level = np.zeros(len(hours), np.uint16), np.zeros(len(hours), bool), np.isfinite(level)
+    failed[has_level], is_provisional[has_level] = (
+        values[nearest[has_level]] for values in (checked.failed, checked.is_provisional)
+    )
     failed[(rank == 0) & (upheld(failed, accepted) > 0)] = 0  # its readings are accepted, and the hour just is not
     failed |= bits_of(_spans(judged.events), hours)
     failed |= as_bits({Check.REJECTED_IN_CATALOG: corrections.rejected(station.numbered_corrections, hours, source)})
@@ -145,7 +164,6 @@ def on_hours(station: StationSettings, judged: Judged, hours: Array) -> Sensor:
         off_hour_level = realign(sound.off_hour_level, sound.first_hour, hours)
         is_smooth = realign(sound.is_dense, sound.first_hour, hours) == 1
         is_smooth &= ~np.isin(hours, np.ceil([leap.hour for leap in judged.leaps]))
-    is_provisional = checked.is_provisional[nearest] & np.isfinite(level)
     return Sensor(judged, level, rank, failed, accepted, regridded, is_smooth, is_provisional, off_hour_level)
 
 

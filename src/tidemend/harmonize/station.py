@@ -21,12 +21,27 @@ from tidemend.records.harmonized import LEVEL_DECIMALS, CheckedReadings, Harmoni
 from tidemend.records.hours import around
 from tidemend.records.readings import Readings
 from tidemend.records.spans import first_valid
+from tidemend.records.standing import SHIFTS, Standing
 
 
 def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> Harmonized:
     """One hourly series on the station's datum, from its `series` in order of precedence."""
     hours, sensors, joined = place(station, series)
-    compared = compare(station, sensors, joined.offsets, hours)
+    has_fine = any((sensor.readings.hours % 1).any() for sensor in sensors)
+    return combine(station, hours, sensors, joined, compare(station, sensors, joined.offsets, hours), has_fine=has_fine)
+
+
+def combine(
+    station: StationSettings,
+    hours: Array,
+    sensors: Sequence[Sensor],
+    joined: Join,
+    compared: Sequence[Compared],
+    *,
+    has_fine: bool,
+) -> Harmonized:
+    """Take each hour from the best of the `sensors`. The station `has_fine` readings if some lie between the hours."""
+    series = [sensor.readings for sensor in sensors]
     sensors = [replace(s, failed=c.applied_to(s.failed)) for s, c in zip(sensors, compared, strict=True)]
     source = _winning_series(sensors)
 
@@ -34,6 +49,7 @@ def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> 
         return np.array([empty, *values])[source, np.arange(len(hours))]
 
     nothing, never = np.full(len(hours), np.nan), np.zeros(len(hours), bool)
+    no_lag = np.zeros(len(hours))
     placed = list(zip(sensors, joined.offsets, strict=True))
     place_in_catalog = np.array([0, *(readings.source for readings in series)])[source]
     rejected = as_bits({Check.REJECTED_IN_CATALOG: corrections.rejected(station.numbered_corrections, hours, 0)})
@@ -68,14 +84,15 @@ def harmonize_readings(station: StationSettings, series: Sequence[Readings]) -> 
             *(finding for each in compared for finding in each.findings),
             *map(corrections.as_finding, station.corrections),
         ),
-        fine=_fine(sensors, joined.offsets, hours, source),
+        fine=_fine(sensors, joined.offsets, hours, source) if has_fine else pd.Series(dtype=float),
+        standing=tuple(Standing(each.offset, no_lag, each.failed & np.uint16(SHIFTS)) for each in compared),
     )
 
 
 def place(station: StationSettings, series: Sequence[Readings]) -> tuple[Array, list[Sensor], Join]:
     """The station's hours, each series on them, and what puts each on the datum."""
     judged = [judge(station, readings) for readings in series]
-    hours = _hours_with_levels(judged)
+    hours = hours_with_levels(judged)
     sensors = [on_hours(station, each, hours) for each in judged]
     joined = _join(station, sensors, hours)
     if station.valid_range:  # it is on the station's datum, so it needs the join
@@ -84,7 +101,7 @@ def place(station: StationSettings, series: Sequence[Readings]) -> tuple[Array, 
     return hours, sensors, joined
 
 
-def _hours_with_levels(judged: Sequence[Judged]) -> Array:
+def hours_with_levels(judged: Sequence[Judged]) -> Array:
     """Every hour from the first that has a level to the last."""
     grids = [grid for each in judged for grid in each.grids.values()]
     known = np.concatenate([grid.first_hour + np.flatnonzero(np.isfinite(grid.level)) for grid in grids])
@@ -134,8 +151,6 @@ def _with_verdict(sensor: Sensor, compared: Compared, hours: Array) -> CheckedRe
 
 
 def _fine(sensors: Sequence[Sensor], offsets: Sequence[float], hours: Array, source: Array) -> pd.Series:
-    if not any((sensor.readings.hours % 1).any() for sensor in sensors):
-        return pd.Series(dtype=float)
     pieces = []
     for number, (sensor, offset) in enumerate(zip(sensors, offsets, strict=True), 1):
         # An hour rests on its suspect readings only if it has too few sound ones, and then it is suspect itself.

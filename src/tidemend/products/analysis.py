@@ -11,9 +11,9 @@ from tidemend.products.datums import Datums, epoch_of_years, tidal_datums
 from tidemend.products.harmonic_check import Comparison, compare, compare_in_gaps
 from tidemend.products.long_term import LongTerm, long_term
 from tidemend.products.means import Means, mean_levels, usable_level
-from tidemend.quality.station import Checked
+from tidemend.quality.assessment import Assessment
+from tidemend.records.arrays import Array
 from tidemend.records.findings import Finding, FindingKind, dismissal
-from tidemend.records.harmonized import Harmonized
 from tidemend.records.hours import iso
 from tidemend.records.record import Filled
 from tidemend.tides.station import StationTide, station_tide
@@ -29,31 +29,46 @@ class Analysis:
     datums: Datums
     long_term: LongTerm
 
-    def findings(self, harmonized: Harmonized) -> list[Finding]:
-        """One for each comparison that fails, unless the catalog dismisses them."""
+    def findings(self, hours: Array) -> list[Finding]:
+        """One for each comparison that fails, on the record's `hours`."""
         comparisons = {"Over the whole record": self.whole, "Within hidden gaps": self.in_gaps}
         return [
             Finding(
                 kind=FindingKind.HARMONIC,
-                start=iso(harmonized.hours[0]),
-                end=iso(harmonized.hours[-1] + 1),
+                start=iso(hours[0]),
+                end=iso(hours[-1] + 1),
                 dismissal=dismissal(FindingKind.HARMONIC),
                 evidence=f"{where}, the fill departs from the observed tide by more than the limit in "
                 f"{', '.join(found.failures)}.",
             )
             for where, found in comparisons.items()
-            if found and found.failures and not harmonized.dismisses(FindingKind.HARMONIC)
+            if found and found.failures
         ]
 
 
-def analyse(checked: Checked, filled: Filled, station: StationSettings, *, hidden: pd.DataFrame | None) -> Analysis:
-    """Analyse a station's record and its fills. `hidden` has the `truth` and `fill` of hidden gaps by hour."""
-    record, doubt, fills_up_to = checked.record, checked.doubt_of_zero, station.means_use_fills_up_to
+def fitted_tide(checked: Assessment) -> StationTide:
+    record, doubt = checked.record, checked.basis.doubt_of_zero
+    return station_tide(record.hours, record.truth, latitude=record.latitude, is_censored=record.censored, doubt=doubt)
+
+
+def analyse(
+    checked: Assessment,
+    fine: pd.Series,
+    filled: Filled,
+    its: StationTide,
+    station: StationSettings,
+    *,
+    hidden: pd.DataFrame | None,
+) -> Analysis:
+    """Analyse a station's record, with its readings as in `Harmonized.fine`, its fills and its tide.
+
+    `hidden` has the `truth` and `fill` of hidden gaps by hour.
+    """
+    record, doubt, fills_up_to = checked.record, checked.basis.doubt_of_zero, station.means_use_fills_up_to
     hours, truth, is_observed = record.hours, record.truth, ~record.missing
-    its = station_tide(hours, truth, latitude=record.latitude, is_censored=record.censored, doubt=doubt)
     other = np.where(record.is_doubtful, np.nan, filled.level - record.fault_offset)
     level = usable_level(filled.level, checked.flag, checked.failed_checks, fills_up_to=fills_up_to)
-    means = mean_levels(hours, level, is_observed, its.tide, fills_up_to=fills_up_to, biases=checked.biases)
+    means = mean_levels(hours, level, is_observed, its.tide, fills_up_to=fills_up_to, biases=checked.basis.biases)
     epoch = epoch_of_years(*station.datum_epoch) if station.datum_epoch else None
     return Analysis(
         tide=its,
@@ -61,6 +76,6 @@ def analyse(checked: Checked, filled: Filled, station: StationSettings, *, hidde
         in_gaps=None if hidden is None else compare_in_gaps(hours, hidden, its.tide),
         m2_by_year=m2_by_year(hours, truth, its.tide),
         means=means,
-        datums=tidal_datums(hours, level, is_observed, its.tide, biases=checked.biases, epoch=epoch, doubt=doubt),
-        long_term=long_term(checked, filled, its.tide, means, station.extremes),
+        datums=tidal_datums(hours, level, is_observed, its.tide, biases=checked.basis.biases, epoch=epoch, doubt=doubt),
+        long_term=long_term(checked, fine, filled, its.tide, means, station.extremes),
     )

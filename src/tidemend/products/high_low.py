@@ -8,12 +8,12 @@ from tidemend.records.hours import HOURS_PER_YEAR
 from tidemend.records.statistics import running_mean
 from tidemend.tides.extremes import measured_extremes
 
-_MEAN_LEVEL_HOURS = 3 * HOURS_PER_YEAR
+MEAN_LEVEL_HOURS = 3 * HOURS_PER_YEAR
 
 
 def mean_level_shift(residual: Array) -> Array:
     """For each hour of a residual in metres: how far the mean level of those years lay above the tide's own."""
-    return running_mean(residual, min(_MEAN_LEVEL_HOURS, 2 * len(residual)))
+    return running_mean(residual, min(MEAN_LEVEL_HOURS, 2 * len(residual)))
 
 
 def high_and_low_waters(readings: pd.Series, turns: pd.DataFrame, hours: Array, shift: Array) -> pd.DataFrame:

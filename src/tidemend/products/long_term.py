@@ -11,8 +11,8 @@ from tidemend.products.high_low import high_and_low_waters, mean_level_shift
 from tidemend.products.means import Means, annual_means, usable_level
 from tidemend.products.peaks import whole_years, years_of
 from tidemend.products.trend import Trend, sea_level_trend
+from tidemend.quality.assessment import Assessment
 from tidemend.quality.flagging import without
-from tidemend.quality.station import Checked
 from tidemend.records.arrays import Array
 from tidemend.records.censoring import Bias
 from tidemend.records.flags import DOUBTING
@@ -37,18 +37,22 @@ class LongTerm:
     withheld: str
 
 
-def long_term(checked: Checked, filled: Filled, tide: Tide, means: Means, settings: Extremes) -> LongTerm:
+def long_term(
+    checked: Assessment, fine: pd.Series, filled: Filled, tide: Tide, means: Means, settings: Extremes
+) -> LongTerm:
     """From the observations alone; the fills only show what a gap may hide."""
     record, hours = checked.record, checked.record.hours
     sound, with_doubted = (
         usable_level(record.observed, checked.flag, failed, fills_up_to=0)
         for failed in (checked.failed_checks, without(checked.failed_checks, DOUBTING))
     )
-    withheld = checked.doubt_of_zero or ("" if np.isfinite(sound).any() else "no observation is on a trusted zero")
+    withheld = checked.basis.doubt_of_zero or (
+        "" if np.isfinite(sound).any() else "no observation is on a trusted zero"
+    )
     if withheld:
         sound = with_doubted = record.truth
     shift = straight_line(mean_level_shift(sound - tide.predict(hours)))
-    fine, has_reading = checked.fine, np.isfinite(checked.harmonized.raw)
+    has_reading = np.isfinite(record.raw)
     observations = Observations(
         readings=readings_in(hours, with_doubted, fine, has_reading),
         sound_readings=readings_in(hours, sound, fine, has_reading),
@@ -61,7 +65,7 @@ def long_term(checked: Checked, filled: Filled, tide: Tide, means: Means, settin
     trend = Trend(withheld=no_trend) if no_trend else sea_level_trend(means.monthly["mean_psmsl"])
 
     def extremes(side: int, bias: Bias) -> ReturnLevels:
-        by_gaps = "the gaps depend on the tide or the hour" if bias in checked.biases else ""
+        by_gaps = "the gaps depend on the tide or the hour" if bias in checked.basis.biases else ""
         by_trend = f"they allow for the trend, and {trend.withheld}" if trend.withheld else ""
         found = return_levels(observations, side, settings, trend, withheld or by_gaps or by_trend)
         return replace(found, years=found.years.assign(level=np.nan)) if withheld else found

@@ -16,21 +16,29 @@ from tidemend.records.flags import Check, Flag, fails
 from tidemend.records.hours import iso
 
 
-def describe(found: Diagnosis, flag: Array) -> list[Finding]:
-    """The findings of a diagnosis, but for what the catalog has settled. `flag` is each hour's."""
+def describe(found: Diagnosis, flag: Array, *, scattered_since: float = -np.inf) -> list[Finding]:
+    """The findings of a diagnosis, but for what the catalog has settled. `flag` is each hour's.
+
+    Those that list scattered readings leave out the ones before an hour.
+    """
+    names = found.harmonized.source_names
+    of_events = (blaming(finding, source, names) for finding, source in _events(found, scattered_since))
+    return [*of_events, *shift_findings(found), *_rejected_end(found, flag)]
+
+
+def shift_findings(found: Diagnosis) -> list[Finding]:
+    """Those of its steps, drifts and clock errors."""
     hours, names = found.harmonized.hours, found.harmonized.source_names
     whole = 1 if len(names) == 1 else None  # what moves the station's zero moves that of each source on it
-    clock_errors = [(clock_finding(e, hours), found.source_in(slice(e.start, e.stop))) for e in found.clock_errors]
     blamed = [
-        *_events(found),
         *((step_finding(step, hours, found.step_offset), whole) for step in found.steps),
         *((drift_finding(drift, hours), whole) for drift in found.drifts),
-        *clock_errors,
+        *((clock_finding(e, hours), found.source_in(slice(e.start, e.stop))) for e in found.clock_errors),
     ]
-    return [*(blaming(finding, source, names) for finding, source in blamed), *_rejected_end(found, flag)]
+    return [blaming(finding, source, names) for finding, source in blamed]
 
 
-def _events(found: Diagnosis) -> Iterator[tuple[Finding, int | None]]:
+def _events(found: Diagnosis, scattered_since: float) -> Iterator[tuple[Finding, int | None]]:
     """An event is a finding as far as its readings still count against their source."""
     counting = {}
     for source in {event.source for event in found.events}:
@@ -44,7 +52,9 @@ def _events(found: Diagnosis) -> Iterator[tuple[Finding, int | None]]:
     for event in found.events:
         if event.only is not None:  # within a failure or an extreme it is no news
             around = (span for span in spans if span.source == event.source)
-            event = replace(event, only=event.only[bits_of(around, event.only) == 0])
+            event = replace(
+                event, only=event.only[(bits_of(around, event.only) == 0) & (event.only >= scattered_since)]
+            )
         if len(marked := _still_marked(event, *counting[event.source])):
             yield event_finding(event, marked), event.source
 

@@ -12,6 +12,7 @@ import numpy as np
 from tidemend.catalog.checks import Checks, Stage
 from tidemend.catalog.zones import keeps_summer_time
 from tidemend.errors import TidemendError
+from tidemend.quality.assessment import Settled
 from tidemend.quality.changes import find_changes
 from tidemend.quality.clock import ClockError, find_clock_errors
 from tidemend.quality.flagging import CLEARED_BY_A_WITNESS, EXCLUDED, as_bits, upheld, without
@@ -27,6 +28,7 @@ from tidemend.records.flags import Check, fails
 from tidemend.records.harmonized import CheckedReadings, Harmonized
 from tidemend.records.hours import HOURS_PER_YEAR, MINUTES_PER_HOUR, around
 from tidemend.records.spans import first_valid, runs
+from tidemend.records.standing import Standing
 from tidemend.tides import basis
 from tidemend.tides.basis import Species
 from tidemend.tides.fit import Tide, fit_tide, fit_tide_robustly
@@ -54,6 +56,11 @@ class Diagnosis:
     smallest_drift: float = np.nan  # metres, that the search could have found
     smallest_lag_minutes: float = np.nan
     network_difference: Array | None = None  # metres by hour: the level less what the neighbours predict
+    standing: Standing | None = None  # the faults that an earlier check has found, which the search takes as given
+
+    @cached_property
+    def given(self) -> Standing:
+        return self.standing or Standing.none(self.size)
 
     @property
     def size(self) -> int:
@@ -66,7 +73,7 @@ class Diagnosis:
         is_excluded = fails(upheld(harmonized.failed, harmonized.accepted), EXCLUDED)
         is_out = is_excluded | fails(harmonized.failed, _IN_READINGS)
         level = first_valid([harmonized.raw, harmonized.off_hour_level]) - harmonized.sensor_offset
-        return np.where(is_out, np.nan, level)
+        return np.where(is_out, np.nan, level - self.given.offset)
 
     @cached_property
     def events(self) -> list[Event]:
@@ -105,12 +112,12 @@ class Diagnosis:
             Check.CLOCK: self.lag_minutes != 0,
             Check.NO_BENCHMARK: harmonized.untied & ~harmonized.accepted[None],
         }
-        return as_bits(masks)
+        return as_bits(masks) | without(self.given.failed, Check.CLOCK)
 
     @cached_property
     def is_explained(self) -> Array:
         """Where a jump or an extreme needs no more doubt: a neighbour shows it too, or it is a step."""
-        is_step = beside_steps(self.steps, self.size)
+        is_step = beside_steps(self.steps, self.size) | self.given.is_beside_a_step
         return self.is_borne_out | (is_step & ~fails(self.harmonized.failed, Check.EXTREME))
 
     @cached_property
@@ -137,7 +144,7 @@ class Diagnosis:
     @cached_property
     def lag_minutes(self) -> Array:
         """By which each hour's stamp is late."""
-        lag = np.zeros(self.size)
+        lag = self.given.lag_minutes.copy()
         for error in self.clock_errors:
             applies = keeps_summer_time(error.zone, self.harmonized.hours) if error.zone else True
             lag += error.lag_minutes(self.size) * applies
@@ -163,7 +170,12 @@ class Diagnosis:
     @property
     def fault_offset(self) -> Array:
         """What all the faults add to `raw`."""
-        return self.harmonized.sensor_offset + self.clock_offset + self.step_offset + self.drift_offset
+        return self.harmonized.sensor_offset + self.clock_offset + self.zero_offset
+
+    @property
+    def zero_offset(self) -> Array:
+        """What the station's steps and drifts add."""
+        return self.given.offset + self.step_offset + self.drift_offset
 
 
 def diagnose(harmonized: Harmonized, checks: Checks, *, latitude: float, offset_hours: float) -> Diagnosis:
@@ -185,6 +197,16 @@ def diagnose(harmonized: Harmonized, checks: Checks, *, latitude: float, offset_
     return found
 
 
+def diagnose_recent(harmonized: Harmonized, checks: Checks, settled: Settled, *, offset_hours: float) -> Diagnosis:
+    """As `diagnose`, for a record's last years. Its tide is known, and so are its faults before them."""
+    found = Diagnosis(harmonized, settled.tide, standing=settled.standing_on(harmonized.hours))
+    for _ in range(_MOST_ROUNDS if np.isfinite(found.level).any() else 0):
+        before, found = found, _search(found, checks, offset_hours)
+        if not found.is_sound.any() or _is_settled(before, found):
+            break
+    return found
+
+
 def _is_settled(before: Diagnosis, after: Diagnosis) -> bool:
     earlier, later = ((found.failed > 0) & np.isfinite(found.level) for found in (before, after))
     return (earlier != later).sum() <= _SETTLED_SHARE * later.sum()
@@ -202,7 +224,7 @@ def _search(previous: Diagnosis, checks: Checks, offset_hours: float) -> Diagnos
     harmonized, hours = previous.harmonized, previous.harmonized.hours
     level = np.where(fails(previous.event_bits, Check.FAILURE), np.nan, previous.level)
     # A span between two steps is now a gap to the search for steps, which therefore cannot find it again.
-    found = Diagnosis(harmonized, previous.tide, displaced=previous.displaced)
+    found = Diagnosis(harmonized, previous.tide, displaced=previous.displaced, standing=previous.standing)
     found = _with_clock_errors(found, level, previous, checks, offset_hours)
     found = _with_steps(found, level, checks)
     level = np.where(bits_of(found.displaced, hours), np.nan, found.level - found.clock_offset - found.step_offset)
@@ -218,7 +240,7 @@ def _with_clock_errors(
 ) -> Diagnosis:
     harmonized, least = found.harmonized, checks.least("clock")
     level = level - previous.step_offset
-    summer = find_summer_time(level, harmonized.hours, found.tide, offset_hours=offset_hours)
+    summer = find_summer_time(level - found.clock_offset, harmonized.hours, found.tide, offset_hours=offset_hours)
     if summer and abs(summer.minutes) >= least:
         found = replace(found, clock_errors=(summer,))
         if not any(error.zone for error in previous.clock_errors):  # the tide has absorbed it, and must be refitted

@@ -1,22 +1,13 @@
 """What was checked at a station and what could have been found, so that "no findings" has a meaning."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from tidemend.catalog.checks import TABLE, Checks
+from tidemend.quality.assessment import Neighbour, Scope
 from tidemend.quality.diagnosis import Diagnosis
-from tidemend.quality.network.choice import Neighbour
 from tidemend.quality.network.scale import sees_the_same_sea
-
-
-@dataclass(frozen=True)
-class Scope:
-    check: str  # as the catalog names it
-    ran: bool
-    finds: str  # or why it did not run
-    smallest: float | None = None  # metres, for steps and drifts
 
 
 def scopes(found: Diagnosis, checks: Checks, neighbours: Sequence[Neighbour]) -> list[Scope]:

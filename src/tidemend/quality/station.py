@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from tidemend.catalog.checks import Checks
+from tidemend.quality.assessment import Assessment, Basis, Neighbour
 from tidemend.quality.censoring import find_censoring
 from tidemend.quality.describing import describe
 from tidemend.quality.diagnosis import Diagnosis
 from tidemend.quality.flagging import MARKED, REJECTING, beside_a_shift, flags, upheld
-from tidemend.quality.network.choice import Neighbour, choose
+from tidemend.quality.network.choice import choose
 from tidemend.quality.network.reference import Reference
 from tidemend.quality.network.revision import revise
 from tidemend.quality.network.scale import doubt_scale_by, sees_the_same_sea
 from tidemend.quality.scale import doubt_scale
-from tidemend.quality.scope import Scope, scopes
+from tidemend.quality.scope import scopes
 from tidemend.quality.shifts import step_uncertainty
 from tidemend.quality.wording import censored_finding
 from tidemend.records.arrays import Array
@@ -24,35 +26,25 @@ from tidemend.records.censoring import Bias
 from tidemend.records.findings import Finding, FindingKind
 from tidemend.records.flags import DOUBTING, Check, Flag, fails, is_doubtful
 from tidemend.records.harmonized import Harmonized
-from tidemend.records.hours import HOURS_PER_MONTH, iso, realign
+from tidemend.records.hours import iso, realign
 from tidemend.records.record import Guide, GuideKind, Record
+from tidemend.records.standing import SHIFTS, Standing
 
 _UNFIT_FOR_TRENDS = (FindingKind.STEP, FindingKind.DRIFT, FindingKind.SCALE)
-_MOST_FAILED_HOURS_FOR_TRENDS = HOURS_PER_MONTH  # a gauge that was broken for longer has rarely kept its zero
 
 
 @dataclass(frozen=True)
-class Checked:
-    """Every array lies on the harmonized hours."""
+class Checked(Assessment):
+    """An assessment with the diagnosis behind it. On a night that covers only the record's last years."""
 
     diagnosis: Diagnosis
-    flag: Array  # of Flag, before filling
-    failed_checks: Array  # sums of Check
-    biases: Bias  # the results that its gaps would bias
-    findings: tuple[Finding, ...]
-    scopes: tuple[Scope, ...]
-    neighbours: tuple[Neighbour, ...]
-    record: Record  # what its fill is given
+    since: int | None = None  # on a night: the first hour that was judged again
 
     @property
     def harmonized(self) -> Harmonized:
         return self.diagnosis.harmonized
 
-    @property
-    def observed(self) -> Array:
-        return self.record.observed
-
-    @property
+    @cached_property
     def fine(self) -> pd.Series:
         """As `Harmonized.fine`, without the readings that may lie on either side of a step."""
         fine = self.harmonized.fine
@@ -73,25 +65,8 @@ class Checked:
 
         Those are the ones that the provider or the catalog takes out, and those of a gauge that was dry or broken.
         """
-        harmonized = self.harmonized
         has_cause = fails(self.failed_checks, MARKED | Check.REJECTED_IN_CATALOG | Check.FAILURE)
-        return np.where(has_cause & (self.flag == Flag.BAD), np.nan, harmonized.raw)
-
-    @property
-    def doubt_of_zero(self) -> str:
-        """Why levels of different years cannot be compared, or nothing."""
-        of_one_sensor = [finding for finding in self.harmonized.findings if finding.source]  # the others hold the zero
-        waiting = (finding for finding in self.findings if finding.is_open and finding not in of_one_sensor)
-        kinds = sorted({finding.kind.value for finding in waiting if finding.kind in _UNFIT_FOR_TRENDS})
-        return f"a finding of kind {' and '.join(kinds)} is open" if kinds else ""
-
-    @property
-    def fit_for_trends(self) -> bool:
-        in_failure = fails(self.diagnosis.event_bits, Check.FAILURE)
-        failed_hours = (in_failure & (self.flag == Flag.BAD)).sum()
-        return (
-            self.harmonized.fit_for_trends and not self.doubt_of_zero and failed_hours <= _MOST_FAILED_HOURS_FOR_TRENDS
-        )
+        return np.where(has_cause & (self.flag == Flag.BAD), np.nan, self.record.raw)
 
 
 def check_station(
@@ -106,34 +81,65 @@ def check_station(
 
     Those that `are_named` in the catalog are all offered to the fill. `chosen_before` is the last version's choice.
     """
-    if not witnesses:
-        return _conclude(found, checks, (), ())
-    hours, own = found.harmonized.hours, Reference.of("", found)
-    neighbours = choose(own, witnesses, hours, are_named=are_named, before=chosen_before)
-    pairs = list(zip(witnesses, neighbours, strict=True))
-    revision = revise(found, own, [witness for witness, neighbour in pairs if neighbour.judges], checks)
+    neighbours, guides = list[Neighbour](), list[Guide]()
+    harmonized, hours = found.harmonized, found.harmonized.hours
+    if witnesses:
+        neighbours = choose(Reference.of("", found), witnesses, hours, are_named=are_named, before=chosen_before)
+        found, guides = against_neighbours(found, checks, witnesses, neighbours)
+    flag = hourly_flags(found)
+    censoring = find_censoring(hours, flag > Flag.SUSPECT, found.tide.predict(hours), least=checks.least("censored"))
+    is_censored = bool(censoring.biases) and not harmonized.dismisses(FindingKind.CENSORED)
+    of_station = [
+        *describe(found, flag),
+        *([censored_finding(censoring, hours)] if is_censored else ()),
+        *(_doubt_scale(found, neighbours) if checks.scale and not harmonized.dismisses(FindingKind.SCALE) else ()),
+    ]
+    summers = ((error.zone, error.minutes) for error in found.clock_errors if error.zone and error.stop == found.size)
+    basis = Basis(
+        first_hour=int(hours[0]),
+        last_hour=int(hours[-1]),
+        datum=harmonized.datum,
+        offsets=harmonized.offsets,
+        is_joined_soundly=harmonized.fit_for_trends,
+        # A fault of one sensor leaves no doubt, since the others hold the zero.
+        doubt_of_zero=_doubt_of_zero([*of_station, *(each for each in harmonized.findings if not each.source)]),
+        biases=censoring.biases if is_censored else Bias.NONE,
+        scopes=tuple(scopes(found, checks, neighbours)),
+        neighbours=tuple(neighbours),
+        summer_time=next(summers, None),
+        has_fine=not harmonized.fine.empty,
+    )
+    return assess(found, basis, flag, (*harmonized.findings, *of_station), guides)
+
+
+def against_neighbours(
+    found: Diagnosis, checks: Checks, witnesses: Sequence[Reference], neighbours: Sequence[Neighbour]
+) -> tuple[Diagnosis, list[Guide]]:
+    """The diagnosis as those that judge the station revise it, and those that guide its fills without their faults."""
+    hours, pairs = found.harmonized.hours, list(zip(witnesses, neighbours, strict=True))
+    judges = [witness for witness, neighbour in pairs if neighbour.judges]
+    revision = revise(found, Reference.of("", found), judges, checks)
     guides = []
     for witness in (witness for witness, neighbour in pairs if neighbour.guides):
         level = realign(witness.level, witness.first_hour, hours) - revision.neighbour_offsets.get(witness.name, 0)
         guides.append(Guide(witness.name, GuideKind.GAUGE, int(hours[0]), level))
-    return _conclude(revision.diagnosis, checks, neighbours, guides)
+    return revision.diagnosis, guides
 
 
-def _conclude(found: Diagnosis, checks: Checks, neighbours: Sequence[Neighbour], guides: Sequence[Guide]) -> Checked:
-    harmonized, failed, hours = found.harmonized, found.failed, found.harmonized.hours
-    flag = flags(failed, harmonized.accepted, harmonized.is_provisional)
+def hourly_flags(found: Diagnosis) -> Array:
+    harmonized = found.harmonized
+    flag = flags(found.failed, harmonized.accepted, harmonized.is_provisional)
     flag[np.isnan(harmonized.raw)] = Flag.MISSING
-    censoring = find_censoring(hours, flag > Flag.SUSPECT, found.tide.predict(hours), least=checks.least("censored"))
-    is_censored = bool(censoring.biases) and not harmonized.dismisses(FindingKind.CENSORED)
-    findings = (
-        *harmonized.findings,
-        *describe(found, flag),
-        *([censored_finding(censoring, hours)] if is_censored else ()),
-        *(_doubt_scale(found, neighbours) if checks.scale and not harmonized.dismisses(FindingKind.SCALE) else ()),
-    )
+    return flag
+
+
+def assess(
+    found: Diagnosis, basis: Basis, flag: Array, findings: Sequence[Finding], guides: Sequence[Guide]
+) -> Checked:
+    harmonized, failed = found.harmonized, found.failed
     is_unsafe = fails(upheld(failed, harmonized.accepted), REJECTING | DOUBTING)
     record = Record(
-        hours=hours,
+        hours=harmonized.hours,
         latitude=found.tide.latitude,
         observed=np.where(flag <= Flag.SUSPECT, harmonized.raw, np.nan),
         raw=harmonized.raw,
@@ -141,19 +147,28 @@ def _conclude(found: Diagnosis, checks: Checks, neighbours: Sequence[Neighbour],
         off_hour_level=np.where(is_unsafe, np.nan, harmonized.off_hour_level),
         fault_offset=found.fault_offset,
         step_uncertainty=step_uncertainty([step for step in found.steps if step.is_blamed], found.step_offset),
-        censored=is_censored,
+        censored=bool(basis.biases),
         guides=tuple(guides),
     )
     return Checked(
-        diagnosis=found,
+        basis=basis,
+        record=record,
         flag=flag,
         failed_checks=failed * np.isfinite(harmonized.raw),
-        biases=censoring.biases if is_censored else Bias.NONE,
-        findings=findings,
-        scopes=tuple(scopes(found, checks, neighbours)),
-        neighbours=tuple(neighbours),
-        record=record,
+        source=harmonized.source,
+        regridded=harmonized.regridded,
+        standing=Standing(found.zero_offset, found.lag_minutes, found.shift_bits & np.uint16(SHIFTS)),
+        standing_by_series=harmonized.standing,
+        findings=tuple(findings),
+        diagnosis=found,
     )
+
+
+def _doubt_of_zero(findings: Sequence[Finding]) -> str:
+    kinds = sorted(
+        {finding.kind.value for finding in findings if finding.is_open and finding.kind in _UNFIT_FOR_TRENDS}
+    )
+    return f"a finding of kind {' and '.join(kinds)} is open" if kinds else ""
 
 
 def _doubt_scale(found: Diagnosis, neighbours: Sequence[Neighbour]) -> list[Finding]:

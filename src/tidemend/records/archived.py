@@ -23,6 +23,7 @@ ROW = np.dtype(
         ("revised_by", "<f8"),
     ]
 )
+EVER = -(10**7)  # an hour before any reading
 NO_ROWS = np.zeros(0, ROW)
 Tables = dict[str, Array]  # a source's rows by series, each sorted, and with one row for a time
 Hashes = tuple[tuple[str, str], ...]  # each file's name and SHA-256
@@ -67,6 +68,8 @@ class Batch(BaseModel):
     tables: dict[str, str]  # for each series, the SHA-256 that names its file
     files: list[str]  # the names of those that were new or had changed
     use: Literal["used", "waiting", "unused"] = "used"
+    # The first hour at which it changes a reading in use; none if it only says which have left the files.
+    changed_from: int | None = EVER
 
 
 class ArchivedSource(BaseModel):
@@ -129,6 +132,18 @@ def in_use(tables: Tables) -> Tables:
     """Without the superseded rows, and without the series that have no others."""
     current = {name: rows[rows["state"] != State.SUPERSEDED] for name, rows in tables.items()}
     return {name: rows for name, rows in current.items() if len(rows)}
+
+
+def first_change(archived: Tables, rows: Tables) -> int | None:
+    """The first hour at which some new `rows` make a difference to the readings in use."""
+    hours = []
+    for series, new in rows.items():
+        old = np.r_[archived.get(series, NO_ROWS), np.zeros(1, ROW)]
+        old = old[np.searchsorted(old["time"][:-1], new["time"])]
+        is_same = (old["time"] == new["time"]) & (old["value"] == new["value"]) & (old["quality"] == new["quality"])
+        is_same &= (old["state"] == State.SUPERSEDED) == (new["state"] == State.SUPERSEDED)
+        hours += np.floor(to_hours(new["time"][~is_same][:1])).tolist()
+    return int(min(hours)) if hours else None
 
 
 def only_archived(tables: Tables) -> Array:

@@ -9,6 +9,7 @@ from tidemend.records.arrays import Array
 from tidemend.records.events import Event, Leap
 from tidemend.records.findings import Finding, FindingKind
 from tidemend.records.spans import nearest_index
+from tidemend.records.standing import Standing
 
 LEVEL_DECIMALS = 4  # levels are kept to a tenth of a millimetre
 
@@ -73,6 +74,7 @@ class Harmonized:
     findings: tuple[Finding, ...]
     # The readings behind `raw`, in time order and without those that were excluded. Empty if all are on the hour.
     fine: pd.Series
+    standing: tuple[Standing, ...]  # of each series, as far as other sensors have shown it
 
     def accepts(self, kind: FindingKind | None) -> Array:
         """The hours in which the catalog overrules that kind of finding."""

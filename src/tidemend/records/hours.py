@@ -30,6 +30,10 @@ def to_times(hours: Any) -> Array:
     return np.round(np.asarray(hours, float) * SECONDS_PER_HOUR).astype("int64").astype("datetime64[s]")
 
 
+def to_time(hour: float) -> np.datetime64:
+    return np.datetime64(round(hour * SECONDS_PER_HOUR), "s")
+
+
 def iso(hour: float) -> str:
     """An hour since 1970 as text, such as 2020-03-02T09:00:00Z."""
     return f"{to_times(hour)}Z"

@@ -16,8 +16,9 @@ from tidemend.records.readings import Readings
 from tidemend.sources.in_memory import read_driver_frame, read_sensors, read_series
 from tidemend.sources.station import Ingested
 from tidemend.stages.executor import Inline
+from tidemend.stages.night import Start
 from tidemend.stages.sequence import first_pass, second_pass
-from tidemend.stages.station import Context, Result
+from tidemend.stages.station import Context, Result, Validated
 
 _NAME = "series"
 
@@ -36,9 +37,13 @@ def reconstruct_series(series: object, neighbours: object, drivers: object, sett
         )
     readings = tuple(_without_future(each, station) for each in sensors.values() if each)
     given = () if drivers is None else (read_driver_frame(drivers),)
-    validated = first_pass(Inline().call, Ingested(_NAME, station, readings, given))
+    validated = _first_pass(Ingested(_NAME, station, readings, given))
     witnesses = [_witness(str(name), other, station.latitude) for name, other in neighbours.items()]
     return second_pass(Inline(), _NAME, validated, witnesses, Context(), lambda result: result)
+
+
+def _first_pass(ingested: Ingested) -> Validated:
+    return first_pass(Inline().call, ingested.id, Start(lambda _: ingested))
 
 
 def _without_future(readings: Readings, station: StationSettings) -> Readings:
@@ -52,6 +57,6 @@ def _witness(name: str, series: object, latitude: float | None) -> Reference:
     label, station = f"neighbours[{name!r}]", StationSettings(latitude=latitude)
     readings = _without_future(read_series(label, series), station)
     try:
-        return first_pass(Inline().call, Ingested(name, station, (readings,))).as_witness()
+        return _first_pass(Ingested(name, station, (readings,))).as_witness()
     except TidemendError as error:
         raise TidemendError(f"{label}: {error}") from None

@@ -12,19 +12,31 @@ from tidemend.fill.lstm.network import TrainedNetwork, TrainingResult
 from tidemend.fill.methods import NetworkPlan
 from tidemend.fill.skill.measuring import Calibrated
 from tidemend.quality.network.reference import Reference
-from tidemend.sources.station import Ingested
 from tidemend.stages import station
 from tidemend.stages.executor import Call, Executor, Pending
+from tidemend.stages.night import Start, load_readings
 from tidemend.stages.progress import tell
-from tidemend.stages.station import Context, Result, Routed, Validated
+from tidemend.stages.station import Context, FullCheckDue, Result, Routed, Validated
 
 T = TypeVar("T")
 
 
-def first_pass(call: Call, ingested: Ingested) -> Validated:
+def first_pass(call: Call, label: str, start: Start) -> Validated:
     """The stages that take each station alone."""
-    harmonized = call(ingested.id, station.harmonize, ingested)
-    return call(ingested.id, station.validate, ingested, harmonized)
+    start, ingested, settled = call(label, load_readings, start)
+    harmonized = call(label, station.harmonize, ingested, settled)
+    validated = call(label, station.validate, ingested, harmonized, start, settled)
+    return (
+        first_pass(call, label, start.in_full(validated.reason)) if isinstance(validated, FullCheckDue) else validated
+    )
+
+
+def in_network(call: Call, validated: Validated, witnesses: Sequence[Reference], context: Context) -> Validated:
+    label = validated.ingested.id
+    judged = call(label, station.validate_in_network, validated, witnesses, context)
+    if isinstance(judged, FullCheckDue):
+        return in_network(call, first_pass(call, label, validated.start.in_full(judged.reason)), witnesses, context)
+    return judged
 
 
 def second_pass(
@@ -77,9 +89,7 @@ def train_networks(executor: Executor, label: str, plans: Sequence[NetworkPlan])
 
 
 def _validate_and_route(call: Call, validated: Validated, witnesses: list[Reference], context: Context) -> Routed:
-    label = validated.ingested.id
-    in_network = call(label, station.validate_in_network, validated, witnesses, context.published)
-    return call(label, station.route, in_network, context)
+    return call(validated.ingested.id, station.route, in_network(call, validated, witnesses, context), context)
 
 
 def _fill_and_check(call: Call, routed: Routed, retrained: Calibrated | None, finish: Callable[[Result], T]) -> T:

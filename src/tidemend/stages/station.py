@@ -5,7 +5,7 @@ passes: each station alone, and then against what its neighbours made of the fir
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,20 +17,28 @@ from tidemend.fill.gaps import empty_gap_table, gap_table, unfilled_findings
 from tidemend.fill.routing import route_hours
 from tidemend.fill.skill.measuring import Calibrated
 from tidemend.harmonize.drivers import named_guides
+from tidemend.harmonize.recent import harmonize_recent
 from tidemend.harmonize.station import harmonize_readings
-from tidemend.products.analysis import Analysis, analyse
-from tidemend.quality.diagnosis import diagnose
+from tidemend.products.analysis import Analysis, analyse, fitted_tide
+from tidemend.products.recent import RecentProducts, are_due, product_basis, recent_products
+from tidemend.quality.assessment import Settled
+from tidemend.quality.diagnosis import diagnose, diagnose_recent
 from tidemend.quality.network.reference import Reference
+from tidemend.quality.recent import check_recent, continued
 from tidemend.quality.station import Checked, check_station
 from tidemend.quality.verdicts import Verdict, enforce
 from tidemend.records.arrays import Array
-from tidemend.records.findings import Finding
+from tidemend.records.findings import Finding, FindingKind
 from tidemend.records.flags import Flag, Route
-from tidemend.records.harmonized import Harmonized
-from tidemend.records.hours import SECONDS_PER_HOUR
+from tidemend.records.harmonized import LEVEL_DECIMALS, Harmonized
+from tidemend.records.hours import HOURS_PER_MONTH, HOURS_PER_YEAR, SECONDS_PER_HOUR
+from tidemend.records.product_basis import ProductBasis
 from tidemend.records.record import Filled, Record
 from tidemend.sources.station import Ingested
+from tidemend.stages.night import Start, account, differs, why_by_neighbours, why_by_shifts
 from tidemend.tides.fit import Tide
+from tidemend.tides.station import StationTide
+from tidemend.updates import settling
 from tidemend.updates.decision import Action, Decision, Request, decide
 from tidemend.updates.keeping import lost_guides, with_published_fills, with_published_rows
 from tidemend.updates.published import Published, SmallChanges, Trained, TrainingBasis
@@ -39,12 +47,21 @@ from tidemend.updates.published import Published, SmallChanges, Trained, Trainin
 @dataclass(frozen=True)
 class Validated:
     ingested: Ingested
-    checked: Checked
+    checked: Checked  # on a night it has only the last years, until it has been held against the neighbours
     verdicts: tuple[Verdict, ...]
+    start: Start
+    settled: Settled | None = None  # none in a full check
     warnings: tuple[str, ...] = ()  # of drivers
 
     def as_witness(self) -> Reference:
-        return Reference.of(self.ingested.id, self.checked.diagnosis)
+        return replace(Reference.of(self.ingested.id, self.checked.diagnosis), earlier=self.start.load_witness)
+
+
+@dataclass(frozen=True)
+class FullCheckDue:
+    """What a night's checks give if they cannot leave the settled hours alone."""
+
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -55,6 +72,8 @@ class Context:
     published: Published | None = None
     request: Request = Request()  # noqa: RUF009 (it is frozen)
     warnings: tuple[str, ...] = ()  # of the store, of downloads and of neighbours
+    # By neighbour: the first hour at which it is other than the published version saw it.
+    neighbours_changed_from: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -83,44 +102,69 @@ class Result:
     checked: Checked
     fills: Fills
     flag: Array
-    analysis: Analysis
+    tide: StationTide
+    predicted: Array  # that tide on the record's hours
+    analysis: Analysis | RecentProducts
+    product_basis: ProductBasis
     verdicts: tuple[Verdict, ...]
     findings: tuple[Finding, ...]
     changes: tuple[str, ...]  # from the published version
+    edge: int | None  # on a night: the readings before this hour keep their published verdicts
 
     @property
     def record(self) -> Record:
         return self.checked.record
 
-    @property
-    def tide(self) -> Tide:
-        return self.analysis.tide.tide
 
-
-def harmonize(ingested: Ingested) -> Harmonized:
+def harmonize(ingested: Ingested, settled: Settled | None) -> Harmonized:
+    if settled:
+        return harmonize_recent(ingested.station, ingested.series, settled)
     return harmonize_readings(ingested.station, ingested.series)
 
 
-def validate(ingested: Ingested, harmonized: Harmonized) -> Validated:
+def validate(
+    ingested: Ingested, harmonized: Harmonized, start: Start, settled: Settled | None
+) -> Validated | FullCheckDue:
     from tidemend.quality.gate import judge_harmonized  # late, so that only workers load it
 
-    checks = ingested.station.checks
-    found = diagnose(harmonized, checks, latitude=ingested.latitude, offset_hours=ingested.offset_hours)
-    checked = check_station(found, checks)
+    checks, offset_hours = ingested.station.checks, ingested.offset_hours
+    if settled:
+        noticed = check_recent(diagnose_recent(harmonized, checks, settled, offset_hours=offset_hours), checks, settled)
+        if reason := why_by_shifts(settled, noticed):
+            return FullCheckDue(reason)
+        checked = noticed.checked
+    else:
+        found = diagnose(harmonized, checks, latitude=ingested.latitude, offset_hours=offset_hours)
+        checked = check_station(found, checks)
     now_hour = time.time() / SECONDS_PER_HOUR
     verdicts = judge_harmonized(harmonized.hours, checked.unexplained_raw, checked.flag, now_hour=now_hour)
+    if settled and not all(verdict.passed for verdict in verdicts):  # the gate is for whole records
+        return FullCheckDue("its last years fail the gate")
     enforce(verdicts)
-    return Validated(ingested, checked, tuple(verdicts))
+    return Validated(ingested, checked, tuple(verdicts), start, settled)
 
 
-def validate_in_network(validated: Validated, witnesses: Sequence[Reference], published: Published | None) -> Validated:
+def validate_in_network(
+    validated: Validated, witnesses: Sequence[Reference], context: Context
+) -> Validated | FullCheckDue:
     """Choose the station's neighbours among the `witnesses`, judge it by them, and add its drivers to its guides."""
-    station, checked = validated.ingested.station, validated.checked
-    if witnesses:
+    station, checked, published = validated.ingested.station, validated.checked, context.published
+    if settled := validated.settled:
+        if reason := why_by_neighbours(validated.start, settled, published, witnesses, context.neighbours_changed_from):
+            return FullCheckDue(reason)
+        if witnesses:
+            witnesses = [witness.reaching_back(settled.edge - HOURS_PER_YEAR) for witness in witnesses]
+            noticed = check_recent(checked.diagnosis, station.checks, settled, witnesses)
+            if reason := why_by_shifts(settled, noticed):
+                return FullCheckDue(reason)
+            checked = noticed.checked
+        assert published and published.assessment
+        checked = continued(published.assessment, checked)
+    elif witnesses:
         checked = check_station(
             checked.diagnosis,
             station.checks,
-            witnesses=witnesses,
+            witnesses=[witness.reaching_back(checked.record.hours[0]) for witness in witnesses],
             are_named=station.names_its_neighbours,
             chosen_before=published.neighbours if published else (),
         )
@@ -133,7 +177,8 @@ def validate_in_network(validated: Validated, witnesses: Sequence[Reference], pu
 
 def route(validated: Validated, context: Context) -> Routed:
     """Decide which gaps are to be filled, and by which models."""
-    decision = decide(context.published, validated.checked.record, validated.ingested.station.fill, context.request)
+    settings, phase = validated.ingested.station.fill, settling.phase(validated.ingested.id)
+    decision = decide(context.published, validated.checked.record, settings, context.request, phase)
     return Routed(**vars(validated), context=context, decision=decision)
 
 
@@ -169,26 +214,61 @@ def check(routed: Routed, fills: Fills) -> Result:
     flag = np.where(fills.filled.routes != Route.NONE, Flag.RECONSTRUCTED, checked.flag).astype(np.uint8)
     is_routed = route_hours(checked.record.missing, ingested.station.fill) != Route.NONE
     due = is_routed & (decision.action is not Action.LEAVE_GAPS)
-    tide = checked.diagnosis.tide.predict(checked.record.hours)
-    verdicts = judge_result(fills.filled, checked.record, tide=tide, flag=flag, due=due)
+    published, earlier = routed.context.published, routed.start.earlier
+    tide = earlier.tide if earlier else fitted_tide(checked)
+    predicted = _predicted(tide.tide, checked.record.hours, published if earlier else None)
+    verdicts = judge_result(fills.filled, checked.record, tide=predicted, flag=flag, due=due)
     enforce(verdicts)
-    hidden = fills.trained.skill.hidden if fills.trained else None
-    analysis = analyse(checked, fills.filled, ingested.station, hidden=hidden)
+    is_changed = differs(published, checked.record.hours, flag, fills.filled.level, predicted)
+    analysis, basis, harmonic = _products(routed, fills, tide, predicted, is_changed)
     warnings = (*routed.context.warnings, *routed.warnings, *decision.warnings, *fills.warnings)
     findings = (
         *checked.findings,
         *ingested.findings,
         *map(Finding.on_input, warnings),
-        *analysis.findings(checked.harmonized),
+        *(() if checked.harmonized.dismisses(FindingKind.HARMONIC) else harmonic),
         *(unfilled_findings(fills.gaps) if fills.trained else ()),
     )
+    changes = [*decision.changes, decision.reason, *account(routed.start, checked, decision, published, is_changed)]
     return Result(
         ingested=ingested,
         checked=checked,
         fills=fills,
         flag=flag,
+        tide=tide,
+        predicted=predicted,
         analysis=analysis,
+        product_basis=basis,
         verdicts=(*routed.verdicts, *verdicts),
         findings=findings,
-        changes=(*decision.changes, decision.reason) if decision.reason else decision.changes,
+        changes=tuple(filter(None, changes)),
+        edge=routed.settled.edge if routed.settled else None,
     )
+
+
+def _predicted(tide: Tide, hours: Array, published: Published | None) -> Array:
+    """What was `published` of the same tide stands."""
+    known = np.asarray(published.tide)[: len(hours)] if published else np.zeros(0)
+    return np.r_[known, tide.predict(hours[len(known) :]).round(LEVEL_DECIMALS)]
+
+
+def _products(
+    routed: Routed, fills: Fills, tide: StationTide, predicted: Array, is_changed: Array
+) -> tuple[Analysis | RecentProducts, ProductBasis, list[Finding]]:
+    """With what tells when they are due again, and the findings of the harmonic check."""
+    checked, station, earlier, settled = routed.checked, routed.ingested.station, routed.start.earlier, routed.settled
+    hours, fine = checked.record.hours, checked.fine
+    if earlier and settled and routed.context.published:
+        changed_from = min(routed.start.changed_from, hours[is_changed].min(initial=hours[-1]))
+        has_same_models = routed.decision.action is not Action.RETRAIN
+        has_same_models &= bool(fills.trained) == bool(routed.context.published.trained)
+        is_recent = changed_from >= settled.edge + HOURS_PER_MONTH  # so the night has the readings of its month
+        if has_same_models and is_recent and not are_due(earlier.products, checked, station, changed_from):
+            harmonic = [finding for finding in earlier.findings if finding.kind == FindingKind.HARMONIC]
+            recent = recent_products(checked, fills.filled, station, tide.tide, predicted, changed_from)
+            return recent, earlier.products, harmonic
+        before = routed.context.published.load_fine()
+        fine = pd.concat([before[before.index < settled.edge], fine[fine.index >= settled.edge]])
+    hidden = fills.trained.skill.hidden if fills.trained else None
+    analysis = analyse(checked, fine, fills.filled, tide, station, hidden=hidden)
+    return analysis, product_basis(analysis, station, hours[-1]), analysis.findings(hours)

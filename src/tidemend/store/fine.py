@@ -17,7 +17,7 @@ def load_fine(path: Path) -> pd.Series:
     return pd.Series(group["level"].values, to_hours(group["reading_time"].values))
 
 
-def fine_group(fine: pd.Series) -> dict[str, xr.Dataset]:
+def fine_group(fine: pd.Series) -> xr.Dataset:
     about = {"long_name": "reading on the station's datum, before the checks of its hour", "units": "m"}
     variables = {"reading_time": ("reading", to_times(fine.index)), "level": ("reading", fine.to_numpy(), about)}
-    return {"fine": xr.Dataset(variables)} if len(fine) else {}
+    return xr.Dataset(variables)

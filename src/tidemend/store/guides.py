@@ -26,7 +26,7 @@ def guides_group(record: Record, small_changes: SmallChanges) -> xr.Dataset:
         for driver in drivers
         for suffix, direction in _parts(driver.kind).items()
     }
-    dataset = xr.Dataset({"hints": ("time", np.round(record.off_hour_level, LEVEL_DECIMALS))})
+    dataset = xr.Dataset()
     for name, dimension, rows, dtype in (
         ("neighbour_level", "neighbour", levels, np.float64),
         ("driver_value", "driver", values, np.float32),

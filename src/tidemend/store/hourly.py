@@ -34,13 +34,13 @@ def _coded(values: Array, long_name: str, codes: dict[str, int], kind: str = "fl
 
 
 def _variables(result: Result) -> dict[str, xr.Variable]:
-    checked, harmonized, filled = result.checked, result.checked.harmonized, result.fills.filled
+    checked, filled = result.checked, result.fills.filled
     sources = {"none": 0} | {
         "_".join(f"{number} {readings.name}".replace(",", "").split()): number
         for number, readings in enumerate(result.ingested.series, 1)
     }
     return {
-        "raw": _level(harmonized.raw, "hourly level from the best readings, rejected or not"),
+        "raw": _level(np.asarray(result.record.raw), "hourly level from the best readings, rejected or not"),
         "observed": _level(checked.observed, "observed level; never a fill", ancillary_variables="flag"),
         "filled": _level(
             filled.level,
@@ -50,39 +50,40 @@ def _variables(result: Result) -> dict[str, xr.Variable]:
         "lower": _metres(filled.lower, "lower end of the reconstruction's 95% interval"),
         "upper": _metres(filled.upper, "upper end of the reconstruction's 95% interval"),
         "tide": _metres(
-            result.tide.predict(harmonized.hours).round(LEVEL_DECIMALS),
+            result.predicted,
             "harmonic prediction, on the present mean level",
         ),
         "fault_offset": _metres(
-            checked.diagnosis.fault_offset.round(LEVEL_DECIMALS),
+            np.round(result.record.fault_offset, LEVEL_DECIMALS),
             "what unresolved steps, drifts and clock errors seem to add to the level",
         ),
         "flag": _coded(result.flag, "quality flag", meanings(Flag)),
         "fill_method": _coded(filled.routes, "method of reconstruction", meanings(Route)),
-        "source": _coded(harmonized.source, "source of the reading", sources),
+        "source": _coded(checked.source, "source of the reading", sources),
         "regridded": _coded(
-            harmonized.regridded.astype(np.uint8), "computed from readings at other times", {"no": 0, "yes": 1}
+            checked.regridded.astype(np.uint8), "computed from readings at other times", {"no": 0, "yes": 1}
         ),
         "failed_checks": _coded(checked.failed_checks, "checks that the reading failed", meanings(Check), "flag_masks"),
     }
 
 
 def _attributes(result: Result) -> dict[str, Any]:
-    ingested, harmonized = result.ingested, result.checked.harmonized
+    ingested, basis = result.ingested, result.checked.basis
     credits = [*(readings.credit for readings in ingested.series), *(driver.credit for driver in ingested.drivers)]
     position = {"latitude": ingested.station.latitude, "longitude": ingested.station.longitude}
     return {
         "title": ingested.station.name or ingested.id,
         "station": ingested.id,
-        "datum": harmonized.datum,
+        "datum": basis.datum,
+        "datums": json.dumps(result.product_basis.datums),
         "time_zone": "UTC",
         "credit": "; ".join(dict.fromkeys(filter(None, credits))),
         "fit_for_trends": int(result.checked.fit_for_trends),
-        "checks": json.dumps([asdict(scope) for scope in result.checked.scopes]),
-        "neighbours": json.dumps([asdict(neighbour) for neighbour in result.checked.neighbours]),
+        "checks": json.dumps([asdict(scope) for scope in basis.scopes]),
+        "neighbours": json.dumps([asdict(neighbour) for neighbour in basis.neighbours]),
         "findings": json.dumps([finding.model_dump() for finding in result.findings]),
         "expectations": json.dumps([asdict(verdict) for verdict in result.verdicts]),
-        "prediction": tide_attribute(result.analysis.tide),
+        "prediction": tide_attribute(result.tide),
         "summary": json.dumps(_summary(result)),
         **{name: degrees for name, degrees in position.items() if degrees is not None},
     }

@@ -1,11 +1,12 @@
 """The first stage: read what has changed into a station's archive, and judge the catalog's entry against that."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from tidemend.catalog.entries import Station
 from tidemend.errors import TidemendError
-from tidemend.records.archived import ArchivedSource, Delivery
+from tidemend.records.archived import EVER, ArchivedSource, Delivery
 from tidemend.sources.delivering import deliver
 from tidemend.sources.gathering import StationInputs
 from tidemend.sources.station import Ingested, with_position
@@ -17,7 +18,7 @@ from tidemend.updates.admission import Terms
 from tidemend.updates.decision import Request
 from tidemend.updates.edits import Edit, another_place, check_edit
 from tidemend.updates.identity import continued
-from tidemend.updates.provenance import METHOD_VERSION
+from tidemend.updates.provenance import METHOD_VERSION, Mark, fingerprint
 from tidemend.updates.revisions import bears_out
 
 
@@ -35,9 +36,29 @@ class Archived:
     def has_readings(self) -> bool:
         return any(self.sources[name].in_use for name in self.station.source_names)
 
+    def mark(self, counts: Sequence[int] | None = None) -> Mark:
+        """Of its sources of levels as they are, or as they were with so many batches each."""
+        batches = [self.sources[name].in_use for name in self.station.source_names]
+        batches = [each[:count] for each, count in zip(batches, counts or map(len, batches), strict=False)]
+        return [len(each) for each in batches], fingerprint([[batch.tables for batch in each] for each in batches])
 
-def read_archive(archived: Archived) -> Ingested:
-    return from_rows(archived.archive.id, archived.station, _held(archived.archive, archived.sources))
+    def changed_since(self, mark: Mark | None) -> float:
+        """The first hour at which its readings have changed since then. It is infinite if none has."""
+        if mark is None or len(mark[0]) != len(self.station.sources) or self.mark(mark[0]) != mark:
+            return EVER
+        names = self.station.source_names
+        later = (
+            batch for name, count in zip(names, mark[0], strict=True) for batch in self.sources[name].in_use[count:]
+        )
+        return min((batch.changed_from for batch in later if batch.changed_from is not None), default=math.inf)
+
+
+def read_archive(archived: Archived, since: int | None = None) -> Ingested:
+    """With `since`, each series has only its readings from that hour on, and so may be empty. Drivers are whole."""
+    ingested = from_rows(archived.archive.id, archived.station, _held(archived.archive, archived.sources))
+    if since is None:
+        return ingested
+    return replace(ingested, series=tuple(readings.part(readings.hours >= since) for readings in ingested.series))
 
 
 def has_nothing_new(index: Index, inputs: StationInputs, request: Request) -> bool:

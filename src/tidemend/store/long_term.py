@@ -18,7 +18,7 @@ def long_term_groups(found: LongTerm, means_withheld: str) -> dict[str, xr.Datas
     return {
         "annual": annual_group(found.annual, found.withheld or means_withheld),
         "trend": _trend(found.trend),
-        "high_low": _high_low(found),
+        "high_low": high_low_group(found.high_low, found.withheld),
         **extremes_groups(found),
     }
 
@@ -53,8 +53,7 @@ def _trend(trend: Trend) -> xr.Dataset:
     return xr.Dataset(variables, attrs={"months": trend.months, "span": trend.span, "withheld": trend.withheld})
 
 
-def _high_low(found: LongTerm) -> xr.Dataset:
-    turns = found.high_low
+def high_low_group(turns: pd.DataFrame, withheld: str) -> xr.Dataset:
     variables = {
         "turn_time": times("turn", turns["hour"], "time of the reading"),
         "level": metres("turn", turns["level"], "highest or lowest reading of the tide"),
@@ -64,4 +63,4 @@ def _high_low(found: LongTerm) -> xr.Dataset:
         "skew_surge": metres("turn", turns["skew_surge"], "the observed level less the predicted one"),
     }
     nothing = "the readings show no high or low water: they are over an hour apart, or there is no tide"
-    return xr.Dataset(variables, attrs={"withheld": found.withheld or (nothing if turns.empty else "")})
+    return xr.Dataset(variables, attrs={"withheld": withheld or (nothing if turns.empty else "")})

@@ -9,6 +9,7 @@ import xarray as xr
 
 from tidemend.stages.station import Context
 from tidemend.store.checksums import Damaged
+from tidemend.store.parts import Group
 from tidemend.store.reading import FORMAT_VERSION, check_version, read_attributes
 from tidemend.store.station import load_published
 from tidemend.store.versions import Entry
@@ -31,18 +32,23 @@ class Job:
     provenance: Provenance
     keep_versions: int
     previous: Path | None  # the whole version that it follows. A task that Dask repeats must find the same one
+    published: Provenance | None = None  # of that version
     damaged: int | None = None  # the version that it rebuilds
     warnings: tuple[str, ...] = ()
 
-    def context(self, request: Request, warnings: Sequence[str]) -> Context:
+    def context(
+        self, request: Request, warnings: Sequence[str], neighbours_changed_from: Mapping[str, float]
+    ) -> Context:
         """For a station's stages."""
         published = load_published(self.previous) if self.previous else None
-        return Context(self.version, published, request, (*self.warnings, *warnings))
+        return Context(self.version, published, request, (*self.warnings, *warnings), neighbours_changed_from)
 
-    def publish(self, groups: Mapping[str, xr.Dataset], changes: Sequence[str] = ()) -> None:
+    def publish(self, groups: Mapping[str, Group], changes: Sequence[str] = ()) -> None:
         provenance = self.provenance.model_copy(update={"changes": (*self.provenance.changes, *changes)})
         created = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
-        root = groups[""].assign_attrs(
+        hourly = groups[""]
+        assert isinstance(hourly, xr.Dataset)
+        root = hourly.assign_attrs(
             Conventions="CF-1.11",
             format_version=FORMAT_VERSION,
             version=self.version,
@@ -82,7 +88,9 @@ def open_job(entry: Entry, provenance: Provenance, request: Request, *, run: str
         warnings.append(f"the inputs have changed since version {number} was restored, so a new version replaces it")
     provenance = provenance.model_copy(update={"changes": (*warnings, *provenance.differences(published))})
     damaged = number if damage else None
-    return Job(entry, entry.next_version(), run, provenance, keep_versions, previous, damaged, tuple(warnings))
+    return Job(
+        entry, entry.next_version(), run, provenance, keep_versions, previous, published, damaged, tuple(warnings)
+    )
 
 
 def _damage(path: Path) -> str | None:

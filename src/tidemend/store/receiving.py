@@ -3,7 +3,16 @@
 from dataclasses import replace
 
 from tidemend.catalog.entries import Feed
-from tidemend.records.archived import ArchivedSource, Delivery, Description, State, Tables, in_use, overlaid
+from tidemend.records.archived import (
+    ArchivedSource,
+    Delivery,
+    Description,
+    State,
+    Tables,
+    first_change,
+    in_use,
+    overlaid,
+)
 from tidemend.records.readings import disagreement
 from tidemend.store.archive import Archive, Index
 from tidemend.updates.admission import Admission, Terms, admit, differing
@@ -37,7 +46,8 @@ def receive(
         index.sources.remove(stray)
     _stop_waiting(source)
     if rows := overlaid(moved, admission.rows):
-        source.batches.append(archive.write(rows, _changed_files(source, delivery)))
+        batch = archive.write(rows, _changed_files(source, delivery))
+        source.batches.append(batch.model_copy(update={"changed_from": first_change(archived, rows)}))
     descriptions = delivery.descriptions
     if source.way_of_reading == feed.way_of_reading:
         descriptions = _with_earlier_doubts(source, archived, delivery)

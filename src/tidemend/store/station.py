@@ -1,90 +1,117 @@
 """A station's version as groups, and what a later run reads back from them."""
 
 import json
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tidemend.harmonize.corrections import corrected
+from tidemend.products.analysis import Analysis
+from tidemend.products.recent import RecentProducts
+from tidemend.quality.assessment import Neighbour
 from tidemend.quality.diagnosis import Diagnosis
-from tidemend.quality.network.choice import Neighbour
 from tidemend.records.flags import is_doubtful
 from tidemend.records.harmonized import LEVEL_DECIMALS
-from tidemend.records.hours import SECONDS_PER_HOUR, to_hours, to_times
+from tidemend.records.hours import HOURS_PER_DAY, to_hours, to_time, to_times
 from tidemend.records.record import Filled, Record
 from tidemend.stages.station import Result
-from tidemend.store.analysis import analysis_groups
+from tidemend.store.analysis import analysis_groups, means_groups
 from tidemend.store.fill_model import load_trained, models_group, skill_group
-from tidemend.store.fine import fine_group
+from tidemend.store.fine import fine_group, load_fine
 from tidemend.store.guides import guides_group, stored_guides, stored_small_changes
 from tidemend.store.hourly import hourly_dataset
-from tidemend.store.reading import load_group, load_upgraded
+from tidemend.store.long_term import high_low_group
+from tidemend.store.parts import Continued, Group, Kept
+from tidemend.store.reading import has_group, load_group, load_upgraded
 from tidemend.store.readings import readings_group
+from tidemend.store.settled import load_assessment, settled_group
 from tidemend.updates.published import Published
 
+_LONG_TERM = ("harmonics", "harmonics_in_gaps", "datums", "annual", "trend", "extremes", "low_extremes", "peaks")
 
-def station_groups(result: Result) -> dict[str, xr.Dataset]:
-    """By name; the root's is empty."""
-    trained = result.fills.trained
-    return {
+
+def station_groups(result: Result, previous: Path | None) -> dict[str, Group]:
+    """By name; the root's is empty. On a night, some go on from those of the `previous` version."""
+    trained, checked, edge = result.fills.trained, result.checked, result.edge
+    readings = readings_group(result, previous)
+    groups: dict[str, Group] = {
         "": hourly_dataset(result),
-        "readings": readings_group(result.ingested.series, result.checked).assign(_corrections(result)),
+        "readings": _since(edge, readings, "reading_time"),
+        "settled": settled_group(result, readings.attrs["sources"]),
         "gaps": gaps_group(result.fills.gaps),
         "guides": guides_group(result.record, result.fills.small_changes),
-        **_network(result.checked.diagnosis),
-        **fine_group(result.checked.fine),
         "models": models_group(trained),
         **({"skill": skill_group(trained)} if trained else {}),
-        **analysis_groups(result.analysis),
+    }
+    if checked.basis.has_fine:
+        groups["fine"] = _since(edge, fine_group(checked.fine), "reading_time")
+    if checked.diagnosis.network_difference is not None:
+        groups["network"] = _since(edge and edge - edge % HOURS_PER_DAY, _network(checked.diagnosis), "day")
+    products = result.analysis
+    return groups | (analysis_groups(products) if isinstance(products, Analysis) else _recent_groups(products))
+
+
+def _since(hour: int | None, group: xr.Dataset, by: str) -> Group:
+    """The group itself, or its rows from an hour on as the end of the published ones."""
+    if hour is None:
+        return group
+    since = to_time(hour)
+    return Continued(group.isel({group[by].dims[0]: group[by].values >= since}), by, since)
+
+
+def _recent_groups(products: RecentProducts) -> dict[str, Group]:
+    means, turns = means_groups(products.means), products.high_low
+    has_turns = turns is not None and not turns.empty
+    return {
+        **dict.fromkeys(_LONG_TERM, Kept()),
+        "daily": _since(products.since, means["daily"], "day"),
+        "monthly": _since(products.since, means["monthly"], "month"),
+        "high_low": _since(products.since, high_low_group(turns, ""), "predicted_time") if has_turns else Kept(),
     }
 
 
 def load_published(path: Path) -> Published:
-    root, guides = load_group(path), load_upgraded(path, "guides")
-    gaps = load_upgraded(path, "gaps").to_dataframe()
-    hours = to_hours(root["time"].values).astype(int)
-    record = Record(
-        hours=hours,
+    guides, gaps = load_upgraded(path, "guides"), load_upgraded(path, "gaps").to_dataframe()
+    assessment = load_assessment(path) if has_group(path, "settled") else None
+    root = load_group(path, only=("filled", "lower", "upper", "fill_method", "flag", "tide") if assessment else ())
+    record = assessment.record if assessment else _record(root, guides)
+    record = replace(record, guides=stored_guides(guides, int(record.hours[0])))
+    gaps = gaps.assign(start=to_hours(gaps["start"]).astype(int)).set_index("start").rename(columns={"hours": "length"})
+    return Published(
+        record=record,
+        filled=Filled(*(root[name].values for name in ("filled", "lower", "upper", "fill_method"))),
+        gaps=gaps,
+        trained=load_trained(path),
+        neighbours=tuple(Neighbour(**neighbour) for neighbour in json.loads(root.attrs.get("neighbours", "[]"))),
+        small_changes=stored_small_changes(guides),
+        version=root.attrs["version"],
+        tide=root["tide"].values,
+        flag=root["flag"].values,
+        assessment=assessment and replace(assessment, record=record),
+        load_fine=partial(load_fine, path),
+    )
+
+
+def _record(root: xr.Dataset, guides: xr.Dataset) -> Record:
+    """That of a version of an older format."""
+    return Record(
+        hours=to_hours(root["time"].values).astype(int),
         latitude=root.attrs["latitude"],
         observed=root["observed"].values,
         raw=root["raw"].values,
         is_doubtful=is_doubtful(root["flag"].values, root["failed_checks"].values),
         off_hour_level=guides["hints"].values,
         fault_offset=root["fault_offset"].values,
-        guides=stored_guides(guides, int(hours[0])),
     )
-    filled = Filled(*(root[name].values for name in ("filled", "lower", "upper", "fill_method")))
-    gaps = gaps.assign(start=to_hours(gaps["start"]).astype(int)).set_index("start").rename(columns={"hours": "length"})
-    chosen = tuple(Neighbour(**neighbour) for neighbour in json.loads(root.attrs.get("neighbours", "[]")))
-    return Published(record, filled, gaps, load_trained(path), chosen, stored_small_changes(guides))
 
 
-def _corrections(result: Result) -> dict[str, xr.Variable]:
-    """What puts each reading on the station's datum and clock."""
-    metres, seconds = [], []
-    for as_read, offset in zip(result.ingested.series, result.checked.harmonized.offsets, strict=True):
-        readings, places = corrected(as_read, result.ingested.station.numbered_corrections)
-        metres.append(np.full(len(as_read.hours), offset))
-        metres[-1][places] += readings.level - as_read.level[places]
-        seconds.append(np.zeros(len(as_read.hours), np.int64))
-        seconds[-1][places] = np.round((readings.hours - as_read.hours[places]) * SECONDS_PER_HOUR)
-    about = "what its source's offset and the catalog's corrections add to"
-    added = np.concatenate(metres).round(LEVEL_DECIMALS)
-    return {
-        "added": xr.Variable("reading", added, {"long_name": f"{about} the level", "units": "m"}),
-        "added_seconds": xr.Variable("reading", np.concatenate(seconds), {"long_name": f"{about} the time, in s"}),
-    }
-
-
-def _network(found: Diagnosis) -> dict[str, xr.Dataset]:
-    if found.network_difference is None:
-        return {}
+def _network(found: Diagnosis) -> xr.Dataset:
     daily = pd.Series(found.network_difference, to_times(found.harmonized.hours)).resample("D").mean()
     about = {"long_name": "daily mean level less what the neighbours predict", "units": "m"}
     difference = xr.Variable("day", daily.to_numpy().round(LEVEL_DECIMALS), about)
-    return {"network": xr.Dataset({"difference": difference}, {"day": daily.index.to_numpy()})}
+    return xr.Dataset({"difference": difference}, {"day": daily.index.to_numpy()})
 
 
 def gaps_group(gaps: pd.DataFrame) -> xr.Dataset:

@@ -1,6 +1,8 @@
 """A station's tide as an attribute of its hourly series, which so holds all that a tide table needs."""
 
 import json
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -26,13 +28,15 @@ def tide_attribute(its: StationTide) -> str:
 
 def tide_of(hourly: xr.Dataset) -> StationTide:
     """The stored one. A version from before it was stored gets that of its observations."""
-    if "prediction" not in hourly.attrs:
-        return fitted_tide(hourly)
-    saved = json.loads(hourly.attrs["prediction"])
+    return stored_tide(hourly.attrs) if "prediction" in hourly.attrs else fitted_tide(hourly)
+
+
+def stored_tide(attributes: Mapping[Any, Any]) -> StationTide:
+    saved = json.loads(attributes["prediction"])
     constituents = saved["tide"]["constituents"]
     coefficients = np.array([size * np.exp(-1j * np.radians(phase)) for size, phase in constituents.values()], complex)
     mean, inferred = saved["tide"]["mean"], tuple(saved["tide"]["inferred"])
-    tide = Tide(hourly.attrs["latitude"], mean, tuple(constituents), coefficients, inferred)
+    tide = Tide(attributes["latitude"], mean, tuple(constituents), coefficients, inferred)
     return StationTide(**saved | {"tide": tide})
 
 

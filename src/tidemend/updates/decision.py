@@ -16,6 +16,7 @@ from tidemend.records.record import Record
 from tidemend.records.spans import covered, runs
 from tidemend.updates.changes import Changes, find_changes
 from tidemend.updates.published import OWN_RECORD, Published, SmallChanges, Trained, TrainingBasis
+from tidemend.updates.settling import SETTLED_AFTER_HOURS
 
 # Models are kept while the record is much what they were trained on, so that the fills of the past stand still.
 _MOST_GROWTH_SHARE, _MOST_GROWTH_HOURS = 0.10, HOURS_PER_YEAR
@@ -54,8 +55,11 @@ class Decision:
     warnings: tuple[str, ...] = ()
 
 
-def decide(published: Published | None, record: Record, settings: Fill, request: Request) -> Decision:
-    """What to make of a newly checked `record`. Raises TidemendError if a backfill's span is too narrow."""
+def decide(published: Published | None, record: Record, settings: Fill, request: Request, phase: float = 1) -> Decision:
+    """What to make of a newly checked `record`. Raises TidemendError if a backfill's span is too narrow.
+
+    The station's `phase`, from 0 to 1, says how long it waits for a retraining: from half of the limit to all of it.
+    """
     observed = int(np.isfinite(record.truth).sum())
     changes = find_changes(published.record, record, published.small_changes) if published else None
     if changes and request.span:
@@ -63,7 +67,7 @@ def decide(published: Published | None, record: Record, settings: Fill, request:
     if settings.method == "none" or observed < LEAST_OBSERVED_HOURS:
         decision = Decision(Action.LEAVE_GAPS, warnings=_why_unfilled(record, settings, observed))
     elif published and changes:
-        decision = _update(published, record, settings, changes, request)
+        decision = _update(published, record, settings, changes, request, phase)
     else:
         decision = _retrain(_reason_for_first_model(request))
     if not changes:
@@ -80,13 +84,15 @@ def _why_unfilled(record: Record, settings: Fill, observed: int) -> tuple[str, .
     return (f"its gaps stay empty: a fill needs {LEAST_OBSERVED_HOURS} observed hours, and it has {observed}",)
 
 
-def _update(published: Published, record: Record, settings: Fill, changes: Changes, request: Request) -> Decision:
+def _update(
+    published: Published, record: Record, settings: Fill, changes: Changes, request: Request, phase: float
+) -> Decision:
     gaps = _gaps_to_fill(record, settings)
     was_filled = _was_filled(published, record.hours, gaps)
     if request.retrain or published.trained is None:
         kept = gaps[was_filled & _reaches_outside(record.hours[0] + gaps, request.span)]
         return replace(_retrain(_reason_for_first_model(request)), kept_gaps=_starts(record, kept))
-    if reason := _reason_to_retrain(published.trained, record, settings, changes):
+    if reason := _reason_to_retrain(published.trained, record, settings, changes, phase):
         return _retrain(reason)
 
     basis = published.trained.basis
@@ -100,6 +106,11 @@ def _update(published: Published, record: Record, settings: Fill, changes: Chang
         refilled=covered(gaps[~stands], len(record.hours)),
         small_changes=changes.small_changes,
     )
+
+
+def allowed_growth(observed_hours: int, phase: float) -> float:
+    """The hours that a record may gain before its models are trained again."""
+    return min(_MOST_GROWTH_SHARE * observed_hours, _MOST_GROWTH_HOURS) * (1 + phase) / 2
 
 
 def _retrain(because: str) -> Decision:
@@ -120,18 +131,18 @@ def _require_revisions_within(span: tuple[float, float], revised_hours: Array) -
         )
 
 
-def _reason_to_retrain(trained: Trained, record: Record, settings: Fill, changes: Changes) -> str | None:
+def _reason_to_retrain(trained: Trained, record: Record, settings: Fill, changes: Changes, phase: float) -> str | None:
     then = trained.basis
     now = TrainingBasis.of(record, settings, then.version)
     if then.recipe != now.recipe or then.observed_hours.keys() != now.observed_hours.keys():
         return "the fill settings, the guides or the method changed"
     for name, count in then.observed_hours.items():
         if name in changes.drivers:
-            has_grown = now.observed_hours[name] - count > _MOST_DRIVER_GROWTH_SHARE * count
+            has_grown = now.observed_hours[name] - count > _MOST_DRIVER_GROWTH_SHARE * count * (1 + phase) / 2
             if has_grown or changes.drivers[name].revised.sum() > _MOST_DRIVER_REVISED_SHARE * count:
-                return f"the driver {name} has grown by half, or a quarter of it was revised"
-        elif now.observed_hours[name] - count > min(_MOST_GROWTH_SHARE * count, _MOST_GROWTH_HOURS):
-            return f"{name or 'the record'} has grown by a tenth or a year since training"
+                return f"the driver {name} has grown much, or a quarter of it was revised"
+        elif now.observed_hours[name] - count > allowed_growth(count, phase):
+            return f"{name or 'the record'} has grown since training"
     if then.revised_hours + changes.rewritten_hours > _MOST_REVISED_SHARE * then.observed_hours[OWN_RECORD]:
         return f"over {_MOST_REVISED_SHARE:.0%} of the hours have been revised since training"
     if not set(scenarios_needed(record.missing, settings)) <= set(trained.model.scenarios):
@@ -158,12 +169,21 @@ def _reaches_outside(gap_hours: Array, span: tuple[float, float] | None) -> Arra
 
 
 def _is_untouched(gaps: Array, changes: Changes, trained: Trained) -> Array:
-    """Which gaps lie far from every change in the record, and in the guides that the model uses."""
+    """Which gaps lie far from every change in the record, and in the guides that the model uses.
+
+    For a settled gap only changes in settled hours count.
+    """
     used = {guide.name for guide in trained.model.gaussian.guides}
     in_levels = changes.in_any_of([changes.own, *(each for name, each in changes.neighbours.items() if name in used)])
     in_drivers = changes.in_any_of(each for name, each in changes.drivers.items() if name in used)
     reach = np.maximum(gaps[:, 1] - gaps[:, 0], _REACH_HOURS)
-    return _is_far_from(in_levels, gaps, reach) & _is_far_from(in_drivers, gaps, _DRIVER_REACH_HOURS)
+
+    def is_far(counts: Array | bool) -> Array:
+        of_levels = _is_far_from(in_levels & counts, gaps, reach)
+        return of_levels & _is_far_from(in_drivers & counts, gaps, _DRIVER_REACH_HOURS)
+
+    edge = len(in_levels) - SETTLED_AFTER_HOURS
+    return np.where(gaps[:, 1] <= edge, is_far(np.arange(len(in_levels)) < edge), is_far(True))
 
 
 def _is_far_from(changed: Array, gaps: Array, reach: Array | int) -> Array:

@@ -12,6 +12,9 @@ from tidemend.version import __version__
 # wave runs.
 METHOD_VERSION, TRAINING_VERSION, WAVE_METHOD_VERSION = 5, 3, 1
 _FINGERPRINT_DIGITS = 20
+Mark = tuple[
+    list[int], str
+]  # of an archive: the number of batches that each source of levels has in use, and their hash
 
 
 def fingerprint(*parts: Any) -> str:
@@ -24,6 +27,7 @@ class Provenance(BaseModel, frozen=True):
     inputs: dict[str, list[tuple[str, str]]]  # by entry, the neighbours included: each file's name and SHA-256
     settings: dict[str, Any]  # by entry
     archives: dict[str, str] = {}  # by station: a hash of the batches in use
+    marks: dict[str, Mark] = {}  # by station
     software: str = __version__
     method_version: int = METHOD_VERSION
     changes: tuple[str, ...] = ()  # from the version before

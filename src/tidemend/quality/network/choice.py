@@ -1,11 +1,12 @@
 """Which of the stations nearby are a station's neighbours."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from tidemend.quality.assessment import Neighbour
 from tidemend.quality.copies import is_copy
 from tidemend.quality.limits import CLEAR
 from tidemend.quality.network.comparison import WEATHER_DAYS
@@ -18,19 +19,6 @@ _MOST_GUIDES = 4  # more add little to a fill, and much to its cost
 _LEAST_SHARED_DAYS = 20
 _LEAST_TO_GUIDE, _LEAST_TO_JUDGE = 0.3, 0.5  # correlations of daily means
 _LOYALTY = 0.05  # added to the correlation of the last version's choice, so that it does not flap from night to night
-
-
-@dataclass(frozen=True)
-class Neighbour:
-    """As stored with a version."""
-
-    id: str
-    correlation: float | None  # of the daily means' departures from their season; None if too few days are shared
-    amplitude_ratio: float | None  # of those departures: the station's over the neighbour's
-    shared: float  # the share of the station's days that it has too
-    judges: bool  # the station is checked against it
-    guides: bool  # the fills may draw on it
-    partial_correlation: float | None = None  # with what the closest neighbour leaves unexplained
 
 
 def choose(

@@ -60,7 +60,7 @@ def revise(found: Diagnosis, own: Reference, judges: Sequence[Reference], checks
         _with_shifts(_cleared(found, own, judges), steps, drifts, checks.least("step")),
         step_reach=_better(found.step_reach, network.step_reach),
         smallest_drift=network.smallest_drift,
-        network_difference=difference + found.step_offset,
+        network_difference=difference + found.step_offset + found.given.offset,
     )
     is_culprit = np.repeat(_is_culprit(network), HOURS_PER_DAY)[: len(hours)]
     against = Series.of(hours, np.where(revised.is_sound, own.surge - offsets[:, OWN], np.nan), predicted)

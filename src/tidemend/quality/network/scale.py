@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tidemend.quality.network.choice import Neighbour
+from tidemend.quality.assessment import Neighbour
 from tidemend.quality.scale import scale_finding
 from tidemend.records.findings import Finding
 

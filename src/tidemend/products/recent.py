@@ -1,0 +1,84 @@
+"""A night's products. It continues the means and the high and low waters, and keeps the rest until they are due."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from tidemend.catalog.entries import StationSettings
+from tidemend.products.analysis import Analysis
+from tidemend.products.high_low import MEAN_LEVEL_HOURS, high_and_low_waters, mean_level_shift
+from tidemend.products.means import Means, mean_levels, usable_level
+from tidemend.quality.station import Checked
+from tidemend.records.arrays import Array
+from tidemend.records.harmonized import readings_in
+from tidemend.records.hours import HOURS_PER_DAY, to_hours, to_times
+from tidemend.records.product_basis import ProductBasis
+from tidemend.records.record import Filled
+from tidemend.records.spans import straight_line
+from tidemend.tides.extremes import predicted_extremes
+from tidemend.tides.fit import Tide
+
+_REACH_HOURS = 4 * HOURS_PER_DAY  # of an hour's effect on the daily means, and on the turns of the tide
+_SETTINGS = {"extremes", "datum_epoch", "means_use_fills_up_to"}
+
+
+@dataclass(frozen=True)
+class RecentProducts:
+    since: int  # the first hour of a month. The products from before it are as they were published
+    means: Means
+    high_low: pd.DataFrame | None  # none if they are withheld
+
+
+def product_basis(analysis: Analysis, station: StationSettings, last_hour: int) -> ProductBasis:
+    sides = analysis.long_term.highest, analysis.long_term.lowest
+    limits = [[side.years["level"].iloc[-1], side.method.get("threshold", np.nan)] for side in sides]
+    datums = analysis.datums.table.iterrows()
+    return ProductBasis(
+        settings=station.model_dump_json(include=_SETTINGS),
+        month=_month(last_hour - _REACH_HOURS),
+        highest=None if np.isnan(limits[0]).all() else float(np.nanmin(limits[0])),
+        lowest=None if np.isnan(limits[1]).all() else float(np.nanmax(limits[1])),
+        last_peak_hour=float(max(table["hour"].max() for side in sides for table in (side.years, side.peaks[-1:]))),
+        datums={str(name): row["withheld"] or round(float(row["mean"]), 4) for name, row in datums},
+    )
+
+
+def are_due(basis: ProductBasis, checked: Checked, station: StationSettings, changed_from: float) -> bool:
+    """Whether all products must be made again: with each new month, and when a peak comes or goes."""
+    hours, observed = checked.record.hours, checked.observed
+    if (basis.settings, basis.month) != (station.model_dump_json(include=_SETTINGS), _month(hours[-1] - _REACH_HOURS)):
+        return True
+    if basis.highest is None or basis.lowest is None:
+        return False
+    new = pd.concat([checked.fine.loc[changed_from - 1 :], pd.Series(observed[hours >= changed_from])])
+    return bool(basis.last_peak_hour >= changed_from - 1 or new.max() > basis.highest or new.min() < basis.lowest)
+
+
+def recent_products(
+    checked: Checked, filled: Filled, station: StationSettings, tide: Tide, predicted: Array, changed_from: float
+) -> RecentProducts:
+    """`predicted` is the `tide` on the record's hours."""
+    record, fills_up_to = checked.record, station.means_use_fills_up_to
+    since = _month(min(changed_from, record.hours[-1]) - _REACH_HOURS)
+    span = slice(np.searchsorted(record.hours, since - _REACH_HOURS), None)
+    hours, is_observed = record.hours[span], ~record.missing
+    level = usable_level(filled.level, checked.flag, checked.failed_checks, fills_up_to=fills_up_to)
+    biases = checked.basis.biases
+    means = mean_levels(hours, level[span], is_observed[span], tide, fills_up_to=fills_up_to, biases=biases)
+    means = replace(means, daily=means.daily[to_times(since) :], monthly=means.monthly[to_times(since) :])
+
+    sound = np.where(is_observed, level, np.nan)
+    residual = (sound - predicted)[-2 * MEAN_LEVEL_HOURS :]
+    if checked.basis.doubt_of_zero or np.isnan(residual).all():
+        return RecentProducts(since, means, None)
+    shift = straight_line(mean_level_shift(residual))[-len(hours) :]
+    readings = readings_in(hours, sound[span], checked.fine.loc[hours[0] :], np.isfinite(record.raw)[span])
+    return RecentProducts(
+        since, means, high_and_low_waters(readings, predicted_extremes(tide, since, hours[-1]), hours, shift)
+    )
+
+
+def _month(hour: float) -> int:
+    """The first hour of that hour's month."""
+    return int(to_hours(to_times(hour).astype("datetime64[M]")))
