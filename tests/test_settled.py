@@ -81,7 +81,7 @@ def test_a_station_with_faults_day_by_day_ends_as_one_full_run_does(tmp_path):
 
 def test_a_night_of_dense_sensors_holds_what_a_full_run_holds(tmp_path):
     """The first sensor stepped long ago, and a third has stopped."""
-    times = START + np.arange(200 * DAY * 4) / 4
+    times = START + np.arange(204 * DAY * 4) / 4
     sea = synthetic.tide().predict(times) + np.interp(times, HOURS, LEVEL - synthetic.tide().predict(HOURS))
     sensors = sea + np.random.default_rng(0).normal(0, 0.003, (3, len(sea))) + [[0], [1], [2]]
     sensors[0] -= 0.5 * (times > START + 40 * DAY)

@@ -25,8 +25,11 @@ _SETTINGS = {"extremes", "datum_epoch", "means_use_fills_up_to"}
 
 @dataclass(frozen=True)
 class RecentProducts:
-    since: int  # the first hour of a month. The products from before it are as they were published
+    """The products from before their first hours are as they were published."""
+
+    first_month: int  # its first hour
     means: Means
+    first_turn: int
     high_low: pd.DataFrame | None  # none if they are withheld
 
 
@@ -60,23 +63,22 @@ def recent_products(
 ) -> RecentProducts:
     """`predicted` is the `tide` on the record's hours."""
     record, fills_up_to = checked.record, station.means_use_fills_up_to
-    since = _month(min(changed_from, record.hours[-1]) - _REACH_HOURS)
-    span = slice(np.searchsorted(record.hours, since - _REACH_HOURS), None)
-    hours, is_observed = record.hours[span], ~record.missing
+    first_turn = int(changed_from) - _REACH_HOURS
+    first_month = _month(first_turn)
+    span = slice(np.searchsorted(record.hours, first_month - _REACH_HOURS), None)
+    hours, is_observed, biases = record.hours[span], ~record.missing, checked.basis.biases
     level = usable_level(filled.level, checked.flag, checked.failed_checks, fills_up_to=fills_up_to)
-    biases = checked.basis.biases
     means = mean_levels(hours, level[span], is_observed[span], tide, fills_up_to=fills_up_to, biases=biases)
-    means = replace(means, daily=means.daily[to_times(since) :], monthly=means.monthly[to_times(since) :])
 
     sound = np.where(is_observed, level, np.nan)
     residual = (sound - predicted)[-2 * MEAN_LEVEL_HOURS :]
     if checked.basis.doubt_of_zero or np.isnan(residual).all():
-        return RecentProducts(since, means, None)
+        return RecentProducts(first_month, means, first_turn, None)
     shift = straight_line(mean_level_shift(residual))[-len(hours) :]
-    readings = readings_in(hours, sound[span], checked.fine.loc[hours[0] :], np.isfinite(record.raw)[span])
-    return RecentProducts(
-        since, means, high_and_low_waters(readings, predicted_extremes(tide, since, hours[-1]), hours, shift)
-    )
+    fine = checked.fine.loc[first_turn - HOURS_PER_DAY :]
+    readings = readings_in(hours, sound[span], fine, np.isfinite(record.raw)[span])
+    high_low = high_and_low_waters(readings, predicted_extremes(tide, first_turn, hours[-1]), hours, shift)
+    return RecentProducts(first_month, means, first_turn, high_low)
 
 
 def _month(hour: float) -> int:

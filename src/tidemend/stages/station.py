@@ -262,7 +262,7 @@ def _products(
         changed_from = min(routed.start.changed_from, hours[is_changed].min(initial=hours[-1]))
         has_same_models = routed.decision.action is not Action.RETRAIN
         has_same_models &= bool(fills.trained) == bool(routed.context.published.trained)
-        is_recent = changed_from >= settled.edge + HOURS_PER_MONTH  # so the night has the readings of its month
+        is_recent = changed_from >= settled.edge
         if has_same_models and is_recent and not are_due(earlier.products, checked, station, changed_from):
             harmonic = [finding for finding in earlier.findings if finding.kind == FindingKind.HARMONIC]
             recent = recent_products(checked, fills.filled, station, tide.tide, predicted, changed_from)

@@ -66,9 +66,9 @@ def _recent_groups(products: RecentProducts) -> dict[str, Group]:
     has_turns = turns is not None and not turns.empty
     return {
         **dict.fromkeys(_LONG_TERM, Kept()),
-        "daily": _since(products.since, means["daily"], "day"),
-        "monthly": _since(products.since, means["monthly"], "month"),
-        "high_low": _since(products.since, high_low_group(turns, ""), "predicted_time") if has_turns else Kept(),
+        "daily": _since(products.first_month, means["daily"], "day"),
+        "monthly": _since(products.first_month, means["monthly"], "month"),
+        "high_low": _since(products.first_turn, high_low_group(turns, ""), "predicted_time") if has_turns else Kept(),
     }
 
 
