@@ -2,6 +2,7 @@
 
 import threading
 import uuid
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +49,13 @@ class Run:
         self._archived: dict[str, Archived] = {}
         self._validated: dict[str, Pending[Validated]] = {}  # kept until the station's own turn is over
         self._witnesses: dict[str, Pending[Reference]] = {}
+        self._wanted: Counter[str] = Counter()  # by station: the turns to come that may need it as a witness
+
+    def plan(self, requests: dict[str, Request]) -> list[str]:
+        """Note which stations are to have their turn, and give the order for that."""
+        self.requests = dict(requests)
+        self._wanted = Counter(name for each in requests for name in (each, *self.map.candidates(each)))
+        return self.map.in_turn(list(requests))
 
     def job(self, entry: Entry, provenance: Provenance, request: Request) -> Job | Current:
         """The version to make, if one is needed. If not, the current one's report is drawn if it was lost."""
@@ -100,6 +108,11 @@ class Run:
         with self._locks[station_id]:
             self.requests.pop(station_id, None)
             self._validated.pop(station_id, None)
+        for name in (station_id, *self.map.candidates(station_id)):
+            with self._locks[name]:
+                self._wanted[name] -= 1
+                if not self._wanted[name]:
+                    self._witnesses.pop(name, None)
 
 
 def _harmonize_and_validate(call: Call, archived: Archived, request: Request) -> Validated:

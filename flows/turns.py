@@ -54,7 +54,8 @@ def run_catalog(
 
     backfill = Backfill(store, json.dumps([[entry.id for entry in entries], request.span]))
     run = Run(listed, (catalog or Path()).absolute().parent, store, executor)
-    run.requests = {entry.id: request for entry in entries if entry.kind == "stations"}
+    order = run.plan({entry.id: request for entry in entries if entry.kind == "stations"})
+    in_turn = [*(Entry(store, "stations", name) for name in order), *(each for each in entries if each.kind == "waves")]
     run.backfill = backfill.begin() if request.retrain else None
 
     def attempt(entry: Entry) -> Outcome:
@@ -64,8 +65,8 @@ def run_catalog(
 
     with ThreadPoolExecutor(executor.width) as threads:
         try:
-            turns = [threads.submit(copy_context().run, attempt, entry) for entry in entries]
-            outcomes = [turn.result() for turn in turns]
+            turns = {entry: threads.submit(copy_context().run, attempt, entry) for entry in in_turn}
+            outcomes = [turns[entry].result() for entry in entries]
         except BaseException:  # an interrupt must not wait for the entries that are queued or in hand
             threads.shutdown(wait=False, cancel_futures=True)
             executor.abandon()

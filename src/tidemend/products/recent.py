@@ -1,6 +1,6 @@
 """A night's products. It continues the means and the high and low waters, and keeps the rest until they are due."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -48,13 +48,16 @@ def product_basis(analysis: Analysis, station: StationSettings, last_hour: int) 
 
 
 def are_due(basis: ProductBasis, checked: Checked, station: StationSettings, changed_from: float) -> bool:
-    """Whether all products must be made again: with each new month, and when a peak comes or goes."""
+    """Whether all products must be made again: with each new month, and when a peak comes or goes.
+
+    `changed_from` is the first hour with another reading or another flag.
+    """
     hours, observed = checked.record.hours, checked.observed
     if (basis.settings, basis.month) != (station.model_dump_json(include=_SETTINGS), _month(hours[-1] - _REACH_HOURS)):
         return True
     if basis.highest is None or basis.lowest is None:
         return False
-    new = pd.concat([checked.fine.loc[changed_from - 1 :], pd.Series(observed[hours >= changed_from])])
+    new = checked.fine.loc[changed_from - 1 :] if checked.basis.has_fine else pd.Series(observed[hours >= changed_from])
     return bool(basis.last_peak_hour >= changed_from - 1 or new.max() > basis.highest or new.min() < basis.lowest)
 
 

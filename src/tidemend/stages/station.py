@@ -31,7 +31,7 @@ from tidemend.records.arrays import Array
 from tidemend.records.findings import Finding, FindingKind
 from tidemend.records.flags import Flag, Route
 from tidemend.records.harmonized import LEVEL_DECIMALS, Harmonized
-from tidemend.records.hours import HOURS_PER_MONTH, HOURS_PER_YEAR, SECONDS_PER_HOUR
+from tidemend.records.hours import HOURS_PER_YEAR, SECONDS_PER_HOUR, realign
 from tidemend.records.product_basis import ProductBasis
 from tidemend.records.record import Filled, Record
 from tidemend.sources.station import Ingested
@@ -220,7 +220,7 @@ def check(routed: Routed, fills: Fills) -> Result:
     verdicts = judge_result(fills.filled, checked.record, tide=predicted, flag=flag, due=due)
     enforce(verdicts)
     is_changed = differs(published, checked.record.hours, flag, fills.filled.level, predicted)
-    analysis, basis, harmonic = _products(routed, fills, tide, predicted, is_changed)
+    analysis, basis, harmonic = _products(routed, fills, flag, tide, predicted, is_changed)
     warnings = (*routed.context.warnings, *routed.warnings, *decision.warnings, *fills.warnings)
     findings = (
         *checked.findings,
@@ -253,21 +253,23 @@ def _predicted(tide: Tide, hours: Array, published: Published | None) -> Array:
 
 
 def _products(
-    routed: Routed, fills: Fills, tide: StationTide, predicted: Array, is_changed: Array
+    routed: Routed, fills: Fills, flag: Array, tide: StationTide, predicted: Array, is_changed: Array
 ) -> tuple[Analysis | RecentProducts, ProductBasis, list[Finding]]:
     """With what tells when they are due again, and the findings of the harmonic check."""
     checked, station, earlier, settled = routed.checked, routed.ingested.station, routed.start.earlier, routed.settled
     hours, fine = checked.record.hours, checked.fine
-    if earlier and settled and routed.context.published:
+    if earlier and settled and (published := routed.context.published):
         changed_from = min(routed.start.changed_from, hours[is_changed].min(initial=hours[-1]))
         has_same_models = routed.decision.action is not Action.RETRAIN
-        has_same_models &= bool(fills.trained) == bool(routed.context.published.trained)
+        has_same_models &= bool(fills.trained) == bool(published.trained)
         is_recent = changed_from >= settled.edge
-        if has_same_models and is_recent and not are_due(earlier.products, checked, station, changed_from):
+        old_flag = realign(np.asarray(published.flag), published.record.hours[0], hours)
+        judged_from = min(routed.start.changed_from, hours[old_flag != flag].min(initial=hours[-1]))
+        if has_same_models and is_recent and not are_due(earlier.products, checked, station, judged_from):
             harmonic = [finding for finding in earlier.findings if finding.kind == FindingKind.HARMONIC]
             recent = recent_products(checked, fills.filled, station, tide.tide, predicted, changed_from)
             return recent, earlier.products, harmonic
-        before = routed.context.published.load_fine()
+        before = published.load_fine()
         fine = pd.concat([before[before.index < settled.edge], fine[fine.index >= settled.edge]])
     hidden = fills.trained.skill.hidden if fills.trained else None
     analysis = analyse(checked, fine, fills.filled, tide, station, hidden=hidden)
