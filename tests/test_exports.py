@@ -131,6 +131,8 @@ def test_a_tide_table_on_a_chosen_datum_in_feet(coast, tmp_path):
     text = command(*span, "--datum", "mllw", "--units", "ft")
     np.testing.assert_allclose(table(text)["level"] * FOOT + mllw, table(command(*span))["level"], atol=1e-3)
     assert "# datum: MLLW" in text
+    in_python = tidemend.predict(tidemend.open_station(coast, "east"), "2031-01-01", datum="MLLW", units="ft")
+    assert in_python["level"].tolist() == table(text)["level"].tolist()
     command(*span, "--datum", "LD=0.5", "--units", "cm", "-o", tmp_path / "table.html")
     assert "Centimetres above LD" in (tmp_path / "table.html").read_text()
 
