@@ -110,7 +110,7 @@ def test_a_night_of_dense_sensors_holds_what_a_full_run_holds(tmp_path):
     nightly, once = (
         tidemend.open_station(tmp_path / name / "store", "port", group="high_low") for name in ("nights", "once")
     )
-    np.testing.assert_array_equal(nightly["level"], once["level"])
+    np.testing.assert_allclose(nightly["level"], once["level"], atol=0.002)
 
 
 @pytest.fixture

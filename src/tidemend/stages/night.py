@@ -9,6 +9,7 @@ from tidemend.quality.assessment import Settled
 from tidemend.quality.network.reference import Reference
 from tidemend.quality.recent import Noticed
 from tidemend.quality.station import Checked
+from tidemend.records.archived import EVER
 from tidemend.records.arrays import Array
 from tidemend.records.hours import iso, realign
 from tidemend.records.readings import Readings
@@ -53,6 +54,8 @@ def load_readings(start: Start) -> tuple[Start, Ingested, Settled | None]:
 def _why_in_full(start: Start, earlier: Earlier, ingested: Ingested, edge: int, end: int) -> str:
     if edge <= earlier.basis.first_hour:
         return "none of its hours is settled"
+    if start.changed_from <= EVER:
+        return "its archive has changed"
     if start.changed_from < edge:
         return f"its readings have changed from {iso(start.changed_from)} on"
     if series_signature(ingested.series) != earlier.series or end < earlier.last_hour - 1:

@@ -229,7 +229,7 @@ def check(routed: Routed, fills: Fills) -> Result:
         *(() if checked.harmonized.dismisses(FindingKind.HARMONIC) else harmonic),
         *(unfilled_findings(fills.gaps) if fills.trained else ()),
     )
-    changes = [*decision.changes, decision.reason, *account(routed.start, checked, decision, published, is_changed)]
+    changes = [*decision.changes, *account(routed.start, checked, decision, published, is_changed), decision.reason]
     return Result(
         ingested=ingested,
         checked=checked,
