@@ -190,7 +190,7 @@ def test_the_next_run_rebuilds_it_from_the_archive(folder, entry, name):
     subprocess.run(["shasum", "--algorithm=256", "--check", "--quiet", "SHA256SUMS"], cwd=entry.path(), check=True)
     damage(entry.path() / name, "emptied")
     assert f"version 2 was damaged ({name}" in said(night(folder))
-    xr.testing.assert_equal(port(folder), before)
+    xr.testing.assert_equal(port(folder).drop_vars("tide"), before.drop_vars("tide"))  # that is fitted again
     assert "2 version(s) are whole, and 0 damaged" in command("verify", "--store", entry.store)
 
 
