@@ -147,12 +147,12 @@ def test_verdicts_reach_the_store_and_no_marked_value_passes_as_good(tmp_path):
     np.testing.assert_array_equal(np.isnan(observed), marks == "2 1")  # no decision makes it a measurement
 
 
-def test_an_export_that_is_read_again_gives_no_fill_as_an_observation(store, tmp_path):
-    command("export", "port", "--store", store, "-o", tmp_path / "filled.csv")
-    exported, again = (
-        table((tmp_path / "filled.csv").read_text()),
-        table(command("inspect", tmp_path / "filled.csv", "--rows", "--units", "m")),
-    )
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "nc"])
+@pytest.mark.parametrize("stations", ["port", "--all"])
+def test_an_export_that_is_read_again_gives_no_fill_as_an_observation(store, tmp_path, stations, suffix):
+    command("export", stations, "--store", store, "-o", tmp_path / f"filled.{suffix}")
+    exported = table(command("export", "port", "--store", store))
+    again = table(command("inspect", tmp_path / f"filled.{suffix}", "--rows", "--units", "m"))
     assert len(again) == exported["flag"].isin([1, 2]).sum() < len(exported) - 1000
 
 

@@ -74,7 +74,8 @@ def long_term(
     if withheld:
         annual, high_low = annual.assign(mean=np.nan), high_low[:0]
     elif not checked.fit_for_trends and not trend.withheld:
-        trend = Trend(withheld="the record is unfit for trends: it was joined by its means, or long failures are open")
+        causes = "it was joined by its means, its provider doubts its datum, or long failures are open"
+        trend = Trend(withheld=f"the record is unfit for trends: {causes}")
     return LongTerm(annual, trend, high_low, highest, lowest, settings, withheld)
 
 

@@ -17,7 +17,6 @@ from tidemend.sources.providers import (
     knmi,
     marked_tables,
     noaa_json,
-    own_export,
     toa5,
     uhslc_monthly,
     usgs_rdb,
@@ -49,7 +48,6 @@ FORMATS: tuple[Format, ...] = (
     jma,
     knmi,
     uhslc_monthly,
-    own_export,
 )
 _WITHOUT_COLUMNS = (noaa_json, dia, jma, uhslc_monthly)
 

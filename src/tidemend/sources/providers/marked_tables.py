@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from tidemend.catalog.entries import TableFormat
+from tidemend.records.flags import Flag
 from tidemend.records.readings import Quality
 from tidemend.sources.files import InputFile
 from tidemend.sources.parsed import Parsed
@@ -13,11 +14,19 @@ from tidemend.sources.table.statements import words
 
 _NOAA_MARKS = ("o or i for verified", "o", "i", "f", "r", "l", "quality")  # its flags in their order, and the tier
 _USGS_MARKS = ("approval status", "approvals status", "qualifier")
+_OWN_VERDICTS = {
+    str(Flag.GOOD): Quality.FINAL,
+    str(Flag.PROBABLY_GOOD): Quality.PROVISIONAL,
+    str(Flag.SUSPECT): Quality.DOUBTFUL,
+    str(Flag.RECONSTRUCTED): Quality.INTERPOLATED,
+}
 
 
 def read(file: InputFile, given: TableFormat) -> Parsed:
     """Any table. One without such columns has no verdicts."""
-    table = read_table(file, given, also=lambda names: _of_noaa(names) or _of_noaas_xml(names) or _of_usgs(names))
+    table = read_table(file, given, also=_marks_among)
+    if list(table.others) == ["flag"] and not given.flag:
+        return replace(table.parsed, quality=table.verdicts("flag", _OWN_VERDICTS))
     if columns := _of_noaa([table.level_name, *table.others]):
         has_tier = words(columns[-1]) == "quality"
         parsed, provider = table.judged(columns, _noaa_verdict if has_tier else _verified_verdict), noaa_json.CREDIT
@@ -29,6 +38,12 @@ def read(file: InputFile, given: TableFormat) -> Parsed:
         return table.parsed
     notes = (f"marks of {provider}", *parsed.notes)
     return replace(parsed, stated=replace(parsed.stated, credit=provider), notes=notes)
+
+
+def _marks_among(names: list[str]) -> list[str]:
+    """The fills in an export of tidemend's must not come back as observations."""
+    is_own_export = {"level", "flag"} <= set(names) and not {"fill_method", "failed_checks"}.isdisjoint(names)
+    return ["flag"] if is_own_export else _of_noaa(names) or _of_noaas_xml(names) or _of_usgs(names)
 
 
 def _among(names: list[str], wanted: tuple[str, ...]) -> dict[str, str]:
