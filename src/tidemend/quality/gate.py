@@ -72,8 +72,13 @@ def plausible_range(record: Record, tide: Array) -> tuple[float, float]:
     return float(seen.min() - margin - _SURGE_GROWTH * below), float(seen.max() + margin + _SURGE_GROWTH * above)
 
 
-def judge_result(filled: Filled, record: Record, *, tide: Array, flag: Array, due: Array) -> list[Verdict]:
-    """Verdicts on a record's fills. On its hours lie the `tide`, the final `flag`, and which were `due` a fill."""
+def judge_result(
+    filled: Filled, record: Record, *, tide: Array, flag: Array, due: Array, first: int = 0
+) -> list[Verdict]:
+    """Verdicts on a record's fills, from the hour with the index `first`.
+
+    On its hours lie the `tide`, the final `flag`, and which were `due` a fill.
+    """
     observed, measured = record.observed, ~record.missing
     made = ~measured & np.isfinite(filled.level)
     low, high = plausible_range(record, tide)
@@ -103,7 +108,7 @@ def judge_result(filled: Filled, record: Record, *, tide: Array, flag: Array, du
             column="fill", min_value=low, max_value=high
         ),
     }
-    return judge("result", table, suite)
+    return judge("result", table[first:], suite)
 
 
 def judge_waves(seconds: Array, elevation: Array, probes: tuple[str, ...], *, least_rows: int) -> list[Verdict]:

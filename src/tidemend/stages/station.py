@@ -217,9 +217,13 @@ def check(routed: Routed, fills: Fills) -> Result:
     published, earlier = routed.context.published, routed.start.earlier
     tide = earlier.tide if earlier else fitted_tide(checked)
     predicted = _predicted(tide.tide, checked.record.hours, published if earlier else None)
-    verdicts = judge_result(fills.filled, checked.record, tide=predicted, flag=flag, due=due)
-    enforce(verdicts)
     is_changed = differs(published, checked.record.hours, flag, fills.filled.level, predicted)
+    # The hours before a night's own have passed the gate, unless they have changed.
+    is_new = is_changed | (checked.record.hours >= checked.harmonized.hours[0])
+    verdicts = judge_result(
+        fills.filled, checked.record, tide=predicted, flag=flag, due=due, first=int(is_new.argmax())
+    )
+    enforce(verdicts)
     analysis, basis, harmonic = _products(routed, fills, flag, tide, predicted, is_changed)
     warnings = (*routed.context.warnings, *routed.warnings, *decision.warnings, *fills.warnings)
     findings = (

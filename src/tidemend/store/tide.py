@@ -18,7 +18,7 @@ from tidemend.tides.station import StationTide, station_tide
 def tide_attribute(its: StationTide) -> str:
     tide = its.tide
     constituents = {
-        name: [amplitude, phase]
+        name: [round(amplitude, 9), round(phase, 6)]  # so that a tide which was read is written just as it was
         for name, amplitude, phase in zip(tide.names, tide.amplitude, tide.phase_degrees, strict=True)
     }
     return json.dumps(
