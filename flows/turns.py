@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 import traceback
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +22,7 @@ from tidemend.sources.download import Cache
 from tidemend.sources.uhslc.selection import listed_stations
 from tidemend.sources.uhslc.server import Uhslc
 from tidemend.stages.executor import Executor
-from tidemend.stages.progress import tell
+from tidemend.stages.progress import WHOLE_RUN, Pace, tell
 from tidemend.store.backfills import Backfill
 from tidemend.store.outcomes import Outcome, record_outcome, silence
 from tidemend.store.selection import entries_due
@@ -57,11 +58,19 @@ def run_catalog(
     order = run.plan({entry.id: request for entry in entries if entry.kind == "stations"})
     in_turn = [*(Entry(store, "stations", name) for name in order), *(each for each in entries if each.kind == "waves")]
     run.backfill = backfill.begin() if request.retrain else None
+    pace = Pace(len(entries), executor.width)
 
     def attempt(entry: Entry) -> Outcome:
         is_from_uhslc = entry.kind == "stations" and entry.id not in written.stations
         notes = [renamed[entry.id]] if entry.id in renamed else []
-        return _attempt(run, entry, request, "" if is_from_uhslc else path, notes)
+        started = time.monotonic()
+        outcome = _attempt(run, entry, request, "" if is_from_uhslc else path, notes)
+        if len(entries) > 1:
+            said, share = pace.after(time.monotonic() - started if outcome.result == "published" else None)
+            tell(WHOLE_RUN, said, share)
+            if request.retrain:
+                executor.logger.info(said)
+        return outcome
 
     with ThreadPoolExecutor(executor.width) as threads:
         try:

@@ -13,6 +13,7 @@ import tidemend
 from tidemend import synthetic
 from tidemend.products.recent import RecentProducts
 from tidemend.records.hours import hour_of, iso
+from tidemend.stages.progress import Pace
 from tidemend.updates import settling
 from tidemend.updates.decision import allowed_growth
 
@@ -198,3 +199,9 @@ def test_stations_that_were_published_together_are_not_trained_or_checked_togeth
     turns = Counter((settling.next_turn(phase, START) - START) // DAY for phase in phases)
     assert max(turns.values()) <= 600 / 20
     assert (min(turns), max(turns)) == (30, 119)
+
+
+def test_the_time_left_follows_the_entries_that_had_work_to_do():
+    pace = Pace(count=600, width=2)
+    assert pace.after(None) == ("1 of 600 done", 1 / 600)
+    assert pace.after(30)[0] == "2 of 600 done, about 2 h 30 min left"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -162,6 +163,7 @@ def test_a_backfill_by_country_and_number_needs_no_catalog_and_parses_eight_stat
     numbers = [f"--uhslc-id={number}" for number in range(101, 108)]
     done = cli("backfill", "--country", "congo", *numbers, "--workers", 8, cwd=tmp_path, env=environment)
     assert (done.returncode, len(list((tmp_path / "store" / "stations").iterdir()))) == (0, 8), done.stderr
+    assert re.search(r"(?m)^7 of 8 done, about \d+ min left$", done.stdout)
     by_country, by_number = (tidemend.open_station(tmp_path / "store", f"uhslc_{n}") for n in ("057", "101"))
     assert by_country["flag"].values.tolist() == [1] * 200 + [2] * 100
     assert (by_number["observed"] - by_country["observed"]).values == pytest.approx(1, abs=1e-6)

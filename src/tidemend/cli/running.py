@@ -26,10 +26,11 @@ def orchestrated(store: Path, *, has_own_workers: bool, ui_port: int | None = No
 
 
 @contextmanager
-def running(store: Path, dask_address: str | None) -> Iterator[None]:
+def running(store: Path, dask_address: str | None, *, logs_pace: bool = False) -> Iterator[None]:
     """For a flow in this process, whose progress is shown."""
     require_room(store)
-    with progress_bars("starting Prefect and Dask"), orchestrated(store, has_own_workers=not dask_address):
+    bars = progress_bars("starting Prefect and Dask", logs_pace=logs_pace)
+    with bars, orchestrated(store, has_own_workers=not dask_address):
         yield
 
 

@@ -26,7 +26,7 @@ def run_pipeline(catalog: Path | None, store: Path, **parameters: Any) -> None:
         named = (parameters.get(kind) or [] for kind in ("stations", "wave_runs"))
         due = entries_due(store, load_catalog(catalog), *named)
     try:
-        with running(store, parameters.get("dask_address")):
+        with running(store, parameters.get("dask_address"), logs_pace=bool(parameters.get("retrain"))):
             from tidemend.flows.pipeline import EntriesFailed, pipeline
 
             try:

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
 from tidemend.records.text import printable
-from tidemend.stages.progress import listener
+from tidemend.stages.progress import WHOLE_RUN, listener
 
 _REDIRECTED_WIDTH = 200  # a log has no edge to fold at
 
@@ -32,8 +32,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 @contextmanager
-def progress_bars(at_first: str) -> Iterator[None]:
-    """Show a bar for each entry in hand, and a line for each that ends: in a log always, and else if it failed."""
+def progress_bars(at_first: str, *, logs_pace: bool = False) -> Iterator[None]:
+    """Show a bar for each entry in hand, and a line for each that ends: in a log always, and else if it failed.
+
+    A run of several entries has a bar of its own, with the time left. If it `logs_pace`, a log gets that too.
+    """
     console = Console(stderr=True)
     columns = (
         TextColumn("{task.fields[label]}", markup=False),
@@ -44,13 +47,17 @@ def progress_bars(at_first: str) -> Iterator[None]:
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=2
     ) as bars:
-        shown = {"": bars.add_task(at_first, label="", total=None)}
+        starting = bars.add_task(at_first, label="", total=None)
+        shown = {WHOLE_RUN: bars.add_task("", label="", total=1, visible=False)}
 
         def listen(label: str, doing: str, share: float) -> None:
-            if share == 1 and (not console.is_terminal or doing.startswith("failed")):
+            if label == WHOLE_RUN:
+                if logs_pace and not console.is_terminal:
+                    say(doing)
+            elif share == 1 and (not console.is_terminal or doing.startswith("failed")):
                 say(f"{label}: {doing}")
             doing = printable(doing)
-            bars.update(shown[""], visible=False)
+            bars.update(starting, visible=False)
             if label not in shown:
                 shown[label] = bars.add_task(doing, label=label, total=1)
             bars.update(shown[label], description=doing, completed=share, visible=share < 1)
