@@ -5,6 +5,7 @@ import pytest
 from support import checked, found, readings, record, waiting, with_gaps
 
 from tidemend import synthetic
+from tidemend.quality.places import measure_places
 from tidemend.records.flags import Flag
 from tidemend.records.hours import hour_of, realign
 
@@ -91,3 +92,13 @@ def test_a_step_across_an_outage_does_not_excuse_a_jump_before_the_outage():
     result = checked(readings(HOURS, level))
     assert found(result, "step")
     assert result.flag[AT - 2 : AT].tolist() == [Flag.GOOD, Flag.SUSPECT]
+
+
+def test_the_limit_across_one_outage_is_lower_than_across_each_of_many():
+    def limit_in_deviations(*starts):
+        residual = with_gaps(LEVEL - TIDE, *((start, 30) for start in starts))
+        hours = np.flatnonzero(np.isfinite(residual))
+        places = measure_places(hours, residual[hours], np.zeros(len(hours) - 1, bool))
+        return np.median((places.limit / places.deviation)[np.diff(hours) > 1])
+
+    assert limit_in_deviations(AT) < 0.85 * limit_in_deviations(*range(200, len(HOURS) - 200, 72))

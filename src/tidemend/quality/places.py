@@ -108,7 +108,9 @@ def measure_places(hours: Array, values: Array, blur: Array) -> Places:
         here, combined = roughness[chosen], weights @ usual / roughness[anywhere]
         places.size[chosen] = weights @ seen
         places.deviation[chosen] = here * max(typical_size(combined), 1e-3)
-        places.limit[chosen] = here * rare_size(combined, min(gap, HOURS_PER_WEEK))
+        # Outages are few, so a false alarm is rarer among them.
+        hours_per_trial = count * spacing / len(chosen) if is_outage else gap
+        places.limit[chosen] = here * rare_size(combined, min(max(gap, hours_per_trial), HOURS_PER_MONTH))
         chance = np.maximum(scales[:, None], scales[0] * here)
         places.misfit[chosen] = (np.abs(seen - weights @ seen) - PLAIN * chance).max(axis=0)
         if not is_outage:
