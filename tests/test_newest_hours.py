@@ -99,6 +99,7 @@ def test_the_limit_across_one_outage_is_lower_than_across_each_of_many():
         residual = with_gaps(LEVEL - TIDE, *((start, 30) for start in starts))
         hours = np.flatnonzero(np.isfinite(residual))
         places = measure_places(hours, residual[hours], np.zeros(len(hours) - 1, bool))
-        return np.median((places.limit / places.deviation)[np.diff(hours) > 1])
+        outages = places.part(np.diff(hours) > 1)
+        return np.median(outages.limit / outages.deviation)
 
     assert limit_in_deviations(AT) < 0.85 * limit_in_deviations(*range(200, len(HOURS) - 200, 72))
