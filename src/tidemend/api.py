@@ -208,8 +208,8 @@ def open_archive(store: str | Path, station: str) -> pd.DataFrame:
     tables = [
         pd.DataFrame(rows).assign(source=source.name, series=series, batch=number, use=batch.use)
         for source in archive.index().sources
-        for number, batch in enumerate(source.batches, 1)
-        for series, rows in archive.read(batch).items()
+        for number, batch in enumerate(archive.batches(source), 1)
+        for series, rows in archive.read(batch.tables).items()
     ]
     if not tables:
         raise TidemendError(f"{store} has archived nothing of {station}. A run of that station starts its archive")

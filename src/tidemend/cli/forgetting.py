@@ -43,13 +43,14 @@ def forget(
         known = ", ".join(repr(each.name) for each in index.sources if each.batches)
         raise TidemendError(f"the archive of {station} holds nothing of {source!r}; it has {known or 'no source'}")
     chosen = min(named, key=lambda each: each.is_driver)  # if a driver has the name too, it takes a second command
-    every = np.concatenate([rows["time"] for batch in chosen.batches for rows in archive.read(batch).values()])
+    batches = (archive.read(batch.tables) for batch in archive.batches(chosen))
+    every = np.concatenate([rows["time"] for tables in batches for rows in tables.values()])
     doomed = np.unique(every[is_doomed(every)])
     if not len(doomed):
         raise TidemendError(f"{source} has {counted(np.unique(every))}, and none in that span")
 
     say(f"This removes {counted(doomed)} of {source} from the archive of {station}, with all their earlier values.")
-    newest = np.concatenate([NO_ROWS, *archive.newest(chosen).values()])
+    newest = np.concatenate([NO_ROWS, *archive.newest(chosen.blocks).values()])
     in_files = np.isin(doomed, newest["time"][newest["state"] == State.IN_FILES]).sum()
     say(f"{len(doomed) - in_files:,} of them were no longer in its files, and cannot be read again.")
     if in_files:

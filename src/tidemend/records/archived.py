@@ -26,6 +26,7 @@ ROW = np.dtype(
 EVER = -(10**7)  # an hour before any reading
 NO_ROWS = np.zeros(0, ROW)
 Tables = dict[str, Array]  # a source's rows by series, each sorted, and with one row for a time
+Parts = dict[str, list[str]]  # by series, the SHA-256 of each file of rows. A later one goes before an earlier one
 Hashes = tuple[tuple[str, str], ...]  # each file's name and SHA-256
 
 
@@ -65,11 +66,54 @@ class Delivery:
 class Batch(BaseModel):
     """The rows that one delivery added."""
 
-    tables: dict[str, str]  # for each series, the SHA-256 that names its file
+    tables: Parts
     files: list[str]  # the names of those that were new or had changed
     use: Literal["used", "waiting", "unused"] = "used"
     # The first hour at which it changes a reading in use; none if it only says which have left the files.
     changed_from: int | None = EVER
+    count: int = 0  # of a used one: how many used batches its source had with it
+    seal: str = ""  # of a used one: a hash of all those
+
+
+class Extent(BaseModel, frozen=True):
+    """How many times there are, and the hours of the first and the last."""
+
+    count: int
+    first: float
+    last: float
+
+    @staticmethod
+    def of(times: Array) -> "Extent":
+        first, last = to_hours([times.min(), times.max()])
+        return Extent(count=len(times), first=first, last=last)
+
+    @staticmethod
+    def of_all(extents: Sequence["Extent"]) -> "Extent":
+        """They must share no time."""
+        first, last = min(each.first for each in extents), max(each.last for each in extents)
+        return Extent(count=sum(each.count for each in extents), first=first, last=last)
+
+    def text(self, what: str = "reading") -> str:
+        """Such as "48 reading(s) from ... to ..."."""
+        return f"{self.count:,} {what}(s) from {iso(self.first)} to {iso(self.last)}"
+
+
+class Block(BaseModel):
+    """What the used batches hold of one span of time, and enough about it that it seldom has to be read."""
+
+    tables: Parts
+    extent: Extent  # of the newest row of each series and time
+    series: list[str]  # that have rows in use. The fields below are of those rows
+    has_observations: bool
+    has_revisions: bool
+    lead_hours: float  # the most by which one is dated after its arrival
+    kept: Extent | None  # of those that only the archive holds
+    keeps_provisional: bool
+    in_files: str  # a hash of those that the files hold, or nothing if there are none
+
+    @property
+    def depth(self) -> int:
+        return max(map(len, self.tables.values()))
 
 
 class ArchivedSource(BaseModel):
@@ -83,10 +127,13 @@ class ArchivedSource(BaseModel):
     method_version: int = 0  # of the code that read it
     files: Hashes = ()
     descriptions: dict[str, Description] = Field(default_factory=dict)  # of the series in use
-    batches: list[Batch] = Field(default_factory=list)
+    pages: list[str] = Field(default_factory=list)  # the SHA-256 of each file that lists older batches
+    batches: list[Batch] = Field(default_factory=list)  # the latest, with the last used one and all that wait
+    blocks: list[Block] = Field(default_factory=list)  # in time order. No two overlap
 
     @property
     def in_use(self) -> list[Batch]:
+        """The latest of its used batches."""
         return [batch for batch in self.batches if batch.use == "used"]
 
 
@@ -153,6 +200,4 @@ def only_archived(tables: Tables) -> Array:
 
 
 def counted(times: Array, what: str = "reading") -> str:
-    """Such as "48 reading(s) from ... to ..."."""
-    first, last = to_hours([times.min(), times.max()])
-    return f"{len(times):,} {what}(s) from {iso(first)} to {iso(last)}"
+    return Extent.of(times).text(what)

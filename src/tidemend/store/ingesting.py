@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from tidemend.catalog.entries import Station
 from tidemend.errors import TidemendError
-from tidemend.records.archived import EVER, ArchivedSource, Delivery
+from tidemend.records.archived import EVER, ArchivedSource, Batch, Delivery
 from tidemend.sources.delivering import deliver
 from tidemend.sources.gathering import StationInputs
 from tidemend.sources.station import Ingested, with_position
@@ -14,6 +14,7 @@ from tidemend.stages.ingested import from_rows, offsets
 from tidemend.store.archive import Archive, Index
 from tidemend.store.migration import migrated_index
 from tidemend.store.receiving import hold_back, receive
+from tidemend.store.recent_blocks import blocks_since
 from tidemend.updates.admission import Terms
 from tidemend.updates.decision import Request
 from tidemend.updates.edits import Edit, another_place, check_edit
@@ -34,31 +35,47 @@ class Archived:
 
     @property
     def has_readings(self) -> bool:
-        return any(self.sources[name].in_use for name in self.station.source_names)
+        return any(self.sources[name].blocks for name in self.station.source_names)
 
-    def mark(self, counts: Sequence[int] | None = None) -> Mark:
-        """Of its sources of levels as they are, or as they were with so many batches each."""
-        batches = [self.sources[name].in_use for name in self.station.source_names]
-        batches = [each[:count] for each, count in zip(batches, counts or map(len, batches), strict=False)]
-        return [len(each) for each in batches], fingerprint([[batch.tables for batch in each] for each in batches])
+    def mark(self) -> Mark:
+        """Of its sources of levels as they are."""
+        return _mark([self.sources[name].in_use for name in self.station.source_names])
 
     def changed_since(self, mark: Mark | None) -> float:
         """The first hour at which its readings have changed since then. It is infinite if none has."""
-        if mark is None or len(mark[0]) != len(self.station.sources) or self.mark(mark[0]) != mark:
+        if mark is None or len(mark[0]) != len(self.station.sources):
             return EVER
-        names = self.station.source_names
-        later = (
-            batch for name, count in zip(names, mark[0], strict=True) for batch in self.sources[name].in_use[count:]
-        )
+        earlier, later = [], []
+        for name, count in zip(self.station.source_names, mark[0], strict=True):
+            used = self.sources[name].in_use
+            if used and used[0].count > count:
+                used = [batch for batch in self.archive.batches(self.sources[name]) if batch.use == "used"]
+            earlier.append([batch for batch in used if batch.count <= count])
+            later += [batch for batch in used if batch.count > count]
+        if _mark(earlier) != mark:
+            return EVER
         return min((batch.changed_from for batch in later if batch.changed_from is not None), default=math.inf)
+
+
+def _mark(used: Sequence[Sequence[Batch]]) -> Mark:
+    counts = [batches[-1].count if batches else 0 for batches in used]
+    return counts, fingerprint([batches[-1].seal for batches in used if batches])
 
 
 def read_archive(archived: Archived, since: int | None = None) -> Ingested:
     """With `since`, each series has only its readings from that hour on, and so may be empty. Drivers are whole."""
-    ingested = from_rows(archived.archive.id, archived.station, _held(archived.archive, archived.sources))
+    archive, station = archived.archive, archived.station
     if since is None:
-        return ingested
-    return replace(ingested, series=tuple(readings.part(readings.hours >= since) for readings in ingested.series))
+        return from_rows(archive.id, station, _held(archive, archived.sources))
+    held, kept_elsewhere = {}, {}
+    for name, source in archived.sources.items():
+        chosen, others = (source.blocks, []) if source.is_driver else blocks_since(source, since, station.corrections)
+        held[name] = archive.held(source, chosen)
+        kept_elsewhere[name] = [block.kept for block in others if block.kept]
+    ingested = from_rows(archive.id, station, held, kept_elsewhere)
+    series = [readings.part(readings.hours >= since) for readings in ingested.series]
+    series = [replace(readings, kept_hours=readings.kept_hours[readings.kept_hours >= since]) for readings in series]
+    return replace(ingested, series=tuple(series))
 
 
 def has_nothing_new(index: Index, inputs: StationInputs, request: Request) -> bool:
@@ -144,7 +161,7 @@ def _receive_all(
             problem = f"{name} {admission.refusal}" if admission.refusal else problem
             warnings += [f"{name} was revised: {admission.revision}"] if admission.revision else []
             warnings += [f"{name} {admission.restamping}"] if admission.restamping else []
-        if not source.in_use:
+        if not source.blocks:
             problems.append(problem or f"{name} has no `path`, and the archive holds nothing of that name")
         elif problem and source.is_driver:
             warnings.append(f"used the archived values of a driver: {problem}")

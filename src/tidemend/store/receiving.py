@@ -5,6 +5,7 @@ from dataclasses import replace
 from tidemend.catalog.entries import Feed
 from tidemend.records.archived import (
     ArchivedSource,
+    Batch,
     Delivery,
     Description,
     State,
@@ -27,13 +28,13 @@ def receive(
     # While it was in doubt which source these files continue, their readings were archived under their path.
     strays = [other for other in index.sources if other.standing == "new" and other.origin == feed.origin]
     strays = strays if feed.name == source.name and source.standing != "new" else []
-    of_strays = overlaid(*map(archive.newest, strays))
+    of_strays = overlaid(*(archive.newest(stray.blocks) for stray in strays))
     delivery = replace(delivery, tables=_after(of_strays, delivery.tables))
-    archived, moves = archive.newest(source), hours_to_move(source, delivery, feed.way_of_reading)
+    archived, moves = archive.newest(source.blocks), hours_to_move(source, delivery, feed.way_of_reading)
     moved = restamped(archived, moves)
     admission = _judge(
         overlaid(archived, moved),
-        archive.newest(source, "waiting"),
+        archive.waiting(source),
         delivery,
         _terms(source, feed, delivery, terms, bool(moved)),
     )
@@ -42,12 +43,11 @@ def receive(
         return admission
 
     for stray in strays:
-        source.batches += [batch.model_copy(update={"use": "unused"}) for batch in stray.batches]
+        source.batches += [batch.model_copy(update={"use": "unused"}) for batch in archive.batches(stray)]
         index.sources.remove(stray)
     _stop_waiting(source)
     if rows := overlaid(moved, admission.rows):
-        batch = archive.write(rows, _changed_files(source, delivery))
-        source.batches.append(batch.model_copy(update={"changed_from": first_change(archived, rows)}))
+        archive.add(source, rows, _changed_files(source, delivery), first_change(archived, rows))
     descriptions = delivery.descriptions
     if source.way_of_reading == feed.way_of_reading:
         descriptions = _with_earlier_doubts(source, archived, delivery)
@@ -63,11 +63,10 @@ def receive(
 
 def hold_back(archive: Archive, source: ArchivedSource, delivery: Delivery) -> None:
     """Earlier deliveries go on waiting with it only if it bears them out."""
-    if not bears_out(archive.newest(source, "waiting"), delivery.tables):
+    if not bears_out(archive.waiting(source), delivery.tables):
         _stop_waiting(source)
-    if rows := differing(archive.newest(source, "waiting"), delivery.tables):
-        batch = archive.write(rows, _changed_files(source, delivery))
-        source.batches.append(batch.model_copy(update={"use": "waiting"}))
+    if rows := differing(archive.waiting(source), delivery.tables):
+        source.batches.append(Batch(tables=archive.write(rows), files=_changed_files(source, delivery), use="waiting"))
 
 
 def _terms(source: ArchivedSource, feed: Feed, delivery: Delivery, terms: Terms, is_restamped: bool) -> Terms:

@@ -47,9 +47,13 @@ def bears_out(stored: Tables, fresh: Tables) -> bool:
     return False
 
 
+def is_revised(rows: Array) -> Array:
+    return np.abs(rows["revised_by"]) > _ROUNDING_M
+
+
 def revision_findings(name: str, rows: Array) -> list[Finding]:
     """One for each stretch of final readings that no longer have the value with which they first came."""
-    revised = rows[np.abs(rows["revised_by"]) > _ROUNDING_M]
+    revised = rows[is_revised(rows)]
     findings = []
     for hours in clusters(to_hours(revised["time"]), HOURS_PER_MONTH):
         stretch = revised[np.isin(to_hours(revised["time"]), hours)]
