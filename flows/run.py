@@ -11,6 +11,7 @@ from tidemend.quality.network.reference import Reference
 from tidemend.report.pages import is_drawn, report
 from tidemend.sources.download import Cache
 from tidemend.sources.gathering import fetch
+from tidemend.sources.remembering import Digests, notes_folder
 from tidemend.sources.uhslc.server import Uhslc
 from tidemend.stages.executor import Call, Executor, Pending
 from tidemend.stages.network import StationMap
@@ -76,7 +77,8 @@ class Run:
             index = archive.index()
             request = self.requests.get(station_id, Request())
             station = self.catalog.stations[station_id]
-            inputs = self.executor.call(station_id, fetch, station_id, station, self.base, self.uhslc)
+            digests = Digests(notes_folder(self.store, station_id), is_trusted=not request.retrain)
+            inputs = self.executor.call(station_id, fetch, station_id, station, self.base, self.uhslc, digests)
             if has_nothing_new(index, inputs, request):
                 known = Archived(archive, inputs.station, index.listed, warnings=inputs.warnings)
             else:

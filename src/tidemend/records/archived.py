@@ -61,6 +61,9 @@ class Delivery:
     tables: Tables = field(default_factory=dict)
     descriptions: dict[str, Description] = field(default_factory=dict)  # by series, in order of precedence
     problem: str = ""  # why some or all of its files could not be read
+    # The first and last hours of the spans that its tables are of, unless they are of all its files.
+    # Elsewhere the files are as they were at the last delivery that was used.
+    spans: Sequence[tuple[float, float]] | None = None
 
 
 class Batch(BaseModel):
@@ -197,6 +200,12 @@ def only_archived(tables: Tables) -> Array:
     """The times of the rows that the files no longer hold."""
     rows = np.concatenate([NO_ROWS, *tables.values()])
     return np.unique(rows["time"][rows["state"] == State.LEFT_FILES])
+
+
+def overlap(first: Array, last: Array, spans: Sequence[tuple[float, float]]) -> Array:
+    """Which of the stretches from `first` to `last` meet one of the `spans`. All include their ends."""
+    starts, ends = np.array([(-np.inf, np.nan), *sorted(spans)]).T
+    return np.fmax.accumulate(ends)[np.searchsorted(starts, last, side="right") - 1] >= first
 
 
 def counted(times: Array, what: str = "reading") -> str:

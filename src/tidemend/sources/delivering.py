@@ -1,57 +1,78 @@
 """Read the files of any source or driver into one shape, that of the archive."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Generic, TypeVar
+from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from tidemend.catalog.entries import Driver, Source, StationSettings, TableSource, UhslcSource
 from tidemend.errors import TidemendError
-from tidemend.records.archived import Delivery, Description, as_rows
+from tidemend.records.archived import Delivery, Description, Hashes, as_rows, overlap
+from tidemend.records.drivers import DriverReadings
+from tidemend.records.hours import to_hours
 from tidemend.records.readings import Readings
 from tidemend.sources.drivers.files import merged, read_driver
+from tidemend.sources.excerpts import KnownFile, Span, Survey, spans_of
 from tidemend.sources.files import InputFile, NoReadings, read_file
 from tidemend.sources.formats import read_levels
 from tidemend.sources.gathering import FoundFiles
 from tidemend.sources.merging import merge
 from tidemend.sources.uhslc.formats import read_parts, series_of
 
-Part = TypeVar("Part")
+KnownFiles = dict[str, KnownFile]  # by path
 _PROVISIONAL = ", provisional"
 
 
-@dataclass
-class _ReadFiles(Generic[Part]):
-    """What a source's files gave, each by itself."""
+@dataclass(frozen=True)
+class _File:
+    """What one file gave."""
 
-    parts: list[Part] = field(default_factory=list)
-    hashes: list[tuple[str, str]] = field(default_factory=list)  # of the very bytes that were read
-    warnings: list[str] = field(default_factory=list)
-    problem: str = ""
+    hashed: tuple[str, str]  # its name, and the SHA-256 of the very bytes that were read
+    parts: list[Any] = field(default_factory=list)  # of the kind that its source's reader gives
+    head: str = ""
+    failure: TidemendError | None = None
 
 
-def deliver(feed: Source | Driver, found: FoundFiles, station: StationSettings) -> Delivery:
-    """All that can be read. A file that cannot is named as the delivery's problem."""
+def deliver(
+    feed: Source | Driver, found: FoundFiles, station: StationSettings, known: KnownFiles
+) -> tuple[Delivery, KnownFiles]:
+    """All that can be read. A file that cannot is named as the delivery's problem.
+
+    Args:
+        known: The files of the last delivery that was used. The delivery then has only the spans that have changed.
+
+    Returns:
+        The delivery, and what is known of its files for the next one.
+    """
     if not found.paths:
-        return Delivery(problem=found.problem)
+        return Delivery(problem=found.problem), {}
+    hashes = dict(zip(map(str, found.paths), found.hashes, strict=True))
+    parsed: dict[str, _File] = {}
+
+    def parse(paths: Iterable[str]) -> None:
+        parsed.update({path: _read(Path(path), hashes[path], feed, station) for path in paths if path not in parsed})
+
+    unchanged = {path: known[path] for path in hashes if path in known and known[path].digest == hashes[path][1]}
+    unchanged = {path: file for path, file in unchanged.items() if file.excerpts}
+    parse(path for path in hashes if path not in unchanged)
+    if unchanged:
+        spans = [span for path, file in known.items() if path not in unchanged for span in file.spans]
+        spans += [span for file in parsed.values() for span in spans_of(file.parts)]
+        parse(_overlapping(unchanged, spans))
+        if any(file.failure for file in parsed.values()):
+            parse(list(unchanged)[-1:])  # it shows what a mere header looks like
+        with suppress(TidemendError):  # all the files then decide, and word the message
+            delivery, now_known = _joined(feed, hashes, parsed, unchanged)
+            if not delivery.problem:
+                return _within(delivery, spans), now_known
+    parse(hashes)
     try:
-        if isinstance(feed, TableSource):
-            rows = _read_each(found, lambda file: [read_levels(file, feed)])
-            return _of_levels([merge(rows.parts, repeats=feed.repeats)], rows)
-        if isinstance(feed, UhslcSource):
-            parts = _read_each(found, partial(read_parts, where=feed.where))
-            return _of_levels(series_of(parts.parts), parts)
-        read = _read_each(found, partial(read_driver, driver=feed, station=station))
-        driver = merged(read.parts)
+        return _joined(feed, hashes, parsed, {})
     except TidemendError as error:
-        return Delivery(problem=str(error))
-    tables = {str(quantity): as_rows(series.index, series) for quantity, series in driver.series.items()}
-    about = vars(driver) | {"warnings": (*driver.warnings, *read.warnings)}
-    descriptions = {
-        str(quantity): Description(**about | {"moved_hours": driver.moved_hours.get(quantity, 0.0)})
-        for quantity in driver.series
-    }
-    return Delivery(tuple(read.hashes), tables, descriptions, read.problem)
+        return Delivery(problem=str(error)), {}
 
 
 def series_key(name: str) -> str:
@@ -61,38 +82,96 @@ def series_key(name: str) -> str:
     return "level" + _PROVISIONAL * name.endswith(_PROVISIONAL)
 
 
-def _of_levels(series: list[Readings], read: _ReadFiles) -> Delivery:
-    series[0] = replace(series[0], warnings=(*series[0].warnings, *read.warnings))
+def _read(path: Path, hashed: tuple[str, str], feed: Source | Driver, station: StationSettings) -> _File:
+    file = None
+    try:
+        file = read_file(path)
+        return _File((file.name, file.digest), _parts(file, feed, station), file.head)
+    except TidemendError as error:
+        return _File(hashed, head=file.head if file else "", failure=error)
+
+
+def _parts(file: InputFile, feed: Source | Driver, station: StationSettings) -> list[Any]:
+    if isinstance(feed, TableSource):
+        return [read_levels(file, feed)]
+    if isinstance(feed, UhslcSource):
+        return read_parts(file, feed.where)
+    return read_driver(file, feed, station)
+
+
+def _overlapping(known: KnownFiles, spans: Sequence[Span]) -> list[str]:
+    paths = [path for path, file in known.items() for _ in file.spans]
+    first, last = np.reshape([span for file in known.values() for span in file.spans], (-1, 2)).T
+    return [paths[place] for place in np.flatnonzero(overlap(first, last, spans))]
+
+
+def _within(delivery: Delivery, spans: Sequence[Span]) -> Delivery:
+    tables = {}
+    for series, rows in delivery.tables.items():
+        hours = to_hours(rows["time"])
+        tables[series] = rows[overlap(hours, hours, spans)]
+    return replace(delivery, tables=tables, spans=spans)
+
+
+def _joined(
+    feed: Source | Driver, hashes: Mapping[str, tuple[str, str]], parsed: Mapping[str, _File], known: KnownFiles
+) -> tuple[Delivery, KnownFiles]:
+    """The files as one. Excerpts stand for those that are not `parsed`."""
+    spared = {path: file for path, file in known.items() if path not in parsed}
+    files = [
+        parsed.get(path) or _File(hashed, [excerpt.as_part() for excerpt in spared[path].excerpts])
+        for path, hashed in hashes.items()
+    ]
+    taken, warnings, problem = _sorted_out(files)
+    parts = [part for file in files for part in file.parts]
+    if isinstance(feed, UhslcSource):  # its versions and tiers cover the same years, so no file could be spared
+        return replace(_of_levels(series_of(parts), warnings), files=taken, problem=problem), {}
+    if isinstance(feed, TableSource):
+        delivery = _of_levels([merge(parts, repeats=feed.repeats)], warnings)
+    else:
+        delivery = _of_driver(merged(parts), warnings)
+    delivery = replace(delivery, files=taken, problem=problem)
+    if len(files) == 1 and not spared:
+        return delivery, {}
+    survey = Survey.of(parts)
+    if any(survey.may_have_strays(file.spans) for file in known.values()):
+        raise TidemendError("excerpts cannot tell which readings are strays")
+    anew = {path: survey.known_file(file.hashed[1], file.parts) for path, file in parsed.items() if not file.failure}
+    return delivery, spared | anew
+
+
+def _of_levels(series: list[Readings], warnings: Sequence[str]) -> Delivery:
+    series[0] = replace(series[0], warnings=(*series[0].warnings, *warnings))
     tables = {series_key(each.name): as_rows(each.hours, each.level, each.quality) for each in series}
     descriptions = {series_key(each.name): Description(**vars(each)) for each in series}
-    return Delivery(tuple(read.hashes), tables, descriptions, read.problem)
+    return Delivery(tables=tables, descriptions=descriptions)
 
 
-def _read_each(found: FoundFiles, parse: Callable[[InputFile], Iterable[Part]]) -> _ReadFiles[Part]:
-    """Raises the first file's error if none can be read."""
-    read = _ReadFiles[Part]()
-    heads: list[str] = []
-    failures: list[tuple[tuple[str, str], str, TidemendError]] = []
-    for path, hashed in zip(found.paths, found.hashes, strict=True):
-        file = None
-        try:
-            file = read_file(path)
-            read.parts += parse(file)
-        except TidemendError as error:
-            failures.append((hashed, file.head if file else "", error))
+def _of_driver(driver: DriverReadings, warnings: Sequence[str]) -> Delivery:
+    tables = {str(quantity): as_rows(series.index, series) for quantity, series in driver.series.items()}
+    about = vars(driver) | {"warnings": (*driver.warnings, *warnings)}
+    descriptions = {
+        str(quantity): Description(**about | {"moved_hours": driver.moved_hours.get(quantity, 0.0)})
+        for quantity in driver.series
+    }
+    return Delivery(tables=tables, descriptions=descriptions)
+
+
+def _sorted_out(files: Sequence[_File]) -> tuple[Hashes, list[str], str]:
+    """The files that were read or may be skipped, the warnings, and the problem. Raises if none could be read."""
+    readable = [file for file in files if not file.failure]
+    failed = [(file, file.failure) for file in files if file.failure]
+    if not readable:
+        raise failed[0][1]
+    skipped, warnings, problem = [], [], ""
+    for file, failure in failed:
+        if isinstance(failure, NoReadings) or any(_is_only_header(file.head, other.head) for other in readable):
+            skipped.append(file)
+            has_others = file.head and isinstance(failure, NoReadings)
+            warnings.append(f"skipped {failure}" if has_others else f"{file.hashed[0]} holds no readings yet")
         else:
-            read.hashes.append((file.name, file.digest))
-            heads.append(file.head)
-    if not heads:
-        raise failures[0][2]
-    for hashed, head, failure in failures:
-        if isinstance(failure, NoReadings) or any(_is_only_header(head, other) for other in heads):
-            read.hashes.append(hashed)
-            has_others = head and isinstance(failure, NoReadings)
-            read.warnings.append(f"skipped {failure}" if has_others else f"{hashed[0]} holds no readings yet")
-        else:
-            read.problem = read.problem or str(failure)
-    return read
+            problem = problem or str(failure)
+    return tuple(file.hashed for file in (*readable, *skipped)), warnings, problem
 
 
 def _is_only_header(head: str, whole: str) -> bool:

@@ -6,7 +6,8 @@ from pathlib import Path
 from tidemend.catalog.entries import Feed, Station, UhslcSource
 from tidemend.errors import TidemendError
 from tidemend.records.archived import Hashes
-from tidemend.sources.files import digest, find_files
+from tidemend.sources.files import find_files
+from tidemend.sources.remembering import Digests
 from tidemend.sources.uhslc.server import Uhslc
 
 
@@ -39,22 +40,23 @@ def position_of(station: Station, uhslc: Uhslc) -> tuple[float, float] | None:
     return uhslc.station(numbers[0]).position if numbers else None
 
 
-def fetch(station_id: str, station: Station, base: Path, uhslc: Uhslc) -> StationInputs:
+def fetch(station_id: str, station: Station, base: Path, uhslc: Uhslc, digests: Digests) -> StationInputs:
     """A source that cannot be had does not keep the others back. The catalog's paths are relative to `base`."""
     files = {}
     for name, feed in station.feeds.items():
         try:
-            files[name] = _files_of(feed, base, uhslc)
+            files[name] = _files_of(feed, base, uhslc, digests)
         except (TidemendError, OSError) as error:
             files[name] = FoundFiles(problem=str(error))
             continue
         if isinstance(feed, UhslcSource) and feed.id:
             listed = uhslc.station(feed.id)
             station = station.completed(name=listed.name, position=listed.position)
+    digests.save()
     return StationInputs(station_id, station, files)
 
 
-def _files_of(feed: Feed, base: Path, uhslc: Uhslc) -> FoundFiles:
+def _files_of(feed: Feed, base: Path, uhslc: Uhslc, digests: Digests) -> FoundFiles:
     warnings: list[str] = []
     if isinstance(feed, UhslcSource) and feed.id:
         downloads, warnings = uhslc.fetch(feed.id, feed.version, feed.tier)
@@ -62,5 +64,4 @@ def _files_of(feed: Feed, base: Path, uhslc: Uhslc) -> FoundFiles:
         paths = [download.path for download in downloads]
     else:
         paths = find_files(feed.path, base)
-    hashes = tuple((path.name, digest(path)) for path in paths)
-    return FoundFiles(tuple(paths), hashes, warnings=tuple(warnings))
+    return FoundFiles(tuple(paths), digests.of(paths), warnings=tuple(warnings))

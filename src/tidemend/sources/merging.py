@@ -13,11 +13,12 @@ from tidemend.records.arrays import Array
 from tidemend.records.drivers import DriverReadings
 from tidemend.records.hours import HOURS_PER_DAY, SECONDS_PER_HOUR, iso
 from tidemend.records.readings import Identity, Readings, disagreement
+from tidemend.records.spans import clusters
 
 _EXAMPLES = 5  # in a message
 _SAME_LEVEL_M = 0.0105  # two sampling rates, or stamps that have lost their seconds, give repeats this far apart
 _MOST_CONFLICTING_SHARE = 0.02  # more means that the times were misread, or that two gauges are mixed
-_STRAY_GAP_HOURS = 60 * HOURS_PER_DAY
+STRAY_GAP_HOURS = 60 * HOURS_PER_DAY
 _MOST_STRAY_SHARE = 0.25  # more is the record itself, however short
 _DAILY_SPACING_HOURS = 23  # the day on which summer time begins
 
@@ -28,6 +29,7 @@ class FileRows:
 
     readings: Readings
     lines: Array  # the number of each reading's line
+    omitted: int = 0  # how many more the file has, if these are an excerpt
 
 
 def skipped(lines: Array, reason: str, *, word: str = "line") -> list[str]:
@@ -81,6 +83,7 @@ def merge(files: Sequence[FileRows], *, word: str = "line", repeats: str | None 
     is_first = np.diff(hours[order], prepend=-np.inf) > 0
     order = order[quality[order] == quality[order][is_first][np.cumsum(is_first) - 1]]
     hours, quality, level = hours[order], quality[order], np.concatenate([part.level for part in parts])[order]
+    count = len(hours) + sum(file.omitted for file in files)
     lines = np.concatenate([file.lines for file in files])
     file_ends = np.cumsum([len(part.hours) for part in parts])
 
@@ -96,7 +99,7 @@ def merge(files: Sequence[FileRows], *, word: str = "line", repeats: str | None 
             f"{iso(hours[row])} is {level[row - 1]:g} m on {where(row - 1)} and {level[row]:g} m on {where(row)}"
             for row in clashes[:_EXAMPLES]
         )
-        if are_too_many_conflicts(len(clashes), len(hours)):
+        if are_too_many_conflicts(len(clashes), count):
             raise TidemendError(
                 f"{name}: {len(clashes):,} times have conflicting levels: {examples}. "
                 "Check `time` and `timezone`. List different gauges as different sources, and pick one series of "
@@ -109,7 +112,7 @@ def merge(files: Sequence[FileRows], *, word: str = "line", repeats: str | None 
     if repeats and repeat.any():
         level = pd.Series(level).groupby(hours).transform(repeats).to_numpy()
     keep = ~repeat & ~np.isin(hours, hours[clashes])
-    strays = np.flatnonzero(_strays(hours, order))
+    strays = np.flatnonzero(_strays(hours, order, count))
     if len(strays):
         examples = "; ".join(f"{iso(hours[row])} on {where(row)}" for row in strays[:_EXAMPLES])
         warnings.append(f"left out {len(strays)} reading(s) dated far from all others, as if mistyped: {examples}")
@@ -136,19 +139,25 @@ def merge(files: Sequence[FileRows], *, word: str = "line", repeats: str | None 
     )
 
 
-def _strays(hours: Array, places: Array) -> Array:
+def record_proper(hours: Array) -> tuple[float, float]:
+    """The first and the last hour of the stretches of sorted `hours` that last over a day. No stray lies between."""
+    long = [each for each in clusters(hours, STRAY_GAP_HOURS) if each[-1] - each[0] > HOURS_PER_DAY]
+    return (long[0][0], long[-1][-1]) if long else (np.inf, -np.inf)
+
+
+def _strays(hours: Array, places: Array, count: int) -> Array:
     """Readings of a single day, months before or after the record proper. `places` give the files' own order.
 
     A gauge's first day back after an outage is none: it is where the files end, and its time has come.
     """
-    starts = np.flatnonzero(np.diff(hours, prepend=-np.inf) > _STRAY_GAP_HOURS)
+    starts = np.flatnonzero(np.diff(hours, prepend=-np.inf) > STRAY_GAP_HOURS)
     sizes = np.diff(starts, append=len(hours))
     lasts_over_a_day = hours[starts + sizes - 1] - hours[starts] > HOURS_PER_DAY
-    proper = np.flatnonzero(lasts_over_a_day | (sizes > _MOST_STRAY_SHARE * len(hours)))
+    proper = np.flatnonzero(lasts_over_a_day | (sizes > _MOST_STRAY_SHARE * count))
     if not len(proper):
         return np.zeros(len(hours), bool)
-    clusters = np.arange(len(starts))
-    is_stray = (clusters < proper[0]) | (clusters > proper[-1])
+    numbers = np.arange(len(starts))
+    is_stray = (numbers < proper[0]) | (numbers > proper[-1])
     latest, earlier = places[starts[-1] :], places[: starts[-1]]
     if is_stray[-1] and hours[-1] < time.time() / SECONDS_PER_HOUR + HOURS_PER_DAY:
         is_stray[-1] = not (latest.min() > earlier.max() or latest.max() < earlier.min())

@@ -9,6 +9,7 @@ import gzip
 import hashlib
 import io
 import json
+import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
@@ -24,6 +25,7 @@ from tidemend.disk import replacing
 from tidemend.errors import TidemendError
 from tidemend.records.archived import ArchivedSource, Batch, Block, Delivery, Parts, Tables, in_use, newest, overlaid
 from tidemend.records.arrays import Array
+from tidemend.sources.remembering import notes_folder
 from tidemend.store import blocks
 from tidemend.store.reading import FORMAT_VERSION
 from tidemend.updates.provenance import fingerprint
@@ -161,6 +163,7 @@ class Archive:
         source.blocks = [each for block in source.blocks for each in blocks.packed(self, spared(block.tables))]
         source.files = ()  # what they still hold is read again
         self.commit(index)
+        shutil.rmtree(notes_folder(self.store, self.id), ignore_errors=True)  # they hold excerpts of its files
         wanted = self._digests_of_rows(index).union(*(each.pages for each in index.sources))
         for path in self.folder.glob("*.gz*"):
             if path.name.partition(".")[0] not in wanted:

@@ -16,7 +16,7 @@ from tidemend.records.hours import to_hours
 from tidemend.records.readings import NO_OBSERVATIONS, Quality
 from tidemend.updates.revisions import is_revised
 
-_FULL_ROWS, _FULL_DEPTH = 2**15, 32  # a block with so many rows, or parts, grows no longer
+_FULL_ROWS, _FULL_DEPTH = 2**14, 32  # a block with so many rows, or parts, grows no longer
 _RESTING_DEPTH = 4  # the most parts that are left in a block that batches no longer touch
 
 

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from tidemend.catalog.entries import Station
 from tidemend.errors import TidemendError
 from tidemend.records.archived import EVER, ArchivedSource, Batch, Delivery
-from tidemend.sources.delivering import deliver
+from tidemend.sources.delivering import KnownFiles, deliver
 from tidemend.sources.gathering import StationInputs
 from tidemend.sources.station import Ingested, with_position
 from tidemend.stages.ingested import from_rows, offsets
 from tidemend.store.archive import Archive, Index
+from tidemend.store.changed_blocks import completed
+from tidemend.store.known_files import load_known_files, save_known_files
 from tidemend.store.migration import migrated_index
 from tidemend.store.receiving import hold_back, receive
 from tidemend.store.recent_blocks import blocks_since
@@ -88,21 +90,27 @@ def ingest(archive: Archive, inputs: StationInputs, request: Request) -> Archive
     """Whatever can be read is archived, also if the station is then refused."""
     with archive.lock():
         index = migrated_index(archive)
-        station, deliveries = _read(index, inputs, request)
+        station, deliveries, known = _read(archive, index, inputs, request)
+
+        def whole(name: str) -> Delivery:
+            if deliveries[name].spans is not None:
+                deliveries[name] = completed(deliveries[name], archive.newest(index.listed[name].blocks))
+            return deliveries[name]
 
         def has_same_values(name: str, source: ArchivedSource) -> bool:
-            return name not in deliveries or bears_out(archive.held(source).tables, deliveries[name].tables)
+            return name not in deliveries or bears_out(archive.held(source).tables, whole(name).tables)
 
         sources = continued(station, index.sources, has_same_values)
+        deliveries |= {name: whole(name) for name in deliveries if sources[name] is not index.listed.get(name)}
         index.sources += [source for source in sources.values() if source not in index.sources]
         problem = _another_place(index, station, request)
         warnings: list[str] = []
         if problem and not any(has_same_values(name, sources[name]) for name in station.source_names):
-            for name, delivery in deliveries.items():
-                hold_back(archive, sources[name], delivery)
+            for name in deliveries:
+                hold_back(archive, sources[name], whole(name))
         else:
             terms = Terms(is_accepted=request.accept_revision, latitude=station.latitude or 0.0)
-            problem, warnings = _receive_all(archive, index, station, sources, deliveries, terms)
+            problem, warnings = _receive_all(archive, index, station, sources, deliveries, known, terms)
         archive.commit(index)
 
         is_edited = index.entry != inputs.station.departures() or index.listed != sources
@@ -128,14 +136,18 @@ def _must_read(name: str, index: Index, inputs: StationInputs, request: Request)
     return has_moved or source.files != found.hashes
 
 
-def _read(index: Index, inputs: StationInputs, request: Request) -> tuple[Station, dict[str, Delivery]]:
-    """The station with the position that its sources give, which its drivers need; and what has changed, by name."""
-    station, deliveries = inputs.station, {}
+def _read(
+    archive: Archive, index: Index, inputs: StationInputs, request: Request
+) -> tuple[Station, dict[str, Delivery], dict[str, KnownFiles]]:
+    """The station with the position that its sources give; and by name, what has changed and what is known of it."""
+    station, deliveries, known = inputs.station, {}, {}
     for name, feed in inputs.station.feeds.items():
         if _must_read(name, index, inputs, request):
-            deliveries[name] = deliver(feed, inputs.files[name], station)
+            is_continued = name in index.listed and not request.retrain
+            before = load_known_files(archive, station, name, index.listed[name]) if is_continued else {}
+            deliveries[name], known[name] = deliver(feed, inputs.files[name], station, before)
         station = with_position(station, [deliveries.get(name) or index.listed[name]])
-    return station, deliveries
+    return station, deliveries, known
 
 
 def _another_place(index: Index, station: Station, request: Request) -> str:
@@ -150,6 +162,7 @@ def _receive_all(
     station: Station,
     sources: Mapping[str, ArchivedSource],
     deliveries: Mapping[str, Delivery],
+    known: Mapping[str, KnownFiles],
     terms: Terms,
 ) -> tuple[str, list[str]]:
     """What stops the station, and the warnings. A driver with archived values does not stop it."""
@@ -158,6 +171,8 @@ def _receive_all(
         source, problem = sources[name], delivery.problem
         if delivery.tables or not problem:
             admission = receive(archive, index, source, station.feeds[name], delivery, terms)
+            if not admission.refusal:
+                save_known_files(archive, station, name, source, known[name])
             problem = f"{name} {admission.refusal}" if admission.refusal else problem
             warnings += [f"{name} was revised: {admission.revision}"] if admission.revision else []
             warnings += [f"{name} {admission.restamping}"] if admission.restamping else []

@@ -16,7 +16,8 @@ from tidemend.records.archived import (
 )
 from tidemend.records.readings import disagreement
 from tidemend.store.archive import Archive, Index
-from tidemend.updates.admission import Admission, Terms, admit, differing
+from tidemend.store.changed_blocks import completed, narrowed
+from tidemend.updates.admission import Admission, Terms, admit, admit_span, differing
 from tidemend.updates.provenance import METHOD_VERSION
 from tidemend.updates.restamping import account, hours_to_move, restamped
 from tidemend.updates.revisions import bears_out
@@ -28,16 +29,23 @@ def receive(
     # While it was in doubt which source these files continue, their readings were archived under their path.
     strays = [other for other in index.sources if other.standing == "new" and other.origin == feed.origin]
     strays = strays if feed.name == source.name and source.standing != "new" else []
-    of_strays = overlaid(*(archive.newest(stray.blocks) for stray in strays))
-    delivery = replace(delivery, tables=_after(of_strays, delivery.tables))
-    archived, moves = archive.newest(source.blocks), hours_to_move(source, delivery, feed.way_of_reading)
-    moved = restamped(archived, moves)
-    admission = _judge(
-        overlaid(archived, moved),
-        archive.waiting(source),
-        delivery,
-        _terms(source, feed, delivery, terms, bool(moved)),
-    )
+    moves = hours_to_move(source, delivery, feed.way_of_reading)
+    admission, moved = None, {}
+    if source.blocks and not (strays or moves or any(batch.use == "waiting" for batch in source.batches)):
+        chosen, part = narrowed(source, delivery)
+        archived = archive.newest(chosen)
+        part = completed(part, archived)
+        admission = admit_span(archived, part.tables, _terms(source, feed, delivery, terms, is_restamped=False))
+    if admission:
+        delivery = part
+    else:
+        archived = archive.newest(source.blocks)
+        delivery = completed(delivery, archived)
+        of_strays = overlaid(*(archive.newest(stray.blocks) for stray in strays))
+        delivery = replace(delivery, tables=_after(of_strays, delivery.tables))
+        moved = restamped(archived, moves)
+        terms = _terms(source, feed, delivery, terms, is_restamped=bool(moved))
+        admission = _judge(overlaid(archived, moved), archive.waiting(source), delivery, terms)
     if admission.refusal:
         hold_back(archive, source, delivery)
         return admission
@@ -69,7 +77,7 @@ def hold_back(archive: Archive, source: ArchivedSource, delivery: Delivery) -> N
         source.batches.append(Batch(tables=archive.write(rows), files=_changed_files(source, delivery), use="waiting"))
 
 
-def _terms(source: ArchivedSource, feed: Feed, delivery: Delivery, terms: Terms, is_restamped: bool) -> Terms:
+def _terms(source: ArchivedSource, feed: Feed, delivery: Delivery, terms: Terms, *, is_restamped: bool) -> Terms:
     digests_then = sorted(digest for _, digest in source.files)
     digests_now = sorted(digest for _, digest in delivery.files)
     known = [series for series in delivery.descriptions if series in source.descriptions]
@@ -98,7 +106,7 @@ def _with_earlier_doubts(source: ArchivedSource, archived: Tables, delivery: Del
     descriptions = dict(delivery.descriptions)
     for series, rows in in_use(archived).items():
         was_doubted = series in source.descriptions and source.descriptions[series].is_datum_doubted
-        if was_doubted and series in descriptions and rows["time"][0] < delivery.tables[series]["time"][0]:
+        if was_doubted and series in descriptions and not (delivery.tables[series]["time"] <= rows["time"][0]).any():
             descriptions[series] = descriptions[series].model_copy(update={"is_datum_doubted": True})
     return descriptions
 

@@ -21,7 +21,7 @@ from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY, to_hours
 from tidemend.records.readings import Quality
 from tidemend.records.spans import nearest_index
-from tidemend.updates.revisions import Contradiction, contradiction, driver_contradiction
+from tidemend.updates.revisions import Contradiction, contradiction, driver_contradiction, tells_enough
 
 _LEAST_DISTINCT_VALUES = 6  # for a run of them to be known again under other stamps
 _BESIDE_HOURS = 1
@@ -63,6 +63,19 @@ def admit(archived: Tables, fresh: Tables, terms: Terms) -> Admission:
     is_meant = bool(found) or terms.has_same_files
     added = differing(archived, overlaid(absent, fresh), is_meant=is_meant)
     return Admission(added, revision=found.text if found else "")
+
+
+def admit_span(archived: Tables, fresh: Tables, terms: Terms) -> Admission | None:
+    """As `admit`, from the spans in which the files have changed. None if only the whole record can decide."""
+    if terms.has_same_files or terms.has_new_settings or terms.other_identity:
+        return None
+    current = in_use(archived)
+    for series, rows in fresh.items():
+        if not tells_enough(current.get(series, NO_ROWS), rows, is_driver=terms.is_driver):
+            return None
+    admission = admit(archived, fresh, terms)
+    supersedes = any((rows["state"] == State.SUPERSEDED).any() for rows in admission.rows.values())
+    return None if admission.refusal or admission.revision or supersedes else admission
 
 
 def differing(archived: Tables, fresh: Tables, *, is_meant: bool = True) -> Tables:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tidemend.records.archived import Tables, counted
+from tidemend.records.archived import Tables, as_readings, counted
 from tidemend.records.arrays import Array
 from tidemend.records.findings import Finding, FindingKind, dismissal
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_MONTH, HOURS_PER_WEEK, HOURS_PER_YEAR, iso, to_hours
@@ -69,6 +69,17 @@ def revision_findings(name: str, rows: Array) -> list[Finding]:
             Finding(kind=FindingKind.REVISION, start=start, end=end, size=size, evidence=evidence, dismissal=accept)
         )
     return findings
+
+
+def tells_enough(stored: Array, fresh: Array, *, is_driver: bool) -> bool:
+    """Whether a span of a series in which no contradiction is found clears the whole, if the rest is unchanged."""
+    if is_driver:
+        old, new = _shared_values(stored, fresh)
+        return not len(old) or np.median(np.abs(new - old)) == 0
+    before, now = (each.part(each.is_sound) for each in map(as_readings, (stored, fresh)))
+    if len(_hourly(now).hours) + _LEAST_HOURS < _LEAST_HOURS_FOR_TIDE:
+        return True
+    return bool(len(before.hours)) and np.isfinite(_level_at(now, _hourly(before).hours)).sum() >= _LEAST_HOURS
 
 
 def driver_contradiction(quantity: str, stored: Array, fresh: Array) -> Contradiction | None:
