@@ -16,6 +16,7 @@ from tidemend.catalog.loading import load_catalog
 from tidemend.flows.run import Run
 from tidemend.records.archived import EVER
 from tidemend.records.hours import to_times
+from tidemend.records.readings import Quality
 from tidemend.sources import delivering, remembering
 from tidemend.stages.executor import Inline
 from tidemend.store import blocks
@@ -191,6 +192,18 @@ def test_a_new_file_is_the_only_one_parsed_and_old_blocks_are_not_read(tmp_path,
         path.write_text(path.read_text().replace("1", "2"))
     folder.new_file()
     np.testing.assert_array_equal(read_archive(folder.night()).series[0].level, LEVEL[: folder.size])
+
+
+def test_an_old_file_that_comes_back_shows_the_provisional_readings_after_it_to_be_withdrawn(tmp_path):
+    folder = Folder(tmp_path, files=0)
+    for _ in range(8):
+        folder.new_file(tier="p")
+    folder.night()
+    first, *_ = [folder.remove(name) for name in sorted(folder.files)[:5]]
+    assert set(read_archive(folder.night()).series[0].quality) == {Quality.PROVISIONAL}
+    folder.put("00000p", first)
+    [series] = read_archive(folder.night()).series
+    np.testing.assert_array_equal(series.hours[series.quality == Quality.BAD], HOURS[FILE_HOURS : 5 * FILE_HOURS])
 
 
 def test_the_index_lists_only_the_latest_batches_and_old_marks_still_tell(tmp_path):

@@ -30,14 +30,10 @@ def receive(
     strays = [other for other in index.sources if other.standing == "new" and other.origin == feed.origin]
     strays = strays if feed.name == source.name and source.standing != "new" else []
     moves = hours_to_move(source, delivery, feed.way_of_reading)
-    admission, moved = None, {}
-    if source.blocks and not (strays or moves or any(batch.use == "waiting" for batch in source.batches)):
-        chosen, part = narrowed(source, delivery)
-        archived = archive.newest(chosen)
-        part = completed(part, archived)
-        admission = admit_span(archived, part.tables, _terms(source, feed, delivery, terms, is_restamped=False))
-    if admission:
-        delivery = part
+    moved: Tables = {}
+    of_span = None if strays or moves else _judge_span(archive, source, feed, delivery, terms)
+    if of_span:
+        archived, delivery, admission = of_span
     else:
         archived = archive.newest(source.blocks)
         delivery = completed(delivery, archived)
@@ -89,6 +85,19 @@ def _terms(source: ArchivedSource, feed: Feed, delivery: Delivery, terms: Terms,
         has_new_settings=is_restamped or (bool(feed.origin) and source.way_of_reading != feed.way_of_reading),
         other_identity=next(filter(None, differences), ""),
     )
+
+
+def _judge_span(
+    archive: Archive, source: ArchivedSource, feed: Feed, delivery: Delivery, terms: Terms
+) -> tuple[Tables, Delivery, Admission] | None:
+    """The archived rows and the delivery in the blocks that it changes, and the verdict, if those can give one."""
+    if not source.blocks or any(batch.use == "waiting" for batch in source.batches):
+        return None
+    chosen, part = narrowed(source, delivery)
+    archived = archive.newest(chosen)
+    part = completed(part, archived)
+    admission = admit_span(archived, part.tables, _terms(source, feed, delivery, terms, is_restamped=False))
+    return (archived, part, admission) if admission else None
 
 
 def _judge(archived: Tables, waiting: Tables, delivery: Delivery, terms: Terms) -> Admission:
