@@ -1,9 +1,11 @@
 """Time a command, and watch the memory of all its processes."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +13,14 @@ from pathlib import Path
 import psutil
 
 TIDEMEND = Path(sys.executable).with_name("tidemend")
+Results = Iterator[tuple[str, bool]]  # each a sentence, and whether its budget is met
 
 
 @dataclass(frozen=True)
 class Cost:
     seconds: float
     largest_process_gb: float
-    all_processes_gb: float  # resident memory summed, so what they share counts several times
+    all_processes_gb: float  # what they share counts once
 
     def __str__(self) -> str:
         return (
@@ -26,20 +29,40 @@ class Cost:
         )
 
 
-def tidemend(*arguments: object, cwd: Path) -> Cost:
-    return measure([TIDEMEND, *arguments], cwd=cwd)
+def tidemend(*arguments: object, cwd: Path, source: Path | None = None) -> Cost:
+    """With the code in the folder `source`, if it is not to be this checkout's."""
+    return measure([TIDEMEND, *arguments], cwd=cwd, env={"PYTHONPATH": str(source)} if source else {})
 
 
-def measure(command: list[object], *, cwd: Path) -> Cost:
-    started, largest, total = time.monotonic(), 0, 0
+def measure(command: list[object], *, cwd: Path, env: dict[str, str] | None = None) -> Cost:
+    started, largest, total, next_total = time.monotonic(), 0, 0, 0.0
     with tempfile.TemporaryFile("w+") as log:
-        process = psutil.Popen(list(map(str, command)), cwd=cwd, stdout=log, stderr=subprocess.STDOUT)
+        process = psutil.Popen(
+            list(map(str, command)), cwd=cwd, env=os.environ | (env or {}), stdout=log, stderr=subprocess.STDOUT
+        )
         while process.poll() is None:
             with suppress(psutil.Error):
-                sizes = [member.memory_info().rss for member in (process, *process.children(recursive=True))]
-                largest, total = max(largest, *sizes), max(total, sum(sizes))
+                members = (process, *process.children(recursive=True))
+                largest = max(largest, *(member.memory_info().rss for member in members))
+                if time.monotonic() > next_total:  # this reading is slow
+                    total = max(total, sum(member.memory_full_info().pss for member in members))
+                    next_total = time.monotonic() + 3
             time.sleep(0.1)
         if process.returncode:
             log.seek(0)
             sys.exit(log.read())
-    return Cost(time.monotonic() - started, largest / 1e9, total / 1e9)
+    return Cost(time.monotonic() - started, largest / 1e9, max(total, largest) / 1e9)
+
+
+def run_all(benchmarks: Sequence[Callable[[Path], Results]]) -> None:
+    """Those that the command line names, or else all. Each gets an empty folder. Exits with 1 if a budget is missed."""
+    known = {benchmark.__name__: benchmark for benchmark in benchmarks}
+    if unknown := set(sys.argv[1:]) - set(known):
+        sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(known)}")
+    missed = 0
+    for name in sys.argv[1:] or known:
+        with tempfile.TemporaryDirectory() as folder:
+            for text, met in known[name](Path(folder)):
+                print("ok    " if met else "MISSED", text, flush=True)
+                missed += not met
+    sys.exit(int(missed > 0))

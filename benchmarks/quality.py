@@ -10,11 +10,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import yaml
+from stations import real_record
 from threadpoolctl import threadpool_limits
 
 from tidemend.catalog.entries import StationSettings
@@ -25,7 +24,6 @@ from tidemend.quality.station import Checked, check_station
 from tidemend.records.hours import HOURS_PER_YEAR, hour_of
 from tidemend.sources.in_memory import read_series
 
-BENCH = Path(__file__).resolve().parents[2] / "shared" / "bench"
 # The first of five years in each. Their providers have checked these records.
 QUIET = {"fortaleza": 2009, "pohnpei": 2006, "port_kembla": 2012}
 STORMY = {"vlissingen": 1988, "hoek_van_holland": 1980, "astoria": 2005, "money_point": 2014, "hillarys": 2010}
@@ -39,12 +37,7 @@ DAY = pd.Timedelta(days=1)
 Plant = Callable[[pd.Series, pd.Timestamp, float], pd.Series]
 
 
-@cache
-def record(name: str) -> tuple[pd.Series, float]:
-    suites = (BENCH / suite for suite in ("gaps", "drivers", "drivers_2"))
-    suite = next(suite for suite in suites if (suite / "records" / f"{name}.csv.gz").exists())
-    level = pd.read_csv(suite / "records" / f"{name}.csv.gz", index_col=0, parse_dates=True)["level_mm"] / 1000
-    return level, yaml.safe_load((suite / "cases.yaml").read_text())["stations"][name]["latitude"]
+record = cache(real_record)
 
 
 def diagnosed(level: pd.Series, latitude: float) -> Diagnosis:

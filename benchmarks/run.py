@@ -2,37 +2,21 @@
 
     python benchmarks/run.py [NAME...]
 
-Each benchmark starts cold, in an empty folder. Those on real records need ../shared.
+Each benchmark starts cold, in an empty folder. `real` and `waves` need ../shared.
 """
 
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import yaml
-from measure import Cost, measure, tidemend
+from measure import Cost, Results, measure, run_all, tidemend
+from stations import SHARED, coast, station
 
 from tidemend import synthetic
 from tidemend.records.hours import HOURS_PER_YEAR, hour_of, to_times
-
-SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
-Results = Iterator[tuple[str, bool]]
-
-
-def station(folder: Path, name: str, years: int, *, short_by_hours: int = 0, longest_gap: int = 2400) -> dict:
-    """A synthetic record with gaps of every route, as many for each year whatever its length."""
-    hours = int(hour_of("2024-01-01")) - np.arange(years * HOURS_PER_YEAR)[::-1]
-    level = synthetic.sea_level(hours, seed=sum(name.encode()))
-    for length, every in ((3, 900), (30, 2900), (1000, 35000), (2400, 45000)):
-        for start in range(every // 2, len(hours) - 3000, every) if length <= longest_gap else ():
-            level[start : start + length] = np.nan
-    series = pd.Series(level, pd.Index(to_times(hours), name="time"), name="level")
-    series.iloc[: len(hours) - short_by_hours].dropna().to_csv(folder / f"{name}.csv", float_format="%.3f")
-    return {"latitude": 4, "sources": [{"kind": "table", "path": f"{name}.csv", "units": "m", "timezone": "UTC"}]}
 
 
 def run(folder: Path, store: str = "store", **catalog: dict) -> Cost:
@@ -50,7 +34,7 @@ def demo(folder: Path) -> Results:
 
 def real(folder: Path) -> Results:
     for name, file, seconds in (("pointe_noire", "h234.nc", 120), ("dakar", "h223e.nc", 61)):
-        entry = {"sources": [{"kind": "uhslc", "path": str(SHARED / "uhslc" / file)}]}
+        entry = {"sources": [{"kind": "uhslc", "path": str(SHARED / "data" / "uhslc" / file)}]}
         yield within(name, run(folder, name, stations={name: entry}), seconds)
 
 
@@ -98,40 +82,10 @@ def neighbours(folder: Path) -> Results:
     yield f"a station among 10 neighbours: {ten:.1f} s; among 30: {thirty:.1f} s (budget no more)", thirty <= ten
 
 
-def coast(folder: Path, years: int, count: int, *, short_by_hours: int = 0) -> dict:
-    """Stations that share their weather, each with gaps of its own. The first lies in an estuary."""
-    hours = int(hour_of("2024-01-01")) - np.arange(years * HOURS_PER_YEAR)[::-1]
-    estuary, stations = synthetic.estuary(hours, neighbours=count - 1), {}
-    estuary.drivers.drop(columns="discharge").to_csv(folder / "weather.csv", float_format="%.1f")
-    for n, level in enumerate([estuary.level, *estuary.outside]):
-        for length, every in ((3, 900), (30, 2900), *([(1000, 35000), (2400, 45000)] if n == 0 else [])):
-            for start in range(every // 2 + 97 * n, len(hours) - 100, every):
-                level[start : start + length] = np.nan
-        series = pd.Series(level, estuary.drivers.index, name="level")[: len(hours) - short_by_hours]
-        series.dropna().to_csv(folder / f"s{n}.csv", float_format="%.3f")
-        source = {"kind": "table", "path": f"s{n}.csv", "units": "m", "timezone": "UTC"}
-        stations[f"s{n}"] = {"latitude": 4, "longitude": n / 10, "sources": [source]}
-    return stations
-
-
 def guided(folder: Path) -> Results:
     stations = {name: entry | {"fill": {"method": "none"}} for name, entry in coast(folder, 10, 5).items()}
     stations["s0"] |= {"fill": {}, "drivers": [{"kind": "table", "path": "weather.csv", "timezone": "UTC"}]}
     yield within("ten years with weather and four neighbours", run(folder, stations=stations), 180)
-
-
-def nightly(folder: Path) -> Results:
-    stations = coast(folder, 6, 8, short_by_hours=24)
-    brief = {f"scenario_{n}": {"max_steps": 50} for n in (1, 2, 3)}  # only the night after the training is timed
-    stations = {name: entry | {"fill": brief} for name, entry in stations.items()}
-    run(folder, stations=stations)
-    idle = run(folder, stations=stations)
-    coast(folder, 6, 8)
-    each = (run(folder, stations=stations).seconds - idle.seconds) / len(stations)
-    yield (
-        f"a new day at eight neighbours: {each:.1f} s a station beyond {idle.seconds:.0f} s (budget 2.5 s)",
-        each <= 2.5,
-    )
 
 
 def century(folder: Path) -> Results:
@@ -254,7 +208,7 @@ def waves(folder: Path) -> Results:
     from tidemend.waves.masking import lose_windows
 
     files = {
-        key: str(SHARED / "hos_nwt" / "ss1" / name)
+        key: str(SHARED / "data" / "hos_nwt" / "ss1" / name)
         for key, name in (("path", "probes.dat.gz"), ("positions", "prob.inp"))
     }
     entry = {"kind": "hos_nwt", **files, "scale": 70, "targets": [f"p{n}" for n in range(19, 25)]}
@@ -271,41 +225,8 @@ def waves(folder: Path) -> Results:
     yield within("ss1, all models", run(folder, wave_runs={"ss1": entry}), 900)
 
 
-def main() -> int:
-    # `workers` comes last, because it leaves this process tied to a Prefect server that has stopped.
-    known = {
-        benchmark.__name__: benchmark
-        for benchmark in (
-            demo,
-            real,
-            reconstruct,
-            fill,
-            network,
-            neighbours,
-            guided,
-            nightly,
-            century,
-            tide,
-            minutes,
-            sensors,
-            exports,
-            waves,
-            workers,
-        )
-    }
-    if unknown := set(sys.argv[1:]) - set(known):
-        sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(known)}")
-    missed = 0
-    for name in sys.argv[1:] or known:
-        if name in ("real", "waves") and not SHARED.is_dir():
-            print(f"skipped {name}: {SHARED} is not here")
-            continue
-        with tempfile.TemporaryDirectory() as folder:
-            for text, met in known[name](Path(folder)):
-                print("ok    " if met else "MISSED", text, flush=True)
-                missed += not met
-    return int(missed > 0)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    # `workers` comes last, because it leaves this process tied to a Prefect server that has stopped.
+    on_real_records = [real, waves] if SHARED.is_dir() else []
+    short = [demo, reconstruct, fill, network, neighbours, guided]
+    run_all([*short, century, tide, minutes, sensors, exports, *on_real_records, workers])

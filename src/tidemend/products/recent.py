@@ -20,6 +20,7 @@ from tidemend.tides.extremes import predicted_extremes
 from tidemend.tides.fit import Tide
 
 _REACH_HOURS = 4 * HOURS_PER_DAY  # of an hour's effect on the daily means, and on the turns of the tide
+_SPREAD_HOURS = 24 * HOURS_PER_DAY
 _SETTINGS = {"extremes", "datum_epoch", "means_use_fills_up_to"}
 
 
@@ -33,13 +34,13 @@ class RecentProducts:
     high_low: pd.DataFrame | None  # none if they are withheld
 
 
-def product_basis(analysis: Analysis, station: StationSettings, last_hour: int) -> ProductBasis:
+def product_basis(analysis: Analysis, station: StationSettings, last_hour: int, phase: float) -> ProductBasis:
     sides = analysis.long_term.highest, analysis.long_term.lowest
     limits = [[side.years["level"].iloc[-1], side.method.get("threshold", np.nan)] for side in sides]
     datums = analysis.datums.table.iterrows()
     return ProductBasis(
         settings=station.model_dump_json(include=_SETTINGS),
-        month=_month(last_hour - _REACH_HOURS),
+        month=_month_due(last_hour, phase),
         highest=None if np.isnan(limits[0]).all() else float(np.nanmin(limits[0])),
         lowest=None if np.isnan(limits[1]).all() else float(np.nanmax(limits[1])),
         last_peak_hour=float(max(table["hour"].max() for side in sides for table in (side.years, side.peaks[-1:]))),
@@ -47,13 +48,13 @@ def product_basis(analysis: Analysis, station: StationSettings, last_hour: int) 
     )
 
 
-def are_due(basis: ProductBasis, checked: Checked, station: StationSettings, changed_from: float) -> bool:
-    """Whether all products must be made again: with each new month, and when a peak comes or goes.
+def are_due(basis: ProductBasis, checked: Checked, station: StationSettings, changed_from: float, phase: float) -> bool:
+    """Whether all products must be made again: once a month, and when a peak comes or goes.
 
     `changed_from` is the first hour with another reading or another flag.
     """
     hours, observed = checked.record.hours, checked.observed
-    if (basis.settings, basis.month) != (station.model_dump_json(include=_SETTINGS), _month(hours[-1] - _REACH_HOURS)):
+    if (basis.settings, basis.month) != (station.model_dump_json(include=_SETTINGS), _month_due(hours[-1], phase)):
         return True
     if basis.highest is None or basis.lowest is None:
         return False
@@ -82,6 +83,11 @@ def recent_products(
     readings = readings_in(hours, sound[span], fine, np.isfinite(record.raw)[span])
     high_low = high_and_low_waters(readings, predicted_extremes(tide, first_turn, hours[-1]), hours, shift)
     return RecentProducts(first_month, means, first_turn, high_low)
+
+
+def _month_due(last_hour: int, phase: float) -> int:
+    """The month before which the products should be complete. The station's `phase` gives it its own day for that."""
+    return _month(last_hour - _REACH_HOURS - phase * _SPREAD_HOURS)
 
 
 def _month(hour: float) -> int:

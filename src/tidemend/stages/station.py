@@ -261,7 +261,7 @@ def _products(
 ) -> tuple[Analysis | RecentProducts, ProductBasis, list[Finding]]:
     """With what tells when they are due again, and the findings of the harmonic check."""
     checked, station, earlier, settled = routed.checked, routed.ingested.station, routed.start.earlier, routed.settled
-    hours, fine = checked.record.hours, checked.fine
+    hours, fine, phase = checked.record.hours, checked.fine, settling.phase(routed.ingested.id)
     if earlier and settled and (published := routed.context.published):
         changed_from = min(routed.start.changed_from, hours[is_changed].min(initial=hours[-1]))
         has_same_models = routed.decision.action is not Action.RETRAIN
@@ -269,7 +269,7 @@ def _products(
         is_recent = changed_from >= settled.edge
         old_flag = realign(np.asarray(published.flag), published.record.hours[0], hours)
         judged_from = min(routed.start.changed_from, hours[old_flag != flag].min(initial=hours[-1]))
-        if has_same_models and is_recent and not are_due(earlier.products, checked, station, judged_from):
+        if has_same_models and is_recent and not are_due(earlier.products, checked, station, judged_from, phase):
             harmonic = [finding for finding in earlier.findings if finding.kind == FindingKind.HARMONIC]
             recent = recent_products(checked, fills.filled, station, tide.tide, predicted, changed_from)
             return recent, earlier.products, harmonic
@@ -277,4 +277,4 @@ def _products(
         fine = pd.concat([before[before.index < settled.edge], fine[fine.index >= settled.edge]])
     hidden = fills.trained.skill.hidden if fills.trained else None
     analysis = analyse(checked, fine, fills.filled, tide, station, hidden=hidden)
-    return analysis, product_basis(analysis, station, hours[-1]), analysis.findings(hours)
+    return analysis, product_basis(analysis, station, hours[-1], phase), analysis.findings(hours)
