@@ -13,7 +13,6 @@ import sys
 from pathlib import Path
 
 import numcodecs
-import numpy as np
 import pandas as pd
 from nights import DAY, run
 from stations import real_record, table
@@ -33,7 +32,7 @@ COASTS = (
 HOURS = pd.date_range("1995-06-10", "2025-06-10", freq="h", name="time")
 FIRST_END = HOURS[-1] - 60 * DAY
 DAYS_TO_FIRST_TURN = 30  # from then on a ninetieth of the stations is checked in full on each night
-RETRAINED = 3  # stations in each timed night: a little more than the schedule gives
+STATIONS_PER_RETRAINING = 203  # a little fewer than by the schedule, which gives about 270
 ORIGINAL = "copy000"  # every id begins with such a word
 
 
@@ -115,12 +114,13 @@ def main(folder: Path, count: int) -> None:
         for days in (0, DAYS_TO_FIRST_TURN - 1):
             write(days)
             print(f"the originals with {days} more days: {run(folder, catalog(latitudes, 1))}", flush=True)
+    if copies > 1 and not any((folder / "store" / "stations").glob("copy001_*")):
         for station in catalog(latitudes, 1):
             copy_station(Entry(folder / "store", "stations", station), [f"copy{n:03}" for n in range(1, copies)])
     days = int((folder / "days").read_text()) + 1
     write(days)
     stations = catalog(latitudes, copies)
-    for station in np.random.default_rng(days).choice(list(stations), RETRAINED, replace=False):
+    for station in list(stations)[len(records) * 2 :: STATIONS_PER_RETRAINING]:
         stations[station]["fill"] = {"seed": days}
     cost = run(folder, stations)
     changes = [Entry(folder / "store", "stations", station).attributes()["provenance"] for station in stations]

@@ -110,7 +110,7 @@ def _provenance(own: Archived, neighbours: Collection[Archived]) -> Provenance:
         inputs[name] = [file for source in sources for file in source.files]
         entry = each.station.departures()
         settings[name] = {key: entry[key] for key in entry if key not in left_out}
-        archives[name] = fingerprint([[batch.tables for batch in source.in_use] for source in sources])
+        archives[name] = fingerprint([[batch.seal for batch in source.in_use[-1:]] for source in sources])
     marks = {each.archive.id: each.mark() for each in (own, *neighbours)}
     return Provenance(inputs=inputs, settings=settings, archives=archives, marks=marks)
 

@@ -51,7 +51,8 @@ def test_a_night_does_only_what_changed(tmp_path, port):
     revised = LEVEL + 0.05 * ((HOURS[EARLY - 20] <= HOURS) & (HOURS[EARLY] > HOURS))
     write_table(tmp_path / "port.csv", HOURS, revised)
     night(tmp_path)
-    assert "20 hours revised; reused" in changes(port())
+    assert "20 hours revised; checked in full" in changes(port())
+    assert "reused the models" in changes(port())
     assert fills(port(), EARLY)[0, 0] - fills(first, EARLY)[0, 0] > 0.03
     np.testing.assert_array_equal(fills(port(), LATE), fills(second, LATE))
 

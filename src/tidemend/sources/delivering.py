@@ -171,7 +171,7 @@ def _sorted_out(files: Sequence[_File]) -> tuple[Hashes, list[str], str]:
             warnings.append(f"skipped {failure}" if has_others else f"{file.hashed[0]} holds no readings yet")
         else:
             problem = problem or str(failure)
-    return tuple(file.hashed for file in (*readable, *skipped)), warnings, problem
+    return tuple(file.hashed for file in files if not file.failure or file in skipped), warnings, problem
 
 
 def _is_only_header(head: str, whole: str) -> bool:
