@@ -237,6 +237,13 @@ def test_what_damps_the_tide_in_every_winter_is_the_sea_and_in_one_winter_a_fail
     assert (checked(readings(HOURS, LEVEL - loss * once)).flag[once == 1] == Flag.BAD).all()
 
 
+def test_a_sea_that_is_high_for_a_part_of_a_damped_month_does_not_excuse_the_damping():
+    tide, last_month = synthetic.tide().daily_and_faster(HOURS), INDEX >= len(HOURS) - 720
+    high_water = 1.2 * np.exp(-(((INDEX - len(HOURS) + 400) / 150) ** 2))
+    result = checked(readings(HOURS, LEVEL + (high_water - 0.4 * tide) * last_month))
+    assert np.mean(result.flag[last_month] >= Flag.SUSPECT) > 0.95
+
+
 def test_misdated_days_are_suspect_and_are_not_called_a_tide_of_the_wrong_size():
     inside = (INDEX >= 9000) & (INDEX < 9120)
     result = checked(readings(HOURS, np.where(inside, np.roll(LEVEL, 7 * 24), LEVEL)))

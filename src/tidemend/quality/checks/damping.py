@@ -107,10 +107,12 @@ def _judge(series: Series, span: slice, fast: Array, tide: Array, least: float) 
     if stop - first < 2 or hours <= (TIDAL_DAY / 4 if is_new else TIDAL_DAY):
         return []
     gain, misfit = float(np.nansum(fast * tide) / np.nansum(tide**2)), rms(fast - tide)
-    raised = float(np.mean(series.anomaly(HOURS_PER_YEAR // 2)[first:stop]))
+    anomaly = series.anomaly(HOURS_PER_YEAR // 2)
+    raised = float(np.mean(anomaly[first:stop]))
     # A flood raises the level by the amplitude that it takes from the tide, or more. Low water does the opposite.
-    is_rivers_way = raised * (1 - gain) > 0
-    if abs(raised) >= np.sqrt(2) * misfit and (is_rivers_way or abs(gain - 1) < least):
+    # Either must last as long as the change of the tide does, so most of the days must show it.
+    on_most_days = np.nanquantile(np.sign(1 - gain) * running_mean(series.on_grid(anomaly), TIDAL_DAY)[span], 1 / 4)
+    if (abs(raised) if abs(gain - 1) < least else on_most_days) >= np.sqrt(2) * misfit:
         return []
 
     if hours < _WINDOW_HOURS[0] and not is_new and rms(fast) > np.sqrt(2) * rms(tide):
