@@ -32,7 +32,7 @@ COASTS = (
 HOURS = pd.date_range("1995-06-10", "2025-06-10", freq="h", name="time")
 FIRST_END = HOURS[-1] - 60 * DAY
 DAYS_TO_FIRST_TURN = 30  # from then on a ninetieth of the stations is checked in full on each night
-STATIONS_PER_RETRAINING = 203  # a little fewer than by the schedule, which gives about 270
+STATIONS_PER_RETRAINING = 270  # in each night. The schedule retrains a long record after 270 days, on average
 ORIGINAL = "copy000"  # every id begins with such a word
 
 
