@@ -94,7 +94,7 @@ class Run:
             if station_id in self._validated:
                 return self._validated[station_id]
             archived, request = self._archived[station_id], self.requests.get(station_id, Request())
-            validated = self.executor.submit(station_id, _harmonize_and_validate, self.executor.call, archived, request)
+            validated = self.executor.submit_several(_harmonize_and_validate, self.executor.call, archived, request)
             self._witnesses[station_id] = self.executor.compute(Validated.as_witness, validated)
             if station_id in self.requests:
                 self._validated[station_id] = validated

@@ -46,7 +46,7 @@ def guided_record(run: Run, station_id: str) -> tuple[Record, list[str]]:
     _, neighbours, warnings = _ingest(run, station_id)
     validated = run.validated(station_id)
     witnesses = _witnesses(run, neighbours, warnings)
-    guided = run.executor.submit(station_id, in_network, run.executor.call, validated, witnesses, Context()).result()
+    guided = run.executor.submit_several(in_network, run.executor.call, validated, witnesses, Context()).result()
     return guided.checked.record, [*warnings, *guided.warnings]
 
 

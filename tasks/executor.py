@@ -9,13 +9,16 @@ import warnings
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager, suppress
+from functools import cached_property, lru_cache, partial
 from typing import Any, Generic, TypeVar
 
+import cloudpickle
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker
 from prefect import Task, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import SettingsContext, hydrated_context, serialize_context
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.utilities.annotations import quote
@@ -88,6 +91,18 @@ def _call(label: str, function: Callable[..., R], /, *arguments: Any) -> R:
     return _task(function.__name__, label)(function, quote(list(arguments)))
 
 
+@lru_cache(maxsize=1)
+def _unpacked(context: bytes) -> dict[str, Any]:
+    """Prefect would validate all its settings anew for each task, which takes longer than most stages of a night."""
+    unpacked = cloudpickle.loads(context)
+    return unpacked | {"settings_context": dict(SettingsContext(**unpacked["settings_context"]))}
+
+
+def _in_flow_run(context: bytes, function: Callable[..., R], *arguments: Any) -> R:
+    with hydrated_context(_unpacked(context)):
+        return function(*arguments)
+
+
 def _for_dask(argument: Any) -> Any:
     if isinstance(argument, list):
         return [_for_dask(item) for item in argument]
@@ -114,6 +129,14 @@ class Cluster:
         stage = _task(function.__name__, label)
         future = self._started().submit(stage, function, _for_dask(list(arguments)), pure=False)
         return Remote(future, self)
+
+    def submit_several(self, function: Callable[..., R], *arguments: Any) -> Remote[R]:
+        return self.compute(partial(_in_flow_run, self._flow_run, function), *arguments)
+
+    @cached_property
+    def _flow_run(self) -> bytes:
+        """What a worker needs in order to show stages as this flow run's tasks."""
+        return cloudpickle.dumps(serialize_context())
 
     def compute(self, function: Callable[..., R], *arguments: Any) -> Remote[R]:
         """Plain Dask, which costs only milliseconds."""

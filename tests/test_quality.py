@@ -238,7 +238,7 @@ def test_what_damps_the_tide_in_every_winter_is_the_sea_and_in_one_winter_a_fail
 
 
 def test_a_sea_that_is_high_for_a_part_of_a_damped_month_does_not_excuse_the_damping():
-    tide, last_month = synthetic.tide().daily_and_faster(HOURS), INDEX >= len(HOURS) - 720
+    tide, last_month = synthetic.tide().daily_and_faster(HOURS), len(HOURS) - 720 <= INDEX
     high_water = 1.2 * np.exp(-(((INDEX - len(HOURS) + 400) / 150) ** 2))
     result = checked(readings(HOURS, LEVEL + (high_water - 0.4 * tide) * last_month))
     assert np.mean(result.flag[last_month] >= Flag.SUSPECT) > 0.95

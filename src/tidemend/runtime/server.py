@@ -23,6 +23,7 @@ from tidemend.runtime import telemetry
 from tidemend.runtime.environment import check_proxies, configured, state_folder
 
 _START_SECONDS, _REACH_SECONDS, _DRAIN_SECONDS = 180, 30, 15
+_RECORDING_SECONDS = 1
 _LATEST_TASK_RUNS = 20
 
 
@@ -106,6 +107,10 @@ def _start(home: Path, ui_port: int | None, reports: Path) -> Server:
         "PREFECT_UI_STATIC_DIRECTORY": str(home / "ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "PREFECT_API_BLOCKS_REGISTER_ON_START": str(ui_port is not None),
+        # By default each change of each task's state is a transaction of its own.
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": str(_RECORDING_SECONDS),
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
     }
     script = ["-m", "tidemend.runtime.server_process", str(listener.fileno()), *([str(reports)] if ui_port else [])]
     with listener, (home / "server.log").open("ab") as log:

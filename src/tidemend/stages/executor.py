@@ -37,6 +37,9 @@ class Executor(Protocol):
     def submit(self, label: str, function: Callable[..., T], *arguments: Any) -> Pending[T]:
         """Start a stage."""
 
+    def submit_several(self, function: Callable[..., T], *arguments: Any) -> Pending[T]:
+        """Start a function that runs several stages through `call`. It is not shown itself."""
+
     def compute(self, function: Callable[..., T], *arguments: Any) -> Pending[T]:
         """Start what is too slight to be shown as a stage."""
 
@@ -69,6 +72,8 @@ class Inline:
 
     def compute(self, function: Callable[..., T], *arguments: Any) -> Pending[T]:
         return _Done(function(*map(_value, arguments)))
+
+    submit_several = compute
 
     def abandon(self) -> None:
         """Nothing ever waits."""

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 def first_pass(call: Call, label: str, start: Start) -> Validated:
     """The stages that take each station alone."""
-    start, ingested, settled = call(label, load_readings, start)
+    start, ingested, settled = load_readings(start)
     harmonized = call(label, station.harmonize, ingested, settled)
     validated = call(label, station.validate, ingested, harmonized, start, settled)
     return (
@@ -49,12 +49,12 @@ def second_pass(
 ) -> T:
     """The stages that draw on the neighbours' first pass. `finish` gets the result where it was computed."""
     tell(label, "validating against neighbours, and routing gaps", 0.15)
-    routed = executor.submit(label, _validate_and_route, executor.call, validated, list(witnesses), context)
+    routed = executor.submit_several(_validate_and_route, executor.call, validated, list(witnesses), context)
     retrained = None
     if executor.compute(Routed.needs_training, routed).result():
         retrained = train_model(executor, label, executor.submit(label, station.hide_gaps, routed))
     tell(label, "filling, checking and publishing", 0.9)
-    return executor.submit(label, _fill_and_check, executor.call, routed, retrained, finish).result()
+    return executor.submit_several(_fill_and_check, executor.call, routed, retrained, finish).result()
 
 
 def train_model(executor: Executor, label: str, holdout: Pending[training.Holdout]) -> Pending[Calibrated]:

@@ -134,12 +134,10 @@ def take_apart(texts: Sequence[str], time_format: str | None = None) -> Array:
         parts = times.year, times.month, times.day, times.hour, times.minute, times.second
         rest = np.tile([0 if times.tz else ABSENT, ORDERS.index("ymd")], (len(texts), 1))
         return np.where(times.isna()[:, None], fields, np.c_[np.nan_to_num(np.transpose(parts)), rest]).astype(np.int32)
-    joined = unicodedata.normalize("NFC", "\n".join(text if len(text) <= _LONGEST else "" for text in texts)).lower()
-    characters = (
-        np.array(joined.split("\n"), f"U{2 * _LONGEST if not joined.isascii() else _LONGEST}")
-        .view(np.int32)
-        .reshape(len(texts), -1)
-    )
+    if max(map(len, texts)) > _LONGEST:
+        texts = [text if len(text) <= _LONGEST else "" for text in texts]
+    joined = unicodedata.normalize("NFC", "\n".join(texts)).lower()
+    characters = np.array(joined.split("\n")).view(np.int32).reshape(len(texts), -1)
     codes, shapes = pd.factorize(np.array(joined.translate(_DIGITS_AS_NINE).split("\n"), object))
     for code, rows in pd.Series(codes).groupby(codes).indices.items():
         shape = shapes[code]
