@@ -88,8 +88,8 @@ def pipeline(
                 uhslc_countries=uhslc_countries or (),
             )
         entries = [Entry(root, outcome.kind, outcome.id) for outcome in outcomes]
-        create_markdown_artifact(summary_markdown(entries), key="summary", description="What this run did")
-        create_markdown_artifact(findings_markdown(entries), key="findings", description="What needs a decision")
+        create_markdown_artifact(summary_markdown(root, entries), key="summary", description="What this run did")
+        create_markdown_artifact(findings_markdown(root), key="findings", description="What needs a decision")
     if any(outcome.result == "failed" for outcome in outcomes):
         raise EntriesFailed(outcomes)
     return outcomes

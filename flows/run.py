@@ -32,6 +32,7 @@ class Handled:
 
     published: bool
     warnings: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()  # to the hours and the products that were published before
 
 
 class Run:
@@ -62,8 +63,8 @@ class Run:
         """The version to make, if one is needed. If not, the current one's report is drawn if it was lost."""
         provenance = provenance.model_copy(update={"backfill": self.backfill})
         job = open_job(entry, provenance, request, run=self._id, keep_versions=self.catalog.keep_versions)
-        if isinstance(job, Current) and not is_drawn(entry, self.catalog.indent):
-            self.executor.submit(entry.id, report, entry, self.catalog.indent).result()
+        if isinstance(job, Current) and not is_drawn(entry):
+            self.executor.submit(entry.id, report, entry).result()
         return job
 
     def archived(self, station_id: str, *, is_its_turn: bool = False) -> Archived:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 from tidemend.errors import ClusterFailed, TidemendError
 from tidemend.flows.run import Handled, Run
@@ -14,6 +15,7 @@ from tidemend.stages.executor import Call, Pending
 from tidemend.stages.progress import tell
 from tidemend.stages.sequence import in_network, second_pass
 from tidemend.stages.station import Context, Result
+from tidemend.store.differences import changed_hours, changed_products
 from tidemend.store.ingesting import Archived
 from tidemend.store.publishing import Current, Job
 from tidemend.store.station import station_groups
@@ -21,6 +23,7 @@ from tidemend.store.versions import Entry
 from tidemend.updates.provenance import Provenance, fingerprint
 from tidemend.updates.settling import BESIDE_THE_CHECKS, changed_settings
 
+_UNSTEADY_HOURS = 6  # at the end of a record. The next readings always change them a little
 _NO_PART_IN_A_VERSION = {"max_age"}
 _NO_PART_IN_OBSERVATIONS = {"neighbours", *BESIDE_THE_CHECKS}
 
@@ -37,7 +40,7 @@ def process_station(run: Run, entry: Entry) -> Handled:
     validated = run.validated(entry.id)
     witnesses = _witnesses(run, neighbours, warnings)
     context = run.executor.compute(job.context, request, tuple(warnings), _changes_of(neighbours, job))
-    finish = partial(_publish_and_report, run.executor.call, job, run.catalog.indent)
+    finish = partial(_publish_and_report, run.executor.call, job)
     return second_pass(run.executor, entry.id, validated, witnesses, context, finish)
 
 
@@ -54,11 +57,15 @@ def publish(job: Job, result: Result) -> None:
     job.publish(station_groups(result, job.previous), result.changes)
 
 
-def _publish_and_report(call: Call, job: Job, indent: int, result: Result) -> Handled:
+def _publish_and_report(call: Call, job: Job, result: Result) -> Handled:
     call(job.entry.id, publish, job, result)
-    call(job.entry.id, report, job.entry, indent)
+    call(job.entry.id, report, job.entry)
     on_inputs = [finding.evidence for finding in result.findings if finding.kind == FindingKind.INPUT]
-    return Handled(published=True, warnings=tuple(on_inputs))
+    return Handled(published=True, warnings=tuple(on_inputs), changes=_changes_since(job.previous, job.entry.path()))
+
+
+def _changes_since(old: Path | None, new: Path) -> tuple[str, ...]:
+    return (*changed_hours(old, new, unsteady=_UNSTEADY_HOURS), *changed_products(old, new)) if old else ()
 
 
 def _ingest(run: Run, station_id: str) -> tuple[Archived, dict[str, Archived], list[str]]:

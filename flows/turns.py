@@ -1,10 +1,10 @@
 """A run of a catalog, on any executor. An entry that fails keeps its version, and the others go on."""
 
 import json
-import os
+import sys
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
@@ -14,18 +14,21 @@ from tidemend.catalog.entries import Catalog
 from tidemend.catalog.loading import load_catalog
 from tidemend.disk import require_links, require_room
 from tidemend.errors import TidemendError
+from tidemend.flows.closing import failing_together, tell_the_morning
 from tidemend.flows.run import Handled, Run
 from tidemend.flows.station import process_station
 from tidemend.records.text import printable
-from tidemend.report.pages import write_index
 from tidemend.sources.download import Cache
 from tidemend.sources.uhslc.selection import listed_stations
 from tidemend.sources.uhslc.server import Uhslc
 from tidemend.stages.executor import Executor
 from tidemend.stages.progress import WHOLE_RUN, Pace, tell
 from tidemend.store.backfills import Backfill
-from tidemend.store.outcomes import Outcome, record_outcome, silence
+from tidemend.store.checksums import Damaged
+from tidemend.store.lapses import marked
+from tidemend.store.outcomes import Outcome, catalog_name, last_outcome, record_outcome
 from tidemend.store.selection import entries_due
+from tidemend.store.silence import over_max_age, with_arrival
 from tidemend.store.unlisted import follow_catalog
 from tidemend.store.versions import Entry
 from tidemend.updates.decision import Request
@@ -43,28 +46,41 @@ def run_catalog(
     uhslc_countries: Sequence[str] = (),
 ) -> list[Outcome]:
     """Give each entry that is named its turn, or else all. `flows/pipeline.py` describes the arguments."""
-    require_room(store)
-    require_links(store)
-    written = load_catalog(catalog) if catalog else Catalog()
-    path = os.path.relpath(catalog.resolve(), store.resolve()) if catalog else ""
-    renamed = follow_catalog(store, written, path) if catalog else {}
-    uhslc = Uhslc(written.uhslc_url, Cache(store / "cache"))
-    from_uhslc = listed_stations(uhslc, uhslc_ids, uhslc_countries)
+    named, path = [*stations, *wave_runs], catalog_name(store, catalog)
+    is_from_list = bool(uhslc_ids or uhslc_countries)
+    with failing_together(store, None if is_from_list else catalog, named):
+        require_room(store)
+        require_links(store)
+        written = load_catalog(catalog) if catalog else Catalog()
+        renamed = follow_catalog(store, written, path) if catalog else {}
+        written = load_catalog(catalog) if catalog and renamed else written  # it has their decisions now
+        from_uhslc = listed_stations(Uhslc(written.uhslc_url, Cache(store / "cache")), uhslc_ids, uhslc_countries)
     listed = written.model_copy(update={"stations": from_uhslc | written.stations})
     entries = entries_due(store, listed, [*stations, *from_uhslc], wave_runs)
-
-    backfill = Backfill(store, json.dumps([[entry.id for entry in entries], request.span]))
     run = Run(listed, (catalog or Path()).absolute().parent, store, executor)
+    listed_in = dict.fromkeys([*written.stations, *written.wave_runs], path)
+    with marked(store, path, [entry.id for entry in entries] if named or is_from_list else ()):
+        outcomes = _take_turns(run, entries, request, listed_in, renamed)
+    for warning in tell_the_morning(store, catalog):
+        executor.logger.warning(warning)
+        print(printable(warning), file=sys.stderr)
+    return outcomes
+
+
+def _take_turns(
+    run: Run, entries: Sequence[Entry], request: Request, listed_in: Mapping[str, str], notes: Mapping[str, str]
+) -> list[Outcome]:
+    """`listed_in` has the catalog's name for each entry that it lists, and `notes` are to be told of some."""
+    store, executor = run.store, run.executor
+    backfill = Backfill(store, json.dumps([[entry.id for entry in entries], request.span]))
     order = run.plan({entry.id: request for entry in entries if entry.kind == "stations"})
     in_turn = [*(Entry(store, "stations", name) for name in order), *(each for each in entries if each.kind == "waves")]
     run.backfill = backfill.begin() if request.retrain else None
     pace = Pace(len(entries), executor.width)
 
     def attempt(entry: Entry) -> Outcome:
-        is_from_uhslc = entry.kind == "stations" and entry.id not in written.stations
-        notes = [renamed[entry.id]] if entry.id in renamed else []
         started = time.monotonic()
-        outcome = _attempt(run, entry, request, "" if is_from_uhslc else path, notes)
+        outcome = _attempt(run, entry, request, listed_in.get(entry.id, ""), notes.get(entry.id))
         if len(entries) > 1:
             said, share = pace.after(time.monotonic() - started if outcome.result == "published" else None)
             tell(WHOLE_RUN, said, share)
@@ -83,16 +99,21 @@ def run_catalog(
     if request.retrain:
         failed = [outcome for outcome in outcomes if outcome.result == "failed"]
         backfill.end(has_failures=not all(outcome.is_only_silent for outcome in failed))
-    write_index(store)
     return outcomes
 
 
-def _attempt(run: Run, entry: Entry, request: Request, catalog: str, notes: list[str]) -> Outcome:
+def _attempt(run: Run, entry: Entry, request: Request, catalog: str, note: str | None) -> Outcome:
     max_age = run.catalog.stations[entry.id].max_age if entry.kind == "stations" else None
-    handled, silent = Handled(published=False), None
+    handled, silent, last = Handled(published=False), None, last_outcome(entry)
+    arrivals = last.arrivals if last else ()
     try:
+        if not arrivals:  # an earlier release has noted none
+            with suppress(Damaged):
+                arrivals = with_arrival((), entry.attributes() or {})
         handled = _take_turn(run, entry, request)
-        problem = silent = silence(entry.attributes() or {}, max_age)
+        attributes = entry.attributes() or {}
+        arrivals = with_arrival(arrivals, attributes)
+        problem = silent = over_max_age(attributes, max_age)
     except Exception as error:
         problem = _explain(error, entry, run.executor)
     outcome = Outcome(
@@ -100,7 +121,9 @@ def _attempt(run: Run, entry: Entry, request: Request, catalog: str, notes: list
         id=entry.id,
         result="failed" if problem else "published" if handled.published else "current",
         message=problem or "",
-        warnings=(*notes, *handled.warnings),
+        warnings=(*filter(None, [note]), *handled.warnings),
+        changes=handled.changes,
+        arrivals=arrivals,
         max_age_hours=max_age,
         catalog=catalog,
         is_only_silent=bool(silent),

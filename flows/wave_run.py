@@ -52,7 +52,7 @@ def process_wave_run(run: Run, entry: Entry, request: Request) -> Handled:
     tell(entry.id, "finishing the stress study", 0.8)
     title = settings.name or entry.id
     submit(entry.id, publish, job, title, sea, candidates, refitted, studies).result()
-    submit(entry.id, report, entry, run.catalog.indent).result()
+    submit(entry.id, report, entry).result()
     return Handled(published=True, warnings=job.warnings)
 
 

@@ -243,3 +243,36 @@ def wait_for(condition, seconds=180):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.25)
     return value
+
+
+PHONE = {"width": 390, "height": 800}
+
+
+def assert_it_fits_a_phone(page):
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    cut = "[...document.querySelectorAll('td, th, .plot, pre')].filter(part => part.scrollWidth > part.clientWidth + 1)"
+    assert page.evaluate(f"{cut}.map(part => part.outerHTML.slice(0, 100))") == []
+
+
+def station_with_faults(folder, days=200, **request):
+    """Publish `port`, which is stuck for 30 hours from 2018-02-11 16:00 and rises by 0.4 m on 2018-05-06."""
+    hours, level = record(200)
+    level = level + 0.4 * (hours >= hours[3000])
+    level[1000:1030] = level[1000]
+    entry = station_entry(folder / "port.csv", hours[: days * 24], level[: days * 24], fill=NO_FILL)
+    write_catalog(folder, stations={"port": entry})
+    return night(folder, **request)
+
+
+@contextmanager
+def served(folder, environment, auth=None, cron="7 3 29 2 *"):
+    """`tidemend serve`: the process, its address, and its deployments by name."""
+    port = free_port()
+    arguments = ("serve", "--catalog", "catalog.yaml", "--port", port, "--cron", cron, "--workers", 1)
+    environment = environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    with start(*arguments, cwd=folder, env=environment) as process:
+        assert "Serving" in process.stdout.readline()
+        process.stdout.readline()
+        origin = f"http://127.0.0.1:{port}"
+        wait_for(lambda: len(listed(f"{origin}/api", "deployments", auth)) == 4)
+        yield process, origin, {each["name"]: each for each in listed(f"{origin}/api", "deployments", auth)}

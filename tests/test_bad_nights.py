@@ -33,7 +33,8 @@ from tidemend.flows.turns import run_catalog
 from tidemend.records.hours import iso
 from tidemend.sources import delivering
 from tidemend.store.backfills import RESUMABLE_SECONDS, Backfill
-from tidemend.store.outcomes import Outcome, record_outcome, status
+from tidemend.store.health import status
+from tidemend.store.outcomes import Outcome, record_outcome
 from tidemend.store.selection import entries_due
 from tidemend.store.versions import Entry
 from tidemend.updates.decision import Request

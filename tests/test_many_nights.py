@@ -26,8 +26,8 @@ from tidemend.flows.station import publish
 from tidemend.records.hours import iso, to_hours
 from tidemend.stages.station import check
 from tidemend.store.checksums import Damaged
+from tidemend.store.health import status
 from tidemend.store.ingesting import ingest
-from tidemend.store.outcomes import status
 from tidemend.store.reading import check_version
 from tidemend.store.versions import GRACE_SECONDS, Entry
 

@@ -1,24 +1,32 @@
 """The reports in a browser: offline, on a phone, and as a place to work from."""
 
 import pytest
-from support import NO_FILL, night, record, station_entry, with_gaps, write_catalog
+from support import (
+    NO_FILL,
+    PHONE,
+    assert_it_fits_a_phone,
+    command,
+    night,
+    record,
+    station_entry,
+    station_with_faults,
+    write_catalog,
+)
 
 from tidemend.report.pages import is_drawn, report, write_index
 from tidemend.store.versions import Entry
 
-PHONE = {"width": 390, "height": 800}
 
-
-def open_report(page, entry, name, indent=4):
+def open_report(page, entry, name):
     """Draw it, and reach it from the network's page with no request to anywhere and every image shown."""
-    if not is_drawn(entry, indent):
-        report(entry, indent)
+    if not is_drawn(entry):
+        report(entry)
     write_index(entry.store)
     problems = []
     page.on("pageerror", problems.append)
     page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
     page.goto((entry.store / "reports" / "index.html").as_uri())
-    page.get_by_role("link", name=name, exact=True).click()
+    page.locator("#entries").get_by_role("link", name=name, exact=True).click()
     page.wait_for_load_state()
     assert page.evaluate("document.images.length > 2 && [...document.images].every(image => image.naturalWidth > 0)")
     return problems
@@ -54,19 +62,17 @@ def test_a_stations_report_works_offline_by_mouse_and_keyboard(store, page):
     assert not problems
 
 
-def assert_it_fits_a_phone(page):
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
-    cut = "[...document.querySelectorAll('td, th')].filter(cell => cell.scrollWidth > cell.clientWidth + 1)"
-    assert page.evaluate(f"{cut}.map(cell => cell.textContent)") == []
-    assert page.evaluate("[...document.images].every(image => image.width > 0.8 * image.naturalWidth)")
-
-
 def test_the_pages_read_on_a_phone_and_a_touch_gives_a_value(store, released, page):
     phone = page.context.browser.new_page(viewport=PHONE, has_touch=True)
     open_report(phone, Entry(store, "stations", "port"), "Port")
     assert_it_fits_a_phone(phone)
     phone.tap("#residual")
     assert "UTC: " in phone.inner_text("#readout")
+    phone.get_by_role("button", name="zoom in").tap()
+    assert "UTC: " not in phone.inner_text("#readout")
+    plot = phone.locator(".plot img").first
+    plot.tap()
+    assert plot.bounding_box()["width"] > 1.5 * PHONE["width"]
     open_report(phone, Entry(released / "store", "waves", "sea"), "sea")
     assert_it_fits_a_phone(phone)
     phone.go_back()
@@ -104,42 +110,23 @@ def test_names_from_files_stay_text_and_a_report_claims_no_fill_or_month_that_is
     assert page.locator("#map a.waiting, #map a.bad").count() == 1
     page.get_by_role("link", name="1 decision waits").click()
     page.get_by_role("link", name="Step in the level").click()
-    assert page.url.endswith("port.html#finding-1")
+    assert "Step in the level" in page.inner_text(".finding:target h3")
 
 
-CATALOG = """\
-stations:
-    port:
-        latitude: 4
-        fill: {method: none}
-        corrections:
-            - {kind: reject, start: 2018-01-05, end: 2018-01-06}
-        sources:
-            - {kind: table, path: port.csv, units: m, timezone: UTC}"""
-
-
-@pytest.mark.parametrize("after", ["port:", "timezone: UTC}"])
-def test_two_findings_corrections_paste_into_the_catalog_and_settle_them(tmp_path, page, after):
-    hours, level = record(200)
-    level = with_gaps(level + 0.4 * (hours >= hours[3000]), (100, 2))
-    level[1000:1030] = level[1000]
-    station_entry(tmp_path / "port.csv", hours, level)
-    (tmp_path / "catalog.yaml").write_text(CATALOG)
-    assert [finding.kind for finding in night(tmp_path, draws=True).findings if finding.is_open] in (
-        ["step", "failure"],
-        ["failure", "step"],
-    )
-    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    open_report(page, Entry(tmp_path / "store", "stations", "port"), "port", indent=8)
-    page.locator("#finding-2").get_by_label("accept them").check()
-    page.click("#copy")
-    page.get_by_role("button", name="Copied").wait_for()
-    copied = page.evaluate("navigator.clipboard.readText()")
-
-    (tmp_path / "catalog.yaml").write_text(CATALOG.replace(after, after + copied * 2))
-    result = night(tmp_path)
-    assert not [finding for finding in result.findings if finding.is_open]
-    assert sorted(each.kind for each in result.ingested.station.corrections) == ["accept", "offset", "reject"]
+def test_a_report_that_is_opened_as_a_file_gives_commands_that_decide(tmp_path, page):
+    station_with_faults(tmp_path)
+    open_report(page, entry := Entry(tmp_path / "store", "stations", "port"), "port")
+    assert not page.locator("a[href^='/review']:visible").count()
+    step = page.locator(".finding", has_text="Step in the level")
+    step.get_by_role("link", name="Show it in the record").click()
+    assert page.locator("#series").get_attribute("data-span") == "2018-04-22 00:00 to 2018-05-20 00:00"
+    correct, *_ = step.locator("pre").first.inner_text().splitlines()
+    command(*correct.split()[1:], "--why", "The bracket slipped", "--store", entry.store)
+    night(tmp_path, draws=True)
+    page.reload()
+    assert "Step in the level of +0.4" in step.inner_text()
+    assert "The bracket slipped" in step.locator(".decided").inner_text()
+    assert step.locator("img").count() == 1
 
 
 def test_a_fill_whose_network_has_no_weight_is_not_shown_as_a_networks(store, page):

@@ -11,13 +11,12 @@ import psutil
 import pytest
 from support import (
     ENDLESS,
-    free_port,
     have_ended,
     listed,
     posted,
     record,
+    served,
     server_of,
-    start,
     station_entry,
     wait_for,
     with_gaps,
@@ -36,20 +35,6 @@ PASSWORD = ("keeper", "low water")
 TEAMS_PROFILE = (
     'active = "team"\n[profiles.team]\nPREFECT_API_DATABASE_CONNECTION_URL = "sqlite+aiosqlite:///{}/team.db"'
 )
-
-
-@contextmanager
-def served(folder, environment, auth=None):
-    """The process, its address, and its deployments by name."""
-    port = free_port()
-    arguments = ("serve", "--catalog", "catalog.yaml", "--port", port, "--cron", "7 3 29 2 *", "--workers", 1)
-    environment = environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
-    with start(*arguments, cwd=folder, env=environment) as process:
-        assert "Serving" in process.stdout.readline()
-        process.stdout.readline()
-        origin = f"http://127.0.0.1:{port}"
-        wait_for(lambda: len(listed(f"{origin}/api", "deployments", auth)) == 4)
-        yield process, origin, {each["name"]: each for each in listed(f"{origin}/api", "deployments", auth)}
 
 
 @contextmanager

@@ -24,10 +24,11 @@ from tidemend.catalog.fields import (
 )
 from tidemend.catalog.settings import Fill, Forecast
 from tidemend.records.drivers import Quantity, check_quantities
+from tidemend.records.findings import Finding
 
 UHSLC_URL = "https://uhslc.soest.hawaii.edu"
 MOST_DRIVERS = 8  # for a station: the cost of a fill grows with the square of their number
-USUAL_INDENT = 4
+Verdict = Literal["correct", "accept", "reject"]
 EntryKind = Literal["stations", "waves"]
 Stamps = Literal["start", "middle", "end"]  # where a stamp stands in the interval of its value
 Where = dict[str, Annotated[tuple[str, ...], ONE_OR_SEVERAL]]  # by column: the cells of the rows to read
@@ -146,6 +147,16 @@ class UhslcSource(Feed, Placement):
         return f"uhslc {self.id:03}{self.version or ''} {self.tier or ''}".strip()
 
 
+class Decided(Strict):
+    """Who has settled a finding. The correction's `note` says why."""
+
+    id: str
+    verdict: Verdict
+    who: str
+    when: Moment
+    finding: Finding | None = None  # as it was then; none for a span that no check found
+
+
 class Correction(Strict):
     """Applies from `start` up to but not including `end`, as the readings are stamped."""
 
@@ -161,6 +172,7 @@ class Correction(Strict):
     # Its place in `sources`, or its lasting name. By default all.
     source: Annotated[int, Field(ge=1)] | str | None = Field(None, union_mode="left_to_right")
     note: str = ""
+    decided: Decided | None = None  # if it comes from the file of decisions
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -343,12 +355,7 @@ class Catalog(Strict):
         default_factory=lambda: os.environ.get("TIDEMEND_UHSLC_URL", UHSLC_URL), pattern="^https?://"
     )
     keep_versions: int = Field(5, ge=0)
-    _indent: int = USUAL_INDENT
-
-    @property
-    def indent(self) -> int:
-        """The spaces before a station's keys in its file, so that reports give lines that fit there."""
-        return self._indent
+    notify: Annotated[tuple[str, ...], ONE_OR_SEVERAL] = Field((), repr=False)  # they may hold passwords
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

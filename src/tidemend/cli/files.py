@@ -11,7 +11,7 @@ import yaml
 from typer import Argument, Option
 
 from tidemend.catalog.entries import Catalog, Source, Station
-from tidemend.catalog.loading import load_catalog
+from tidemend.catalog.loading import load_written_catalog
 from tidemend.cli import options
 from tidemend.cli.drivers import Drivers, driver_entry
 from tidemend.cli.reading import Reading, sources_of, with_reading_options
@@ -178,7 +178,7 @@ def fill(
         _refuse_other_files(Entry(store, "stations", name), paths)
     path = store / "catalogs" / f"{name}.yaml"
     if path.exists():
-        catalog = _merged(load_catalog(path), name, catalog["stations"][name])
+        catalog = _merged(load_written_catalog(path), name, catalog["stations"][name])
     write_atomically(path, _yaml(catalog))
     print(f"Catalog: {path}")
     if workers:

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from tidemend import __version__
 from tidemend.catalog.fields import explain
-from tidemend.cli import demo, files, forgetting, operate, products, research, runs, serving, waves
+from tidemend.cli import deciding, demo, files, forgetting, operate, products, research, runs, serving, waves
 from tidemend.errors import TidemendError
 from tidemend.records.text import printable
 
@@ -20,7 +20,10 @@ for _command in (
     runs.backfill,
     serving.serve,
     operate.status,
+    deciding.findings,
+    deciding.decide,
     operate.versions,
+    operate.diff,
     operate.verify,
     operate.retire,
     forgetting.forget,

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from tidemend.cli import options
 from tidemend.cli.options import DEFAULT_STORE
@@ -12,7 +12,6 @@ from tidemend.cli.runs import WARNINGS_SHOWN
 from tidemend.errors import TidemendError
 from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.store.checksums import Damaged, WholeFiles, has_manifest
-from tidemend.store.outcomes import network_status
 from tidemend.store.reading import check_version, read_attributes
 from tidemend.store.versions import Entry, entries
 from tidemend.updates.provenance import Provenance
@@ -21,20 +20,27 @@ from tidemend.updates.provenance import Provenance
 def status(
     store: options.Store = DEFAULT_STORE, as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False
 ) -> None:
-    """List each entry's health. Exits with 1 if any has failed or gone silent."""
+    """Say how last night went, and how each entry is. Exits with 1 if any has failed, is silent or is faulty."""
     from tidemend.cli.terminal import print_table, say
+    from tidemend.report.morning import Morning
+    from tidemend.store.health import network_health
 
-    listed = network_status(store)
-    if not listed:
+    network = network_health(store)
+    if not network:
         raise TidemendError(f"nothing has been run into {store}")
+    listed = [each.status for each in network]
     if as_json:
         print(json.dumps([asdict(entry) for entry in listed], indent=2))
     else:
+        for line in Morning(network).lines():
+            say(line)
         rows = [
             (
                 e.id,
+                ", ".join(e.troubles) or "good",
                 (e.last_observation or "")[:16],
                 e.age_hours and f"{e.age_hours / HOURS_PER_DAY:,.1f} d",
+                *("" if share is None else f"{share:.0%}" for share in (e.last_day, e.last_week)),
                 e.completeness and f"{e.completeness:.1%}",
                 e.open_findings,
                 e.outcome,
@@ -42,11 +48,47 @@ def status(
             )
             for e in listed
         ]
-        print_table(["Entry", "Last observation", "Age", "Observed", "To decide", "Outcome", "Last run"], rows)
+        header = ["Entry", "State", "Last observation", "Age", "Day", "Week", "Observed", "To decide", "Outcome"]
+        print_table([*header, "Last run"], rows)
         for entry in listed:
-            for text in filter(None, [entry.message, *entry.warnings[:WARNINGS_SHOWN]]):
+            for text in entry.warnings[:WARNINGS_SHOWN]:
                 say(f"{entry.id}: {text}")
     raise Exit(0 if all(entry.healthy for entry in listed) else 1)
+
+
+def diff(
+    station: options.StationId,
+    numbers: Annotated[
+        list[int] | None, Argument(metavar="[FROM TO]", help="By default the current version and the one before.")
+    ] = None,
+    store: options.Store = DEFAULT_STORE,
+) -> None:
+    """Say what differs between two versions of a station: where, by how much, and in which products."""
+    from tidemend.cli.terminal import say
+    from tidemend.report.findings import findings_of, headline
+    from tidemend.store.differences import added_hours, changed_hours, changed_products
+
+    entry = Entry(store, "stations", station)
+    entry.path()
+    if numbers and len(numbers) != 2:
+        raise TidemendError("give two versions, or none")
+    numbers = numbers or [number for number in entry.versions() if number <= (entry.current_version() or 0)][-2:]
+    if len(numbers) < 2:
+        raise TidemendError(f"{station} has no version before its current one")
+    old, new = (entry.path(number) for number in numbers)
+    before, after = ({f.id: f for f in findings_of(read_attributes(path)) if f.is_open} for path in (old, new))
+    lines = [
+        *added_hours(old, new),
+        *changed_hours(old, new),
+        *changed_products(old, new),
+        *(f"finding {name} has opened: {headline(each)}" for name, each in after.items() if name not in before),
+        *(f"finding {name} has closed: {headline(each)}" for name, each in before.items() if name not in after),
+    ]
+    say(f"{station}, from version {numbers[0]} to {numbers[1]}:")
+    for line in lines or ["no hour, product or open finding differs"]:
+        say(f"- {line}")
+    for number in (number for number in entry.versions() if numbers[0] < number <= numbers[1]):
+        say(f"Why version {number} was made: {_row(entry, number)[-1]}")
 
 
 def versions(

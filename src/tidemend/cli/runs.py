@@ -1,5 +1,6 @@
 """Commands that run the pipeline."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,8 +9,7 @@ from typer import Exit, Option
 from tidemend.catalog.loading import load_catalog
 from tidemend.cli import options
 from tidemend.cli.options import DEFAULT_CATALOG, DEFAULT_STORE
-from tidemend.errors import TidemendError
-from tidemend.store.outcomes import Outcome, record_failure, status
+from tidemend.store.outcomes import Outcome
 from tidemend.store.selection import entries_due
 from tidemend.store.versions import Entry
 
@@ -19,23 +19,23 @@ WARNINGS_SHOWN = 5  # for each entry; its report has them all
 def run_pipeline(catalog: Path | None, store: Path, **parameters: Any) -> None:
     """Run the flow, print how each entry fared, and exit with 1 if any failed."""
     from tidemend.cli.running import running
+    from tidemend.flows.closing import failing_together
 
-    store, due = store.resolve(), []
-    needs_uhslc_list = parameters.get("uhslc_ids") or parameters.get("uhslc_countries")
-    if catalog and not needs_uhslc_list:  # refuse before anything slow starts
-        named = (parameters.get(kind) or [] for kind in ("stations", "wave_runs"))
-        due = entries_due(store, load_catalog(catalog), *named)
-    try:
-        with running(store, parameters.get("dask_address"), logs_pace=bool(parameters.get("retrain"))):
-            from tidemend.flows.pipeline import EntriesFailed, pipeline
+    store = store.resolve()
+    named = [parameters.get(kind) or [] for kind in ("stations", "wave_runs")]
+    own_catalog = None if parameters.get("uhslc_ids") or parameters.get("uhslc_countries") else catalog
+    as_failure = partial(failing_together, store, own_catalog, [*named[0], *named[1]])
+    if own_catalog:  # refuse before anything slow starts
+        with as_failure():
+            listed = load_catalog(own_catalog)
+        entries_due(store, listed, *named)
+    with as_failure(), running(store, parameters.get("dask_address"), logs_pace=bool(parameters.get("retrain"))):
+        from tidemend.flows.pipeline import EntriesFailed, pipeline
 
-            try:
-                outcomes = pipeline(catalog=str(catalog) if catalog else None, store=str(store), **parameters)
-            except EntriesFailed as failure:
-                outcomes = failure.outcomes
-    except (TidemendError, OSError) as error:
-        record_failure([entry for entry in due if entry.folder.exists()], str(error))
-        raise
+        try:
+            outcomes = pipeline(catalog=str(catalog) if catalog else None, store=str(store), **parameters)
+        except EntriesFailed as failure:
+            outcomes = failure.outcomes
     _conclude(store, outcomes)
 
 
@@ -54,12 +54,19 @@ def run_inline(catalog: Path, store: Path, *, accept_revision: bool) -> None:
 
 def _conclude(store: Path, outcomes: list[Outcome]) -> None:
     from tidemend.cli.terminal import print_table, say
+    from tidemend.report.morning import Morning
+    from tidemend.store.health import health
+    from tidemend.store.lapses import lapses
 
     outcomes = sorted(outcomes, key=lambda outcome: (outcome.kind, outcome.id))
     entries = [Entry(store, outcome.kind, outcome.id) for outcome in outcomes]
+    owed = lapses(store)
+    network = [health(entry, owed) for entry in entries]
+    for line in Morning(network).lines():
+        say(line)
     rows = [
-        (outcome.id, outcome.result, now.version, now.summary, now.open_findings)
-        for outcome, now in zip(outcomes, map(status, entries), strict=True)
+        (outcome.id, outcome.result, each.status.version, each.status.summary, each.status.open_findings)
+        for outcome, each in zip(outcomes, network, strict=True)
     ]
     print_table(["Entry", "Outcome", "Version", "Summary", "To decide"], rows)
     for outcome in outcomes:

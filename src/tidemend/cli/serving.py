@@ -51,7 +51,7 @@ def serve(
         except ValueError as error:
             raise TidemendError(f"cannot schedule {cron!r} in {timezone}: {error}") from error
         os.environ[SERVE_LOCK] = str(lock)
-        threading.Thread(target=watch, args=[server, store], daemon=True).start()
+        threading.Thread(target=watch, args=[server, store, catalog.absolute()], daemon=True).start()
         origin = server.url.removesuffix("/api")
         where = (
             f"The Prefect UI is at {origin}, and the reports are at {origin}/reports/"

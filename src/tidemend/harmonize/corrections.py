@@ -21,8 +21,8 @@ def corrected(readings: Readings, corrections: Sequence[Correction]) -> tuple[Re
     hours, level = readings.hours, readings.level
     for correction in corrections:
         if correction.source in (None, readings.source):
-            level = level + _metres_added(correction, readings.hours)
-            hours = hours + _minutes_added(correction, readings.hours) / MINUTES_PER_HOUR
+            level = level + metres_added(correction, readings.hours)
+            hours = hours + minutes_added(correction, readings.hours) / MINUTES_PER_HOUR
     moved = hours != readings.hours
     if not moved.any():
         return replace(readings, level=level), np.arange(len(hours))
@@ -35,7 +35,7 @@ def corrected(readings: Readings, corrections: Sequence[Correction]) -> tuple[Re
 def is_dated_ahead(readings: Readings, arrived: Array | float, corrections: Sequence[Correction]) -> Array:
     """Which readings are stamped over a day after the hour at which they `arrived`, even with the clock corrected."""
     own = [correction for correction in corrections if correction.source in (None, readings.source)]
-    minutes = sum(_minutes_added(correction, readings.hours) for correction in own)
+    minutes = sum(minutes_added(correction, readings.hours) for correction in own)
     return readings.hours + minutes / MINUTES_PER_HOUR > arrived + HOURS_PER_DAY
 
 
@@ -55,13 +55,16 @@ def accepted(corrections: Sequence[Correction], hours: Array, source: Array | in
 
 def as_finding(correction: Correction) -> Finding:
     """The entry that shows a correction in the report."""
+    decided = correction.decided
+    whose = f"{decided.who}'s" if decided else "The catalog's"
     return Finding(
+        id=decided.id if decided else "",
         kind=FindingKind.CORRECTION,
         start=iso(hour_of(correction.start)) if correction.start else None,
         end=iso(hour_of(correction.end)) if correction.end else None,
         size=correction.add or correction.add_minutes,
         applied=True,
-        evidence=f"The catalog's {correction.kind} correction" + (f": {correction.note}" if correction.note else "."),
+        evidence=f"{whose} {correction.kind} correction" + (f": {correction.note}" if correction.note else "."),
     )
 
 
@@ -83,7 +86,7 @@ def _progress(correction: Correction, hours: Array) -> Array:
     return np.interp(hours, [hour_of(correction.start), hour_of(correction.end)], [0, 1])
 
 
-def _metres_added(correction: Correction, hours: Array) -> Array | float:
+def metres_added(correction: Correction, hours: Array) -> Array | float:
     if correction.add is None:
         return 0.0
     if correction.kind == "offset":
@@ -91,7 +94,7 @@ def _metres_added(correction: Correction, hours: Array) -> Array | float:
     return correction.add * _progress(correction, hours) * (correction.hold | _within(correction, hours))
 
 
-def _minutes_added(correction: Correction, hours: Array) -> Array | float:
+def minutes_added(correction: Correction, hours: Array) -> Array | float:
     if correction.add_minutes is None:
         return 0.0
     applies = _within(correction, hours)

@@ -26,6 +26,7 @@ class FindingKind(StrEnum):
 
 
 class Finding(BaseModel, frozen=True):
+    id: str = ""  # it lasts from version to version
     kind: FindingKind
     start: str | None = None  # ISO, UTC
     end: str | None = None
@@ -35,6 +36,9 @@ class Finding(BaseModel, frozen=True):
     evidence: str
     correction: dict[str, Any] | None = None  # the catalog entry that would mend or confirm it
     dismissal: dict[str, Any] | None = None  # the one that would overrule it
+    effect: str = ""  # of an open one: what its decision would do to the results
+    weight: float = 0  # the same as a number, which serves only to rank findings
+    first_version: int = 0  # that had it
 
     @staticmethod
     def on_input(evidence: str, *, start: str | None = None, end: str | None = None) -> "Finding":

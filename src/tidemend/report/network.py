@@ -2,43 +2,68 @@
 
 import math
 import statistics
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tidemend.report.findings import findings_of, headline
-from tidemend.store.outcomes import Status, status
-from tidemend.store.versions import entries
+from tidemend.records.flags import Flag
+from tidemend.report.findings import headline
+from tidemend.report.morning import Morning
+from tidemend.store.health import Health
+from tidemend.store.lapses import schedule_of
+from tidemend.store.silence import now
 
-_MAP_WIDTH, _MAP_HEIGHT, _MAP_MARGIN = 400, 260, 90
+_WEEK_HEIGHT = 20
+_MAP_WIDTH, _MAP_HEIGHT, _MAP_MARGIN = 440, 260, 120
+_LABEL_WIDTH, _LABEL_HEIGHT = 50, 14  # of a line of the grid
 _LEAST_MAP_DEGREES = 0.2
 _GRID_DEGREES = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60)
 _MOST_GRID_LINES = 6
 
 
-@dataclass(frozen=True)
-class _Row:
-    status: Status
-    decisions: list[str]  # the headlines of its open findings
-    position: tuple[float, float] | None  # latitude, longitude
+def network_page(store: Path, network: Sequence[Health]) -> dict[str, Any]:
+    rows = sorted(network, key=lambda row: (row.status.healthy, -max((f.weight for f in row.waiting), default=-1)))
+    placed = [
+        (row, (row.attributes["latitude"], row.attributes["longitude"]))
+        for row in rows
+        if "longitude" in row.attributes
+    ]
+    waiting = sorted(((row, finding) for row in rows for finding in row.waiting), key=lambda pair: -pair[1].weight)
+    schedule = schedule_of(store)
+    return {
+        "rows": rows,
+        "morning": Morning(network),
+        "waiting": waiting,
+        "map": _map(placed),
+        "overdue_hour": min((hour for hour in schedule.overdue_hours if hour > now()), default=None)
+        if schedule
+        else None,
+        "state_of": _state,
+        "week_plot": _week_plot,
+        "headline": headline,
+    }
 
-    @property
-    def state(self) -> str:
-        return "bad" if not self.status.healthy else "waiting" if self.decisions else "good"
+
+def _state(row: Health) -> str:
+    return "bad" if not row.status.healthy else "waiting" if row.waiting else "good"
 
 
-def network_page(store: Path) -> dict[str, Any]:
-    rows = []
-    for entry in entries(store):
-        now = status(entry)
-        about = (entry.attributes() or {}) if now.version else {}
-        decisions = [headline(f) for f in findings_of(about) if f.is_open and not entry.is_retired]
-        rows.append(_Row(now, decisions, (about["latitude"], about["longitude"]) if "longitude" in about else None))
-    rows.sort(key=lambda row: (row.status.healthy, -len(row.decisions)))
-    return {"rows": rows, "map": _map([(row, row.position) for row in rows if row.position])}
+def _week_plot(row: Health) -> dict[str, str]:
+    """SVG paths in a box of a unit for each hour: the `line` of its observations, and marks for its other hours."""
+    observed = [level for level, flag in row.week if level is not None and flag <= Flag.SUSPECT]
+    low, high = min(observed, default=0), max(observed, default=0)
+    paths, is_drawing = {"line": "", "suspect": "", "rejected": ""}, False
+    for hour, (level, flag) in enumerate(row.week):
+        if level is not None and flag <= Flag.SUSPECT:
+            y = round(1 + (high - level) / max(high - low, 1) * _WEEK_HEIGHT)
+            paths["line"] += f" {hour} {y}" if is_drawing else f"M{hour} {y} {hour} {y}"
+        is_drawing = level is not None and flag <= Flag.SUSPECT
+        if flag in (Flag.SUSPECT, Flag.BAD):
+            paths["suspect" if flag == Flag.SUSPECT else "rejected"] += f"M{hour} {_WEEK_HEIGHT + 5}h1"
+    return paths
 
 
-def _map(placed: list[tuple[_Row, tuple[float, float]]]) -> dict[str, Any] | None:
+def _map(placed: list[tuple[Health, tuple[float, float]]]) -> dict[str, Any] | None:
     """Stations and a grid of degrees, in the picture's units. It is cut at the widest stretch without a station."""
     if not placed:
         return None
@@ -72,8 +97,12 @@ def _map(placed: list[tuple[_Row, tuple[float, float]]]) -> dict[str, Any] | Non
         "height": _MAP_HEIGHT,
         "middle": statistics.median(x(longitude) for *_, longitude in points),  # labels point away from it
         "stations": [(row, x(longitude), y(latitude)) for row, latitude, longitude in reversed(points)],
-        "meridians": [(x(degrees), _label((degrees + 180) % 360 - 180, "WE")) for degrees in meridians],
-        "parallels": [(y(degrees), _label(degrees, "SN")) for degrees in parallels],
+        "meridians": [
+            (x(degrees), _label((degrees + 180) % 360 - 180, "WE"))
+            for degrees in meridians
+            if x(degrees) < _MAP_WIDTH - _LABEL_WIDTH
+        ],
+        "parallels": [(y(degrees), _label(degrees, "SN")) for degrees in parallels if y(degrees) > _LABEL_HEIGHT],
     }
 
 

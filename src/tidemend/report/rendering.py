@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from tidemend.products.vertical import datum_note
 from tidemend.records.findings import catalog_line
@@ -40,6 +43,15 @@ _FILTERS: dict[str, Any] = {
     "words": lambda name: str(name).replace("_", " "),
 }
 _TEMPLATES.filters |= _FILTERS
+
+
+@cache
+def _bundled(name: str) -> Markup:
+    """A file of the plotting library. It is no template, though parts of it look like one."""
+    return Markup((files("tidemend.report") / "templates" / "uplot" / name).read_text(encoding="utf-8"))
+
+
+_TEMPLATES.globals["bundled"] = _bundled
 
 
 def render(template: str, content: Mapping[str, Any]) -> str:

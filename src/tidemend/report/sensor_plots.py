@@ -10,6 +10,7 @@ import pandas as pd
 from tidemend.records.hours import HOURS_PER_DAY, hour_of
 from tidemend.report.figures import SUSPECT, embedded, figure
 from tidemend.store.reading import content_digest, load_group
+from tidemend.store.series import readings_within
 
 _ARRAYS = ("level", "source")
 _HOUR = pd.Timedelta(hours=1)
@@ -61,19 +62,12 @@ class Sensors:
     def window(self, start: pd.Timestamp, end: pd.Timestamp) -> Window:
         first, last = start.ceil("h"), end.floor("h")
         places = tuple(source["place"] for source in self.sources)
-        count = sum(_readings_within(source, hour_of(first), hour_of(last)) for source in self.sources)
+        count = sum(readings_within(source, hour_of(first), hour_of(last)) for source in self.sources)
         if count <= _MOST_READINGS:
             return Window(self.version, places, ((first, last),))
         length = ((last - first) * (_MOST_READINGS / count) / _STRETCHES).floor("h")
         starts = pd.date_range(first, last - length, periods=_STRETCHES).floor("h")
         return Window(self.version, places, tuple((moment, moment + length) for moment in starts))
-
-
-def _readings_within(source: dict[str, Any], from_hour: float, to_hour: float) -> float:
-    """About how many, if they are evenly spread."""
-    first, last = hour_of(source["first"]), hour_of(source["last"])
-    shared_hours = max(0, min(last, to_hour) - max(first, from_hour))
-    return source["readings"] * shared_hours / max(1, last - first)
 
 
 def between_sensors(window: Window, source: int, start: pd.Timestamp, end: pd.Timestamp) -> str | None:

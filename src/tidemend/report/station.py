@@ -13,13 +13,15 @@ from tidemend.records.flags import Check, Route, fails, meanings
 from tidemend.records.hours import HOURS_PER_DAY, to_hours
 from tidemend.report import record_plots, skill_plots
 from tidemend.report.evidence_plots import Evidence
-from tidemend.report.findings import findings_of, headline
+from tidemend.report.findings import findings_of, headline, in_words
 from tidemend.report.plots import Plots
 from tidemend.report.products import products_section
 from tidemend.report.sensor_plots import Sensors
 from tidemend.report.skill import skill_section
 from tidemend.report.viewer import viewer_data
+from tidemend.store.deciding import applied_decisions, as_found, offered
 from tidemend.store.reading import has_group, load_group, load_upgraded
+from tidemend.store.series import described_series
 from tidemend.store.tide import tide_of
 from tidemend.updates.provenance import Provenance
 
@@ -71,14 +73,17 @@ def station_page(path: Path, last_page: Path) -> dict[str, Any]:
     comparisons = {"Whole record": harmonics}
     if has_group(path, "harmonics_in_gaps"):
         comparisons["Within hidden gaps"] = load_group(path, "harmonics_in_gaps")
-    findings = findings_of(about)
+    decisions = applied_decisions(about)
+    findings = as_found(findings_of(about), decisions)
     difference = load_group(path, "network")["difference"].to_series() if has_group(path, "network") else None
     provenance, prediction = Provenance.of(about), tide_of(root)
     listed = gaps.nlargest(_MOST_GAP_ROWS, "hours").assign(
         first=lambda rows: to_hours(rows["start"]) - to_hours(hourly.index[:1])
     )
-    sources = json.loads(json.loads((path / "readings" / ".zattrs").read_bytes())["sources"])
-    blames_a_sensor = len(sources) > 1 and any(finding.source and finding.is_open for finding in findings)
+    sources = described_series(path)
+    blames_a_sensor = len(sources) > 1 and any(
+        finding.source and (finding.is_open or finding.id in decisions) for finding in findings
+    )
     sensors = Sensors(path, sources) if blames_a_sensor else None
     evidence = Evidence(plots, hourly, prediction.tide, difference, sensors)
     has_fills = bool((gaps["route"] != Route.NONE.label).any()) or len(comparisons) > 1
@@ -105,6 +110,9 @@ def station_page(path: Path, last_page: Path) -> dict[str, Any]:
         "gaps": listed.to_dict("records"),
         "close_ups": record_plots.close_ups(plots, hourly, gaps),
         "findings": [(f, evidence.plot(f) if n < _MOST_EVIDENCE_PLOTS else None) for n, f in enumerate(findings)],
+        "decisions": decisions,
+        "offered": offered,
+        "in_words": in_words,
         "scopes": json.loads(about.get("checks", "[]")),
         "neighbours": json.loads(about.get("neighbours", "[]")),
         "open_findings": [finding for finding in findings if finding.is_open],

@@ -55,7 +55,7 @@ def prefect_server(
     home = state_folder(store)
     require_room(home)
     with FileLock(home / "start.lock"):  # one process at a time migrates the database
-        server = _start(home, ui_port, store / "reports")
+        server = _start(home, ui_port, store)
         os.environ.setdefault("PREFECT_API_SSL_CERT_FILE", str(_one_certificate(home)))
         meanwhile()
         _wait_until_up(server)
@@ -91,7 +91,7 @@ def obstacle_to(url: str) -> str | None:
     return None
 
 
-def _start(home: Path, ui_port: int | None, reports: Path) -> Server:
+def _start(home: Path, ui_port: int | None, store: Path) -> Server:
     try:
         listener = socket.create_server(("127.0.0.1", ui_port or 0))
     except OSError as error:
@@ -112,7 +112,7 @@ def _start(home: Path, ui_port: int | None, reports: Path) -> Server:
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": str(_RECORDING_SECONDS),
         "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
     }
-    script = ["-m", "tidemend.runtime.server_process", str(listener.fileno()), *([str(reports)] if ui_port else [])]
+    script = ["-m", "tidemend.runtime.server_process", str(listener.fileno()), *([str(store)] if ui_port else [])]
     with listener, (home / "server.log").open("ab") as log:
         process = subprocess.Popen(
             [sys.executable, "-P", *script],

@@ -28,6 +28,7 @@ from tidemend.quality.recent import check_recent, continued
 from tidemend.quality.station import Checked, check_station
 from tidemend.quality.verdicts import Verdict, enforce
 from tidemend.records.arrays import Array
+from tidemend.records.finding_ids import identified
 from tidemend.records.findings import Finding, FindingKind
 from tidemend.records.flags import Flag, Route
 from tidemend.records.harmonized import LEVEL_DECIMALS, Harmonized
@@ -35,6 +36,7 @@ from tidemend.records.hours import HOURS_PER_YEAR, SECONDS_PER_HOUR, realign
 from tidemend.records.product_basis import ProductBasis
 from tidemend.records.record import Filled, Record
 from tidemend.sources.station import Ingested
+from tidemend.stages.effects import with_effects
 from tidemend.stages.night import Start, account, differs, why_by_neighbours, why_by_shifts
 from tidemend.tides.fit import Tide
 from tidemend.tides.station import StationTide
@@ -226,13 +228,15 @@ def check(routed: Routed, fills: Fills) -> Result:
     enforce(verdicts)
     analysis, basis, harmonic = _products(routed, fills, flag, tide, predicted, is_changed)
     warnings = (*routed.context.warnings, *routed.warnings, *decision.warnings, *fills.warnings)
-    findings = (
+    findings: Sequence[Finding] = (
         *checked.findings,
         *ingested.findings,
         *map(Finding.on_input, warnings),
         *(() if checked.harmonized.dismisses(FindingKind.HARMONIC) else harmonic),
         *(unfilled_findings(fills.gaps) if fills.trained else ()),
     )
+    findings = with_effects(findings, checked, ingested.series, predicted)
+    findings = identified(findings, published.findings if published else (), routed.context.version)
     changes = [*decision.changes, *account(routed.start, checked, decision, published, is_changed), decision.reason]
     return Result(
         ingested=ingested,
@@ -244,7 +248,7 @@ def check(routed: Routed, fills: Fills) -> Result:
         analysis=analysis,
         product_basis=basis,
         verdicts=(*routed.verdicts, *verdicts),
-        findings=findings,
+        findings=tuple(findings),
         changes=tuple(filter(None, changes)),
         edge=routed.settled.edge if routed.settled else None,
     )

@@ -12,6 +12,7 @@ from tidemend.records.flags import Check, Flag, Route, flag_attributes, meanings
 from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.hours import iso, to_times
 from tidemend.stages.station import Result
+from tidemend.store.last_hours import last_hours
 from tidemend.store.tide import tide_attribute
 
 
@@ -85,6 +86,7 @@ def _attributes(result: Result) -> dict[str, Any]:
         "expectations": json.dumps([asdict(verdict) for verdict in result.verdicts]),
         "prediction": tide_attribute(result.tide),
         "summary": json.dumps(_summary(result)),
+        "last_hours": last_hours(result).model_dump_json(),
         **{name: degrees for name, degrees in position.items() if degrees is not None},
     }
 

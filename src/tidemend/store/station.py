@@ -12,12 +12,14 @@ from tidemend.products.analysis import Analysis
 from tidemend.products.recent import RecentProducts
 from tidemend.quality.assessment import Neighbour
 from tidemend.quality.diagnosis import Diagnosis
+from tidemend.records.finding_ids import stored_findings
 from tidemend.records.flags import is_doubtful
 from tidemend.records.harmonized import LEVEL_DECIMALS
 from tidemend.records.hours import HOURS_PER_DAY, to_hours, to_time, to_times
 from tidemend.records.record import Filled, Record
 from tidemend.stages.station import Result
 from tidemend.store.analysis import analysis_groups, means_groups
+from tidemend.store.deciding import applied_decisions, as_found
 from tidemend.store.fill_model import load_trained, models_group, skill_group
 from tidemend.store.fine import fine_group, load_fine
 from tidemend.store.guides import guides_group, stored_guides, stored_small_changes
@@ -89,6 +91,7 @@ def load_published(path: Path) -> Published:
         version=root.attrs["version"],
         tide=root["tide"].values,
         flag=root["flag"].values,
+        findings=tuple(as_found(stored_findings(root.attrs), applied_decisions(root.attrs))),
         assessment=assessment and replace(assessment, record=record),
         load_fine=partial(load_fine, path),
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from tidemend.catalog.entries import Catalog
 from tidemend.errors import TidemendError
 from tidemend.store.archive import Archive
+from tidemend.store.deciding import hand_on_decisions
 from tidemend.store.migration import migrated_index
 from tidemend.store.outcomes import last_outcome, record_failure
 from tidemend.store.versions import Entry, entries
@@ -30,7 +31,11 @@ def follow_catalog(store: Path, catalog: Catalog, path: str) -> dict[str, str]:
         # Earlier releases did not note the catalog. Those of `fill` lie in the store.
         is_from_fill = (store / "catalogs" / f"{entry.id}.yaml").exists()
         may_be_ours = last.catalog is None and not is_from_fill
-        heir = _hand_on(entry, catalog) if last.catalog == path or may_be_ours else None
+        heir = (
+            _hand_on(entry, catalog, (store.resolve() / path).resolve())
+            if last.catalog == path or may_be_ours
+            else None
+        )
         if heir:
             told[heir] = f"it reads the files of {entry.id}, and so continues its archive. {entry.id} is retired"
         elif last.catalog == path:
@@ -38,8 +43,8 @@ def follow_catalog(store: Path, catalog: Catalog, path: str) -> dict[str, str]:
     return told
 
 
-def _hand_on(entry: Entry, catalog: Catalog) -> str | None:
-    """A new station at its place that has one of its sources takes its archive. Gives that station's id."""
+def _hand_on(entry: Entry, catalog: Catalog, path: Path) -> str | None:
+    """A new station at its place with one of its sources takes its archive and decisions. Gives its id."""
     if entry.kind != "stations":
         return None
     archive = Archive(entry.store, entry.id)
@@ -52,6 +57,7 @@ def _hand_on(entry: Entry, catalog: Catalog) -> str | None:
                 continue
             shares_a_source = any(source.origin in origins for source in station.sources)
             if before and shares_a_source and not another_place(before, station):
+                hand_on_decisions(path, entry.id, name)
                 archive.folder.rename(successor.folder)
                 (entry.folder / "retired").touch()
                 return name

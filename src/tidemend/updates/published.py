@@ -69,5 +69,6 @@ class Published:
     version: int = 0
     tide: Array | float = np.nan  # on the record's hours
     flag: Array | float = np.nan
+    findings: tuple[Finding, ...] = ()
     assessment: Assessment | None = None  # if its format holds one
     load_fine: Callable[[], pd.Series] = pd.Series  # as `Harmonized.fine`

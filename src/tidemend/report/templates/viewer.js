@@ -17,6 +17,7 @@
     { id: "series", value: (i) => level[i], zero: () => 0 },
   ].map((panel) => ({ ...panel, canvas: document.getElementById(panel.id) })).filter((panel) => panel.canvas);
   const cursorLine = document.getElementById("cursor"), viewer = document.getElementById("viewer");
+  const readout = document.getElementById("readout"), invitation = readout.textContent;
   let first = 0, last = level.length - 1, cursor = null, dragFrom = null;
   const x = (i) => LEFT + ((i - first) / (last - first)) * (viewer.clientWidth - LEFT);
   const within = (i) => Math.min(last, Math.max(first, Math.round(i)));
@@ -121,6 +122,7 @@
     last = first + span;
     panels.forEach(draw);
     cursorLine.hidden = true;
+    readout.textContent = invitation;
   }
 
   function describe(i) {
@@ -135,7 +137,7 @@
     const [from, to] = [Math.min(i, dragFrom ?? i), Math.max(i, dragFrom ?? i)];
     Object.assign(cursorLine.style, { left: `${x(from)}px`, width: `${x(to) - x(from)}px` });
     cursorLine.hidden = false;
-    document.getElementById("readout").textContent = from === to ? describe(i) : `${stamp(from)} to ${stamp(to)}`;
+    readout.textContent = from === to ? describe(i) : `${stamp(from)} to ${stamp(to)}`;
   }
 
   function move(name) {
@@ -147,11 +149,17 @@
     show(...spans[name]);
   }
 
+  function showAround(start, hours) {
+    const margin = Math.max(18, hours / 2);
+    show(start - margin, start + hours + margin);
+  }
+
   document.addEventListener("click", ({ target }) => {
     if (target.dataset.move) move(target.dataset.move);
-    if (target.dataset.gap) {
-      const [start, hours] = target.dataset.gap.split(" ").map(Number), margin = Math.max(18, hours / 2);
-      show(start - margin, start + hours + margin);
+    if (target.dataset.gap) showAround(...target.dataset.gap.split(" ").map(Number));
+    if (target.dataset.from) {
+      const [from, to] = [target.dataset.from, target.dataset.to].map((time) => Date.parse(time) / 3.6e6 - data.firstHour);
+      showAround(...(to > from ? [from, to - from] : [from - 7 * DAY, 14 * DAY]));
     }
   });
   document.getElementById("date").onchange = ({ target }) => {
@@ -160,7 +168,12 @@
     show(i - 3 * DAY, i + 4 * DAY);
     point(within(i));
   };
-  viewer.onpointerdown = (event) => { dragFrom = hourAt(event); viewer.setPointerCapture(event.pointerId); point(dragFrom); };
+  // A second finger makes it a pinch, which is the browser's and no drag.
+  viewer.onpointerdown = (event) => {
+    dragFrom = event.isPrimary ? hourAt(event) : null;
+    viewer.setPointerCapture(event.pointerId);
+    point(hourAt(event));
+  };
   viewer.onpointermove = (event) => point(hourAt(event));
   viewer.onpointercancel = () => { dragFrom = null; cursorLine.hidden = true; };
   viewer.onpointerup = (event) => {

@@ -1,0 +1,1 @@
+"""The pages on which a keeper decides findings, under `tidemend serve`."""
