@@ -103,9 +103,26 @@ def _inputs() -> tuple[pd.Series, dict[str, str]]:
     return truth, files
 
 
+def _pier_files() -> dict[str, str]:
+    """For the tutorial: a logger's file with spikes, a stuck sensor and a step, and that file a day later."""
+    from tidemend import synthetic
+
+    times = pd.date_range("2025-03-01", "2025-05-15 23:50", freq="10min", name="Time")
+    hours, rng = to_hours(times), np.random.default_rng(2)
+    weather = synthetic.weather(len(times) // 6 + 1, rng)
+    sea = synthetic.tide().predict(hours) + np.interp(hours - hours[0], np.arange(len(weather)), weather)
+    level = pd.Series(100 * (sea + rng.normal(0, 0.004, len(times))), times, name="Level")
+    level.iloc[rng.choice(len(level), 9, replace=False)] += 150
+    level["2025-03-20 06:00":"2025-03-21 11:50"] = level["2025-03-20 06:00"]
+    level["2025-04-22 09:30":] += 35
+    spans = {"pier.csv": level[:"2025-05-14"], "pier_next_day.csv": level["2025-05-09":]}
+    return {name: part.to_csv(float_format="%.1f", lineterminator="\n") for name, part in spans.items()}
+
+
 def demo(
     folder: Annotated[Path, Option(help="Where its inputs and its store go.")] = Path("demo"),
     workers: options.Workers = None,
+    files_only: Annotated[bool, Option("--files-only", help="Write its inputs, and run nothing.")] = False,
 ) -> None:
     """Run the whole pipeline offline, on synthetic inputs, and print the true error of its fills."""
     from tidemend import open_station
@@ -113,6 +130,7 @@ def demo(
     from tidemend.cli.terminal import print_table
 
     truth, files = _inputs()
+    files |= _pier_files()
     for name, text in files.items():
         if (folder / name).exists() and (folder / name).read_bytes() != text.encode():
             raise TidemendError(f"{folder / name} exists and is not the demo's own. Choose another --folder")
@@ -120,6 +138,8 @@ def demo(
     for name, text in files.items():
         (folder / name).write_bytes(text.encode())
     print(f"Wrote synthetic inputs and their catalog to {folder}", flush=True)
+    if files_only:
+        return
     run_pipeline(folder / "catalog.yaml", folder / "store", workers=workers)
     station = open_station(folder / "store", "demo")
     hourly, rows = station.to_dataframe().assign(truth=truth), []
