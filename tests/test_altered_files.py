@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from provider_files import LEVELS, PROVIDERS, TIMES, erddap, erddap_netcdf, uhslc_csv, uhslc_dat, uhslc_monthly
 
-from tidemend.catalog.entries import TableDriver, TableSource, UhslcSource
+from tidemend.catalog.feeds import TableDriver, TableSource, UhslcSource
 from tidemend.errors import TidemendError
 from tidemend.sources import netcdf
 from tidemend.sources.drivers.table import read_driver_table

@@ -20,7 +20,7 @@ from provider_files import (
 from support import GAUSSIAN, as_series, command, found, ingested, night, record, refusal, table, write_catalog
 
 import tidemend
-from tidemend.catalog.entries import TableSource, UhslcSource
+from tidemend.catalog.feeds import TableSource, UhslcSource
 from tidemend.errors import TidemendError
 from tidemend.harmonize.station import harmonize_readings
 from tidemend.records.flags import Flag

@@ -13,7 +13,7 @@ from pyarrow import parquet
 from pydantic import ValidationError
 from support import command, table
 
-from tidemend.catalog.entries import TableSource
+from tidemend.catalog.feeds import TableSource
 from tidemend.errors import TidemendError
 from tidemend.records.hours import to_hours
 from tidemend.sources import trees

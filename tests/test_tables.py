@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tidemend.catalog.entries import TableSource
+from tidemend.catalog.feeds import TableSource
 from tidemend.errors import TidemendError
 from tidemend.records.hours import hour_of, to_hours
 from tidemend.sources.files import read_file

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from tidemend.catalog.entries import TableLayout
+from tidemend.catalog.feeds import TableLayout
 from tidemend.cli.reading import parse_where
 from tidemend.records.drivers import QUANTITIES
 

@@ -10,7 +10,8 @@ import numpy as np
 import yaml
 from typer import Argument, Option
 
-from tidemend.catalog.entries import Catalog, Source, Station
+from tidemend.catalog.entries import Catalog, Station
+from tidemend.catalog.feeds import Source
 from tidemend.catalog.loading import load_written_catalog
 from tidemend.cli import options
 from tidemend.cli.drivers import Drivers, driver_entry

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from tidemend.catalog.entries import Source, Stamps, TableSource, UhslcSource
+from tidemend.catalog.feeds import Source, Stamps, TableSource, UhslcSource
 from tidemend.catalog.fields import Units
 from tidemend.errors import TidemendError
 

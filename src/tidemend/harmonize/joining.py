@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tidemend.catalog.entries import Placement
+from tidemend.catalog.feeds import Placement
 from tidemend.errors import TidemendError
 from tidemend.harmonize.matching import closest_approach, match_means
 from tidemend.records.arrays import Array

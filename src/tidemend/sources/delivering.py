@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tidemend.catalog.entries import Driver, Source, StationSettings, TableSource, UhslcSource
+from tidemend.catalog.entries import StationSettings
+from tidemend.catalog.feeds import Driver, Source, TableSource, UhslcSource
 from tidemend.errors import TidemendError
 from tidemend.records.archived import Delivery, Description, Hashes, as_rows, overlap
 from tidemend.records.drivers import DriverReadings

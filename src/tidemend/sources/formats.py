@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Protocol
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.feeds import TableFormat
 from tidemend.errors import TidemendError
 from tidemend.sources.files import InputFile, reading
 from tidemend.sources.merging import FileRows

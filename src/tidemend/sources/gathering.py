@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tidemend.catalog.entries import Feed, Station, UhslcSource
+from tidemend.catalog.entries import Station
+from tidemend.catalog.feeds import Feed, UhslcSource
 from tidemend.errors import TidemendError
 from tidemend.records.archived import Hashes
 from tidemend.sources.files import find_files

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tidemend.catalog.entries import Stamps, TableFormat, TableLayout
+from tidemend.catalog.feeds import Stamps, TableFormat, TableLayout
 from tidemend.catalog.fields import METRES_IN
 from tidemend.catalog.zones import parse_zone
 from tidemend.errors import TidemendError

@@ -3,7 +3,7 @@
 import html
 import re
 
-from tidemend.catalog.entries import TableLayout
+from tidemend.catalog.feeds import TableLayout
 from tidemend.errors import TidemendError
 from tidemend.sources import parquet
 from tidemend.sources.contained import cell_text

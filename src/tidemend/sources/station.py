@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from tidemend.catalog.entries import Source, Station, StationSettings, TableSource
+from tidemend.catalog.entries import Station, StationSettings
+from tidemend.catalog.feeds import Source, TableSource
 from tidemend.catalog.zones import standard_offset
 from tidemend.errors import TidemendError
 from tidemend.records.archived import ArchivedSource, Delivery, as_readings

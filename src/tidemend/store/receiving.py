@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tidemend.catalog.entries import Feed
+from tidemend.catalog.feeds import Feed
 from tidemend.records.archived import (
     ArchivedSource,
     Batch,

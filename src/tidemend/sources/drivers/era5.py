@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from tidemend.catalog.entries import DriverColumn
+from tidemend.catalog.feeds import DriverColumn
 from tidemend.errors import TidemendError
 from tidemend.records.drivers import DriverReadings, Quantity
 from tidemend.records.hours import HOURS_PER_DAY, to_hours

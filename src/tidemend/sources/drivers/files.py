@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tidemend.catalog.entries import Driver, StationSettings, TableDriver
+from tidemend.catalog.entries import StationSettings
+from tidemend.catalog.feeds import Driver, TableDriver
 from tidemend.errors import TidemendError
 from tidemend.records.drivers import QUANTITIES, DriverReadings, check_quantities
 from tidemend.records.hours import HOURS_PER_DAY

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tidemend.catalog.entries import DriverColumn, TableDriver, TableLayout
+from tidemend.catalog.feeds import DriverColumn, TableDriver, TableLayout
 from tidemend.catalog.zones import parse_zone
 from tidemend.errors import TidemendError
 from tidemend.records.drivers import QUANTITIES, DriverReadings, Quantity

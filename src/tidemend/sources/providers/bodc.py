@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.feeds import TableFormat
 from tidemend.records.readings import Quality
 from tidemend.sources.files import InputFile
 from tidemend.sources.parsed import Parsed, Stated

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from tidemend.catalog.entries import Stamps, TableFormat
+from tidemend.catalog.feeds import Stamps, TableFormat
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
 from tidemend.records.readings import Identity, Quality

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.feeds import TableFormat
 from tidemend.errors import TidemendError
 from tidemend.records.hours import HOURS_PER_DAY, SECONDS_PER_HOUR
 from tidemend.records.statistics import rms

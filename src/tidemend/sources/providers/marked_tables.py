@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.feeds import TableFormat
 from tidemend.records.flags import Flag
 from tidemend.records.readings import Quality
 from tidemend.sources.files import InputFile

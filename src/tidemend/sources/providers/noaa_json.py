@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.feeds import TableFormat
 from tidemend.errors import TidemendError
 from tidemend.records.readings import Quality
 from tidemend.sources.files import InputFile

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.feeds import TableFormat
 from tidemend.sources.files import InputFile
 from tidemend.sources.parsed import Parsed
 from tidemend.sources.table.reader import read_table

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.feeds import TableFormat
 from tidemend.errors import TidemendError
 from tidemend.records.hours import HOURS_PER_DAY, MINUTES_PER_HOUR, SECONDS_PER_HOUR, hour_of
 from tidemend.records.readings import Quality

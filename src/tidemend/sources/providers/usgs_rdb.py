@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.feeds import TableFormat
 from tidemend.catalog.zones import abbreviated_offset
 from tidemend.errors import TidemendError
 from tidemend.records.readings import Quality

@@ -2,7 +2,7 @@
 
 import re
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.feeds import TableFormat
 from tidemend.catalog.zones import parse_zone
 from tidemend.errors import TidemendError
 from tidemend.sources.files import InputFile

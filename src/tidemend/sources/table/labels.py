@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.feeds import TableFormat
 from tidemend.catalog.zones import standard_offset
 from tidemend.records.arrays import Array
 from tidemend.records.hours import MINUTES_PER_HOUR

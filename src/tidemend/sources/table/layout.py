@@ -7,7 +7,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.feeds import TableFormat
 from tidemend.catalog.time_formats import COUNT, checked_time_format, is_count
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.feeds import TableFormat
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY, SECONDS_PER_HOUR

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from tidemend.catalog.entries import TableLayout
+from tidemend.catalog.feeds import TableLayout
 from tidemend.errors import TidemendError
 from tidemend.records.arrays import Array
 from tidemend.sources.table import levels, times

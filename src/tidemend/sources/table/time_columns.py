@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from tidemend.catalog.entries import TableFormat
+from tidemend.catalog.feeds import TableFormat
 from tidemend.catalog.time_formats import NUMBERED, formatted_times, is_count
 from tidemend.sources.local_time import is_in_order
 from tidemend.sources.table.columns import NoLayout, column_of

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tidemend.catalog.entries import TableLayout
+from tidemend.catalog.feeds import TableLayout
 from tidemend.catalog.fields import METRES_IN
 from tidemend.errors import TidemendError
 from tidemend.sources.files import read_file

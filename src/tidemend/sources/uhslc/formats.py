@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from tidemend.catalog.entries import TableFormat, Where
+from tidemend.catalog.feeds import TableFormat, Where
 from tidemend.errors import TidemendError
 from tidemend.records.readings import Quality, Readings
 from tidemend.sources.files import InputFile, reading

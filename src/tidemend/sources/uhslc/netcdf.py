@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from tidemend.catalog.entries import Where
+from tidemend.catalog.feeds import Where
 from tidemend.errors import TidemendError
 from tidemend.records.hours import HOURS_PER_DAY, hour_of, to_hours
 from tidemend.records.readings import Readings, uniform_quality

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from tidemend.catalog.entries import Station, UhslcSource
+from tidemend.catalog.entries import Station
+from tidemend.catalog.feeds import UhslcSource
 from tidemend.errors import TidemendError
 from tidemend.sources.uhslc.server import Uhslc
 

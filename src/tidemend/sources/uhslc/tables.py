@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tidemend.catalog.entries import TableFormat, Where
+from tidemend.catalog.feeds import TableFormat, Where
 from tidemend.records.arrays import Array
 from tidemend.records.hours import to_hours
 from tidemend.sources.files import InputFile
