@@ -179,6 +179,20 @@ def sensors(folder: Path) -> Results:
     yield f"ten years: {ten / one:.1f} times as long (budget 10), {decade.largest_process_gb:.2f} GB", ten <= 10 * one
 
 
+def fetching(folder: Path) -> Results:
+    """Three sensors at one minute, from the tests' stand-in for the IOC. `fetching.py` leaves out the waits."""
+    script = Path(__file__).with_name("fetching.py")
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from fake_services import FakeServices
+
+    with FakeServices() as server:
+        server.minutes, server.sensors = 1, ["rad", "prs", "flt"]
+        year, four = (measure([sys.executable, script, years, server.url], cwd=folder) for years in (1, 4))
+    seconds, ratio = float((folder / "1.txt").read_text()), four.largest_process_gb / year.largest_process_gb
+    yield f"a year of three sensors is fetched and archived in {seconds:.0f} s (budget 30 s)", seconds <= 30
+    yield f"four years take {four.largest_process_gb:.2f} GB, {ratio:.2f} times a year's (budget 1.3)", ratio <= 1.3
+
+
 def exports(folder: Path) -> Results:
     """One station of 30 years is published a hundred times, each time a day later than the last."""
     from tidemend.store.versions import Entry
@@ -229,4 +243,4 @@ if __name__ == "__main__":
     # `workers` comes last, because it leaves this process tied to a Prefect server that has stopped.
     on_real_records = [real, waves] if SHARED.is_dir() else []
     short = [demo, reconstruct, fill, network, neighbours, guided]
-    run_all([*short, century, tide, minutes, sensors, exports, *on_real_records, workers])
+    run_all([*short, century, tide, minutes, sensors, fetching, exports, *on_real_records, workers])

@@ -1,8 +1,6 @@
 """Send a message when something starts or stops being wrong, and not again on the nights between."""
 
 import json
-import os
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from tidemend.disk import write_atomically
+from tidemend.environment import filled_in
 from tidemend.errors import TidemendError
 from tidemend.records.text import printable
 from tidemend.report.morning import Morning
@@ -62,13 +61,8 @@ def _news(network: Sequence[Health], known: Sequence[str], wrong: Sequence[str])
 def _send(address: str, title: str, body: str) -> None:
     import apprise
 
-    def from_environment(match: re.Match[str]) -> str:
-        if not os.environ.get(match[1]):
-            raise TidemendError(f"the variable {match[1]} is not set")
-        return os.environ[match[1]]
-
     service = apprise.Apprise()
-    if not service.add(re.sub(r"\$\{(\w+)\}", from_environment, address)):
+    if not service.add(filled_in(address)):
         raise TidemendError("it is no URL that Apprise knows")
     if not service.notify(title=f"tidemend: {title}", body=body, body_format=apprise.NotifyFormat.TEXT):
         raise TidemendError("the service did not take the message")

@@ -3,21 +3,23 @@
 import threading
 import uuid
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tidemend.catalog.entries import Catalog
 from tidemend.quality.network.reference import Reference
 from tidemend.report.pages import is_drawn, report
 from tidemend.sources.download import Cache
-from tidemend.sources.gathering import fetch
+from tidemend.sources.found import StationInputs
+from tidemend.sources.gathering import Gatherer, Held
 from tidemend.sources.remembering import Digests, notes_folder
-from tidemend.sources.uhslc.server import Uhslc
+from tidemend.sources.services.known import Services
 from tidemend.stages.executor import Call, Executor, Pending
 from tidemend.stages.network import StationMap
+from tidemend.stages.progress import tell
 from tidemend.stages.sequence import first_pass
 from tidemend.stages.station import Validated
-from tidemend.store.archive import Archive
+from tidemend.store.archive import Archive, Index
 from tidemend.store.ingesting import Archived, has_nothing_new, ingest
 from tidemend.store.publishing import Current, Job, open_job
 from tidemend.store.resuming import start_of
@@ -42,8 +44,8 @@ class Run:
         self.base = base
         self.store = store
         self.executor = executor
-        self.uhslc = Uhslc(catalog.uhslc_url, Cache(store / "cache"))
-        self.map = StationMap(catalog, self.uhslc)
+        self.services = Services(Cache(store / "cache"), catalog.uhslc_url)
+        self.map = StationMap(catalog, self.services)
         self.requests: dict[str, Request] = {}  # of the stations that are still to have their turn
         self.backfill: str | None = None  # its token, if the run is one
         self._id = uuid.uuid4().hex
@@ -75,19 +77,32 @@ class Run:
             # If it was read as a neighbour, another run may since have archived more.
             if known and not (is_its_turn and known.sources != archive.index().listed):
                 return known
-            index = archive.index()
-            request = self.requests.get(station_id, Request())
-            station = self.catalog.stations[station_id]
-            digests = Digests(notes_folder(self.store, station_id), is_trusted=not request.retrain)
-            inputs = self.executor.call(station_id, fetch, station_id, station, self.base, self.uhslc, digests)
-            if has_nothing_new(index, inputs, request):
-                known = Archived(archive, inputs.station, index.listed, warnings=inputs.warnings)
-            else:
-                known = self.executor.submit(station_id, ingest, archive, inputs, request).result()
+            known = self._fetched_and_ingested(archive)
             self._archived[station_id] = known
             self._validated.pop(station_id, None)
             self._witnesses.pop(station_id, None)
             return known
+
+    def _fetched_and_ingested(self, archive: Archive) -> Archived:
+        station, request = self.catalog.stations[archive.id], self.requests.get(archive.id, Request())
+        digests = Digests(notes_folder(self.store, archive.id), is_trusted=not request.retrain)
+        gatherer = Gatherer(self.base, self.services, digests, lambda doing, share: tell(archive.id, doing, share / 20))
+        index = archive.index()
+        inputs = self.executor.call(archive.id, gatherer.fetch, archive.id, station, _held(index))
+        known = self._ingested(archive, index, inputs, request)
+        if any(driver.is_fetched for driver in station.drivers) and not known.problem:
+            index = archive.index()
+            inputs = self.executor.call(archive.id, gatherer.fetch_weather, inputs, station.drivers, _held(index))
+            earlier, known = known, self._ingested(archive, index, inputs, replace(request, retrain=False))
+            known = replace(known, warnings=tuple(dict.fromkeys([*earlier.warnings, *known.warnings])))
+        return known
+
+    def _ingested(self, archive: Archive, index: Index, inputs: StationInputs, request: Request) -> Archived:
+        if has_nothing_new(index, inputs, request):
+            return Archived(archive, inputs.station, index.listed, warnings=inputs.warnings)
+        for portion in [inputs] if request.retrain else inputs.in_portions(index.listed):
+            known = self.executor.submit(archive.id, ingest, archive, portion, request).result()
+        return known
 
     def validated(self, station_id: str) -> Pending[Validated]:
         """Start the first pass of a station that has been ingested."""
@@ -116,6 +131,10 @@ class Run:
                 self._wanted[name] -= 1
                 if not self._wanted[name]:
                     self._witnesses.pop(name, None)
+
+
+def _held(index: Index) -> Held:
+    return Held(index.station, {source.name: source for source in index.sources if source.blocks})
 
 
 def _harmonize_and_validate(call: Call, archived: Archived, request: Request) -> Validated:

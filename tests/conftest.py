@@ -1,10 +1,12 @@
 import gc
 import os
 import shutil
+import socket
 import sqlite3
 import sys
 import tarfile
 import threading
+import time
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -19,6 +21,8 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 os.environ.pop("PREFECT_API_URL", None)  # tests never write to a developer's own server
 os.environ["PREFECT_PROFILES_PATH"] = os.devnull
+for service in ("UHSLC", "IOC", "NOAA", "OPEN_METEO"):  # a test that forgets its own server reaches no real one
+    os.environ[f"TIDEMEND_{service}_URL"] = "http://127.0.0.1:1"
 PLAIN_ENVIRONMENT = dict(os.environ)
 
 
@@ -132,7 +136,40 @@ def page():
 
 
 @pytest.fixture
-def uhslc(tmp_path):
+def only_local(monkeypatch):
+    """The test fails if it looks for any host but this one."""
+
+    def find_locally(host, *arguments, find=socket.getaddrinfo, **options):
+        if host != "127.0.0.1":
+            pytest.fail(f"it asked for {host}")
+        return find(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", find_locally)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The seconds that requests wait for their hosts. They pass at once."""
+    waited = []
+    monkeypatch.setattr("tidemend.sources.web.wait", waited.append)
+    monkeypatch.setattr("tidemend.sources.web.monotonic", lambda: time.monotonic() + sum(waited))
+    return waited
+
+
+@pytest.fixture
+def services(only_local, pauses, monkeypatch):
+    from fake_services import FakeServices
+
+    with FakeServices() as fake:
+        for service in ("IOC", "NOAA", "OPEN_METEO"):
+            monkeypatch.setenv(f"TIDEMEND_{service}_URL", fake.url)
+        yield fake
+
+
+@pytest.fixture
+def uhslc(tmp_path, only_local, pauses):
     fake = FakeUhslc(tmp_path / "www")
     threading.Thread(target=partial(fake.server.serve_forever, 0.02), daemon=True).start()
     yield fake

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import socket
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -69,8 +68,8 @@ def network(yesterday, tmp_path):
 
 
 @pytest.fixture
-def inbox(monkeypatch):
-    """The messages that a local server gets. No other host can be found."""
+def inbox(monkeypatch, only_local):
+    """The messages that a local server gets."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -82,14 +81,8 @@ def inbox(monkeypatch):
         def log_message(self, *_):
             pass
 
-    def only_local(host, *arguments, find=socket.getaddrinfo, **options):
-        assert host == "127.0.0.1"
-        return find(host, *arguments, **options)
-
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.messages, server.is_down = [], False
-        monkeypatch.setattr(socket, "getaddrinfo", only_local)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("ALERTS", f"json://keeper:hunter2@127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server

@@ -14,7 +14,7 @@ from tidemend.errors import TidemendError
 from tidemend.flows.run import Run
 from tidemend.records.hours import hour_of, to_hours
 from tidemend.records.readings import Quality
-from tidemend.sources import download
+from tidemend.sources import web
 from tidemend.sources.download import Cache
 from tidemend.sources.files import read_file
 from tidemend.sources.uhslc.formats import read_uhslc
@@ -96,6 +96,15 @@ def test_csv_stands_in_where_there_is_no_netcdf(uhslc, tmp_path):
     np.testing.assert_allclose(series.level, LEVEL[HOURS % 50 > 0])
 
 
+def test_csv_takes_the_place_of_a_netcdf_file_that_is_withdrawn(uhslc, tmp_path):
+    netcdf = uhslc.put("h057b", HOURS[:99], LEVEL[:99])
+    fetch(uhslc, tmp_path, version="b")
+    netcdf.unlink()
+    uhslc.put_csv("h057b", HOURS, LEVEL)
+    _, [series], warnings = fetch(uhslc, tmp_path, version="b")
+    assert (len(series.hours), warnings) == (len(HOURS), ())
+
+
 def test_an_unchanged_file_is_not_downloaded_again_and_a_revised_one_is(uhslc, tmp_path):
     uhslc.put("h057b", HOURS, LEVEL)
     fetch(uhslc, tmp_path, version="b")
@@ -157,9 +166,8 @@ def test_a_passing_fault_is_retried_and_a_lasting_one_without_a_cache_is_an_erro
 
 
 @pytest.mark.parametrize("asked", ["30", "in 30 seconds", "86400"])
-def test_retry_after_is_obeyed(uhslc, tmp_path, monkeypatch, asked):
-    pauses, header = [], formatdate(time.time() + 30, usegmt=True) if " " in asked else asked
-    monkeypatch.setattr(download._get.retry, "sleep", pauses.append)
+def test_retry_after_is_obeyed(uhslc, tmp_path, pauses, asked):
+    header = formatdate(time.time() + 30, usegmt=True) if " " in asked else asked
     uhslc.fault = answer(b"", 429, retry_after=header)
     with pytest.raises(TidemendError, match="HTTP 429"):
         fetch(uhslc, tmp_path)
@@ -175,13 +183,13 @@ def test_a_dripping_reply_has_a_deadline(uhslc, tmp_path, monkeypatch, start):
                 time.sleep(0.02)
         return True
 
-    monkeypatch.setattr(download, "DEADLINE_SECONDS", 0.3)
+    monkeypatch.setattr(web, "DEADLINE_SECONDS", 0.3)
     uhslc.fault = drip
     with pytest.raises(TidemendError, match=r"took over 0\.3 seconds"):
         fetch(uhslc, tmp_path)
 
 
-@pytest.mark.parametrize("name", ["download.json", "h057b.nc"])
+@pytest.mark.parametrize("name", [".download.json", "h057b.nc"])
 def test_an_empty_file_in_the_cache_is_fetched_again(uhslc, tmp_path, name):
     uhslc.put("h057b", HOURS, LEVEL)
     fetch(uhslc, tmp_path, version="b")

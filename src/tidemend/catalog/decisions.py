@@ -72,10 +72,11 @@ class Decisions:
         corrections = list(station.corrections)
         for decision in decisions:
             corrections.append(decision.as_correction())
-            if corrections[-1].source not in (None, *station.source_names):
+            source = corrections[-1].source
+            if source is not None and not station.has_source(str(source)):
                 raise TidemendError(
                     f"{self.path}: the decision {decision.id} of {decision.station} is for the source "
-                    f"{corrections[-1].source!r}, which the catalog does not name. Give it that source's present name"
+                    f"{source!r}, which the catalog does not name. Give it that source's present name"
                 )
         return station.model_copy(update={"corrections": tuple(corrections)})
 

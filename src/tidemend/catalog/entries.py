@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from tidemend.catalog.checks import Checks
 from tidemend.catalog.extremes import Extremes
-from tidemend.catalog.feeds import Driver, Feed, Placement, Source
+from tidemend.catalog.feeds import Driver, Feed, IocSource, Placement, Source
 from tidemend.catalog.fields import (
     ONE_OR_SEVERAL,
     Duration,
@@ -16,6 +16,7 @@ from tidemend.catalog.fields import (
     Moment,
     Strict,
     Units,
+    Url,
     Year,
     Zone,
 )
@@ -94,7 +95,7 @@ class StationSettings(Strict):
         for source in (correction.source for correction in self.corrections):
             if isinstance(source, int) and source > len(self.placements):
                 raise ValueError(f"a correction names a source beyond the {len(self.placements)} that there are")
-            if isinstance(source, str) and source not in self.source_names:
+            if isinstance(source, str) and not self.has_source(source):
                 raise ValueError(f"a correction names the source {source!r}, and no source has that name")
         if self.valid_range and self.valid_range[0] >= self.valid_range[1]:
             raise ValueError("`valid_range` is [lowest, highest]")
@@ -107,6 +108,10 @@ class StationSettings(Strict):
         return {key: value for key, value in found.items() if value != {}}
 
     @property
+    def position(self) -> tuple[float, float] | None:
+        return None if self.latitude is None or self.longitude is None else (self.latitude, self.longitude)
+
+    @property
     def placements(self) -> tuple[Placement, ...]:
         """One for each source."""
         return (Placement(),)
@@ -114,6 +119,12 @@ class StationSettings(Strict):
     @property
     def source_names(self) -> list[str]:
         return []
+
+    def has_source(self, name: str) -> bool:
+        """The names of a service's several sensors are known only in a run. Each begins with that of their entry."""
+        sources = zip(self.source_names, self.placements, strict=False)
+        several = [f"{own} " for own, source in sources if isinstance(source, IocSource) and source.stands_for_several]
+        return name in self.source_names or name.startswith(tuple(several))
 
     @property
     def numbered_corrections(self) -> tuple[Correction, ...]:
@@ -216,9 +227,7 @@ class WaveRun(Forecast):
 class Catalog(Strict):
     stations: dict[Id, Station] = Field(default_factory=dict)
     wave_runs: dict[Id, WaveRun] = Field(default_factory=dict)
-    uhslc_url: str = Field(
-        default_factory=lambda: os.environ.get("TIDEMEND_UHSLC_URL", UHSLC_URL), pattern="^https?://"
-    )
+    uhslc_url: Url = Field(default_factory=lambda: os.environ.get("TIDEMEND_UHSLC_URL", UHSLC_URL))
     keep_versions: int = Field(5, ge=0)
     notify: Annotated[tuple[str, ...], ONE_OR_SEVERAL] = Field((), repr=False)  # they may hold passwords
 

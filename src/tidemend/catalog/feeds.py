@@ -1,5 +1,6 @@
 """A station's sources and drivers. docs/catalog.md and docs/services.md say what each key means."""
 
+import re
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -7,11 +8,14 @@ from pydantic import Field, model_validator
 from tidemend.catalog.fields import (
     ONE_OR_SEVERAL,
     Encoding,
+    Key,
+    Moment,
     Paths,
     Separator,
     Strict,
     TimeFormat,
     Units,
+    Url,
     Zone,
 )
 from tidemend.records.drivers import Quantity, check_quantities
@@ -78,6 +82,7 @@ class Placement(Strict):
 class Feed(Strict):
     """What a source of levels and a driver have in common."""
 
+    kind: str
     name: str | None = Field(None, min_length=1)  # under which the archive keeps its values
     path: Paths = ()  # none if it is downloaded, or if only the archive still holds its values
     credit: str | None = None
@@ -96,12 +101,94 @@ class Feed(Strict):
     @property
     def way_of_reading(self) -> dict[str, Any]:
         """The settings that decide which values its files give."""
-        others = {*Feed.model_fields, *Placement.model_fields}
+        others = {*Served.model_fields, *Placement.model_fields, "key"} - {"kind"}
         return {key: value for key, value in self.departures().items() if key not in others}
 
+    @property
+    def is_fetched(self) -> bool:
+        return bool(self.origin) and not self.path
 
-class TableSource(Feed, TableFormat, Placement):
+
+class Served(Feed):
+    """One that is fetched from a server, a span at a time."""
+
+    url: Url | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+
+    @model_validator(mode="after")
+    def _can_be_fetched(self) -> Self:
+        if self.path and (self.url or self.since or self.until or not isinstance(self, TableSource)):
+            raise ValueError("`path` is for files on this machine, and does not go with a server's settings")
+        if self.since and self.until and self.until <= self.since:
+            raise ValueError("`until` must come after `since`")
+        return self
+
+
+class TableSource(Served, TableFormat, Placement):
     kind: Literal["table"]
+
+    @model_validator(mode="after")
+    def _has_its_periods(self) -> Self:
+        periods = set(re.findall(r"(?<!\$)\{(\w*)\}", self.url or ""))
+        if periods not in (set(), {"year"}, {"year", "month"}, {"year", "month", "day"}):
+            raise ValueError("`url` may hold {year}, or {year} and {month}, or those and {day}")
+        if periods and not self.since:
+            raise ValueError("give `since`, the time of the first file to fetch")
+        return self
+
+    @property
+    def origin(self) -> str:
+        return self.url or super().origin
+
+
+class IocSource(Served, Placement):
+    kind: Literal["ioc"]
+    code: str | None = Field(None, pattern=r"^\w+$")
+    sensor: str | None = Field(None, pattern=r"^\w+$")  # by default each one that measures the level
+    key: Key | None = None
+
+    @model_validator(mode="after")
+    def _one_zero(self) -> Self:
+        if self.stands_for_several and (self.datum or self.offset is not None):
+            raise ValueError("each sensor has its own zero, so `datum` and `offset` need a `sensor`")
+        return self
+
+    @property
+    def stands_for_several(self) -> bool:
+        return bool(self.code and not self.sensor)
+
+    @property
+    def origin(self) -> str:
+        return f"ioc {self.code} {self.sensor or ''}".strip().lower() if self.code else ""
+
+
+class NoaaSource(Served, Placement):
+    kind: Literal["noaa"]
+    id: str | None = Field(None, pattern=r"^\w{7}$")
+
+    @property
+    def origin(self) -> str:
+        return f"noaa {self.id}" if self.id else ""
+
+
+class ErddapSource(Served, Placement):
+    kind: Literal["erddap"]
+    dataset: str | None = Field(None, pattern=r"^[\w.-]+$")
+    level: str | None = Field(None, pattern=r"^\w+$")
+    where: dict[Annotated[str, Field(pattern=r"^\w+$")], str] = Field(default_factory=dict)
+    units: Units | None = None  # if its metadata name none
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if any((self.url, self.dataset, self.level)) and not all((self.url, self.dataset, self.level)):
+            raise ValueError("give the server's `url`, the `dataset`, and the variable that is the `level`")
+        return self
+
+    @property
+    def origin(self) -> str:
+        conditions = (f"{name}={value}" for name, value in sorted(self.where.items()))
+        return " ".join(["erddap", self.dataset, str(self.level), *conditions]) if self.dataset else ""
 
 
 class UhslcSource(Feed, Placement):
@@ -145,5 +232,14 @@ class Era5Driver(Feed):
     kind: Literal["era5"]
 
 
-Source = UhslcSource | TableSource
-Driver = TableDriver | Era5Driver
+class OpenMeteoDriver(Served):
+    kind: Literal["open_meteo"]
+    key: Key | None = None
+
+    @property
+    def origin(self) -> str:
+        return "open_meteo"
+
+
+Source = UhslcSource | TableSource | IocSource | NoaaSource | ErddapSource
+Driver = TableDriver | Era5Driver | OpenMeteoDriver

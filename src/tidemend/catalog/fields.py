@@ -3,11 +3,13 @@
 import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationError
 
 from tidemend.catalog.time_formats import checked_time_format
 from tidemend.catalog.zones import parse_zone
+from tidemend.environment import VARIABLE
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_WEEK, HOURS_PER_YEAR
 
 METRES_IN = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}
@@ -72,6 +74,23 @@ def _checked_encoding(name: str) -> str:
     return name
 
 
+def _checked_url(text: str) -> str:
+    """A catalog is copied into the store and the reports, so it may hold no secret."""
+    plain = VARIABLE.sub("", text)
+    if re.search(r"(?i)^\w+://[^/@]*:[^/@]+@|[?&][\w-]*(key|token|password|secret)=[^&]", plain):
+        raise ValueError("it holds a key or a password. Write ${NAME} in its place, and set that in the environment")
+    parts = urlsplit(VARIABLE.sub("x", text))
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:  # a wrong port raises too
+        raise ValueError("give an address that begins with http:// or https://, and a host")
+    return text
+
+
+def _checked_key(text: str) -> str:
+    if not VARIABLE.fullmatch(text):
+        raise ValueError("write ${NAME} here, and give the key in the environment's variable of that name")
+    return text
+
+
 ONE_OR_SEVERAL = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value,))
 
 Id = Annotated[str, AfterValidator(checked_id)]
@@ -81,6 +100,8 @@ Duration = Annotated[int, BeforeValidator(_duration_in_hours), PlainSerializer(l
 Separator = Annotated[str, AfterValidator(_checked_separator)]
 Encoding = Annotated[str, AfterValidator(_checked_encoding)]
 TimeFormat = Annotated[str, AfterValidator(checked_time_format)]
+Url = Annotated[str, AfterValidator(_checked_url)]
+Key = Annotated[str, AfterValidator(_checked_key)]
 Units = Literal["m", "cm", "mm", "ft"]
 Year = Annotated[int, Field(ge=1700, le=2200)]
 Zone = Annotated[str, BeforeValidator(_checked_zone)]

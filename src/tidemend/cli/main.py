@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from tidemend import __version__
 from tidemend.catalog.fields import explain
-from tidemend.cli import deciding, demo, files, forgetting, operate, products, research, runs, serving, waves
+from tidemend.cli import deciding, demo, files, forgetting, operate, products, research, runs, services, serving, waves
 from tidemend.errors import TidemendError
 from tidemend.records.text import printable
 
@@ -16,6 +16,8 @@ for _command in (
     demo.demo,
     files.inspect,
     files.fill,
+    services.find,
+    services.probe,
     runs.run,
     runs.backfill,
     serving.serve,

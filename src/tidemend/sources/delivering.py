@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tidemend.catalog.entries import StationSettings
-from tidemend.catalog.feeds import Driver, Source, TableSource, UhslcSource
+from tidemend.catalog.feeds import Driver, Placement, Served, Source, TableSource, UhslcSource
 from tidemend.errors import TidemendError
 from tidemend.records.archived import Delivery, Description, Hashes, as_rows, overlap
 from tidemend.records.drivers import DriverReadings
@@ -19,8 +19,9 @@ from tidemend.sources.drivers.files import merged, read_driver
 from tidemend.sources.excerpts import KnownFile, Span, Survey, spans_of
 from tidemend.sources.files import InputFile, NoReadings, read_file
 from tidemend.sources.formats import read_levels
-from tidemend.sources.gathering import FoundFiles
+from tidemend.sources.found import FoundFiles
 from tidemend.sources.merging import merge
+from tidemend.sources.services.months import read_month
 from tidemend.sources.uhslc.formats import read_parts, series_of
 
 KnownFiles = dict[str, KnownFile]  # by path
@@ -97,6 +98,8 @@ def _parts(file: InputFile, feed: Source | Driver, station: StationSettings) -> 
         return [read_levels(file, feed)]
     if isinstance(feed, UhslcSource):
         return read_parts(file, feed.where)
+    if isinstance(feed, Served):
+        return [read_month(file)]
     return read_driver(file, feed, station)
 
 
@@ -127,8 +130,8 @@ def _joined(
     parts = [part for file in files for part in file.parts]
     if isinstance(feed, UhslcSource):  # its versions and tiers cover the same years, so no file could be spared
         return replace(_of_levels(series_of(parts), warnings), files=taken, problem=problem), {}
-    if isinstance(feed, TableSource):
-        delivery = _of_levels([merge(parts, repeats=feed.repeats)], warnings)
+    if isinstance(feed, Placement):
+        delivery = _of_levels([merge(parts, repeats=getattr(feed, "repeats", None))], warnings)
     else:
         delivery = _of_driver(merged(parts), warnings)
     delivery = replace(delivery, files=taken, problem=problem)

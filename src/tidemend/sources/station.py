@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tidemend.catalog.entries import Station, StationSettings
-from tidemend.catalog.feeds import Source, TableSource
+from tidemend.catalog.feeds import Feed, Served, Source, TableSource, UhslcSource
 from tidemend.catalog.zones import standard_offset
 from tidemend.errors import TidemendError
 from tidemend.records.archived import ArchivedSource, Delivery, as_readings
@@ -19,7 +19,7 @@ from tidemend.sources.files import InputFile, NoReadings
 from tidemend.sources.formats import read_levels
 from tidemend.sources.merging import merge
 from tidemend.sources.uhslc.formats import read_uhslc
-from tidemend.sources.uhslc.server import merge_tiers
+from tidemend.sources.uhslc.tiers import merge_tiers
 
 _POSITION_DECIMALS = 4  # of a degree: about 10 m
 _DEGREES_PER_HOUR = 15
@@ -52,6 +52,7 @@ def read_source(source: Source, files: Iterable[InputFile]) -> list[Readings]:
     """Straight from files, with no archive."""
     if isinstance(source, TableSource):
         return _as_declared(source, [_read_tables(source, files)])
+    assert isinstance(source, UhslcSource)
     return _as_declared(source, read_uhslc(files, source.where))
 
 
@@ -85,7 +86,7 @@ def assemble(station_id: str, station: Station, held: Mapping[str, Delivery]) ->
         own = [as_readings(rows, held[name].descriptions[key]) for key, rows in held[name].tables.items()]
         for readings in _as_declared(source, own):
             # Where the catalog names the station's datum, a file's own name for its zero need not be the same words.
-            datum = source.datum if station.datum and isinstance(source, TableSource) else readings.datum
+            datum = source.datum if station.datum and not isinstance(source, UhslcSource) else readings.datum
             series.append(replace(readings, source=place, datum=datum))
     if not series:
         raise TidemendError("it has no reading in use: all are dated in the future, or have been forgotten")
@@ -100,7 +101,7 @@ def assemble(station_id: str, station: Station, held: Mapping[str, Delivery]) ->
             "its files give no position: set `latitude` (--latitude), which the tide's nodal corrections need"
         )
     drivers = [
-        _as_driver(name, station.feeds[name].credit, each)
+        _as_driver(name, station.feeds[name], each)
         for name, each in held.items()
         if name not in station.source_names and each.tables
     ]
@@ -115,13 +116,20 @@ def _as_declared(source: Source, series: list[Readings]) -> list[Readings]:
             f"{series[0].name} to {series[-1].name} are versions on different datums, "
             "so one `datum` or `offset` cannot fit them. List each as a source"
         )
-    return [replace(r, datum=source.datum or r.datum, credit=source.credit or r.credit) for r in series]
+    return [replace(r, datum=source.datum or r.datum, credit=_credit(source, r.credit)) for r in series]
 
 
-def _as_driver(name: str, credit: str | None, held: Delivery) -> DriverReadings:
+def _credit(feed: Feed, stated: str | None) -> str | None:
+    """The catalog's takes the place of what a file states, but not of a service's terms."""
+    if feed.credit and stated and isinstance(feed, Served) and not isinstance(feed, TableSource):
+        return f"{feed.credit}; {stated}"
+    return feed.credit or stated
+
+
+def _as_driver(name: str, feed: Feed, held: Delivery) -> DriverReadings:
     tables = {quantity: held.tables[quantity] for quantity in QUANTITIES if quantity in held.tables}
     series = {quantity: pd.Series(rows["value"], to_hours(rows["time"])) for quantity, rows in tables.items()}
     description = next(iter(held.descriptions.values()))
     return DriverReadings(
-        description.name, series, description.warnings, origin=name, credit=credit or description.credit
+        description.name, series, description.warnings, origin=name, credit=_credit(feed, description.credit)
     )

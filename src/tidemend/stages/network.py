@@ -1,7 +1,6 @@
 """Which of a catalog's stations may serve as each one's neighbours."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,10 +9,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from tidemend.catalog.entries import Catalog
-from tidemend.errors import TidemendError
 from tidemend.records.places import distance_km
-from tidemend.sources.gathering import position_of
-from tidemend.sources.uhslc.server import Uhslc
+from tidemend.sources.services.known import Services
 
 _MOST_CANDIDATES = 8  # so that a station costs the same in a network of any size
 _FARTHEST_KM = 600  # about the width of a storm
@@ -22,7 +19,7 @@ _FARTHEST_KM = 600  # about the width of a storm
 @dataclass(frozen=True)
 class StationMap:
     catalog: Catalog
-    uhslc: Uhslc
+    services: Services
     _nearest: dict[str, list[str]] = field(default_factory=dict)
 
     def candidates(self, station_id: str) -> list[str]:
@@ -51,8 +48,5 @@ class StationMap:
 
     @cached_property
     def _positions(self) -> dict[str, tuple[float, float]]:
-        positions = {}
-        for name, station in self.catalog.stations.items():
-            with suppress(TidemendError, OSError):  # it is no candidate, and fails with the cause in its own turn
-                positions[name] = position_of(station, self.uhslc)
+        positions = {name: self.services.position_of(station) for name, station in self.catalog.stations.items()}
         return {name: position for name, position in positions.items() if position}

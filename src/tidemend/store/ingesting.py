@@ -8,7 +8,7 @@ from tidemend.catalog.entries import Station
 from tidemend.errors import TidemendError
 from tidemend.records.archived import EVER, ArchivedSource, Batch, Delivery
 from tidemend.sources.delivering import KnownFiles, deliver
-from tidemend.sources.gathering import StationInputs
+from tidemend.sources.found import StationInputs
 from tidemend.sources.station import Ingested, with_position
 from tidemend.stages.ingested import from_rows, offsets
 from tidemend.store.archive import Archive, Index

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tidemend.catalog.feeds import Feed
+from tidemend.catalog.feeds import Feed, Served
 from tidemend.records.archived import (
     ArchivedSource,
     Batch,
@@ -81,6 +81,7 @@ def _terms(source: ArchivedSource, feed: Feed, delivery: Delivery, terms: Terms,
     return replace(
         terms,
         is_driver=source.is_driver,
+        may_withdraw=not (isinstance(feed, Served) and feed.is_fetched),
         has_same_files=bool(digests_now) and digests_now == digests_then,
         has_new_settings=is_restamped or (bool(feed.origin) and source.way_of_reading != feed.way_of_reading),
         other_identity=next(filter(None, differences), ""),

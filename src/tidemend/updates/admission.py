@@ -35,6 +35,7 @@ class Terms:
     has_same_files: bool = False  # as the last one that was used
     has_new_settings: bool = False
     is_accepted: bool = False  # with --accept-revision
+    may_withdraw: bool = True  # or a reading that is absent says nothing, as with a service that had "no data"
     latitude: float = 0.0
     other_identity: str = ""  # how its files name another station, or variable, than the archived ones did
 
@@ -139,7 +140,8 @@ def _absent(series: str, old: Array, fresh: Tables, found: Contradiction | None,
         is_superseded |= np.abs(new_hours[nearest_index(new_hours, hours)] - hours) < _BESIDE_HOURS
     is_superseded |= _is_stamped_anew(rows, was_in_files, old, new)
     rows["state"][is_superseded] = State.SUPERSEDED
-    rows["quality"][is_provisional & is_within & ~is_superseded] = Quality.BAD  # it failed the provider's own checks
+    if terms.may_withdraw:
+        rows["quality"][is_provisional & is_within & ~is_superseded] = Quality.BAD  # it failed the provider's checks
     return rows
 
 

@@ -39,7 +39,7 @@ def _read(reply: dict[str, Any], given: TableFormat) -> Parsed:
     if "error" in reply:
         raise TidemendError(f"NOAA's reply has no observations: {reply['error']['message']}")
     about, rows = reply.get("metadata", {}), reply.get("data") or reply["predictions"]
-    is_level = "data" in reply and _is_level(rows[0])
+    has_levels = "data" in reply and is_level(rows[0])
     field = "v" if given.IS_LEVEL else given.level
     if not given.IS_LEVEL and field not in rows[0]:
         raise TidemendError(f"{given.LEVEL_SETTING} names {field!r}, which is none of its fields: {', '.join(rows[0])}")
@@ -48,20 +48,20 @@ def _read(reply: dict[str, Any], given: TableFormat) -> Parsed:
         position=(float(about["lat"]), float(about["lon"])) if "lat" in about else None,
         credit=CREDIT,
         identity=(("NOAA station", str(about["id"])),) if "id" in about else (),
-        other_quantity="" if is_level else other,
+        other_quantity="" if has_levels else other,
     )
     seconds = seconds_of(pd.to_datetime([row["t"] for row in rows], format="ISO8601"))
     values = np.array([float(row.get(field) or "nan") for row in rows])
-    quality = np.array([_level_verdict(row) if is_level else _weather_verdict(row) for row in rows], int)
+    quality = np.array([level_verdict(row) if has_levels else _weather_verdict(row) for row in rows], int)
     return Parsed(seconds, values, np.arange(len(rows)) + 1, stated, quality)
 
 
-def _is_level(row: dict[str, Any]) -> bool:
+def is_level(row: dict[str, Any]) -> bool:
     """Six-minute levels have a tier, hourly ones two flags, and one-minute ones none. Other products have more."""
     return "v" in row and ("q" in row or len(row.get("f", "").split(",")) <= _FLAGS_OF_HOURLY_HEIGHTS)
 
 
-def _level_verdict(row: dict[str, Any]) -> Quality:
+def level_verdict(row: dict[str, Any]) -> Quality:
     """Hourly heights are all verified, and do not say so. One-minute values are all preliminary."""
     return verdict(row.get("f", "").split(","), is_verified=row.get("q", "v" if "f" in row else "p") == "v")
 

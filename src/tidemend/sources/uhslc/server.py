@@ -1,23 +1,19 @@
 """UHSLC's server: the station list, and which of a station's files make up its record."""
 
 import json
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from tidemend.catalog.feeds import UhslcSource
 from tidemend.errors import TidemendError
-from tidemend.records.readings import Readings
-from tidemend.records.statistics import robust_deviation
 from tidemend.sources.download import Cache, Download, NotFound
 from tidemend.sources.files import read_file
+from tidemend.sources.services.shape import Asker, Fetched, Gauge, Position, Service
 from tidemend.sources.uhslc.formats import read_parts
-from tidemend.sources.uhslc.parts import FAST_DELIVERY, Version
-
-_LEAST_OVERLAP_HOURS = 72
-_AGREEMENT = 0.02  # metres, in both the median and the scatter of the difference
+from tidemend.sources.uhslc.parts import Version
 
 
 @dataclass(frozen=True)
@@ -66,10 +62,10 @@ def _check_readings(path: Path) -> None:
             raise TidemendError(f"it holds {found}, and not {asked}")
 
 
-@dataclass(frozen=True)
-class Uhslc:
-    url: str
-    cache: Cache
+class Uhslc(Service[UhslcSource]):
+    def __init__(self, url: str, cache: Cache) -> None:
+        super().__init__(cache)
+        self.url = url
 
     @cached_property
     def station_list(self) -> Download:
@@ -84,7 +80,21 @@ class Uhslc:
             raise TidemendError(f"UHSLC's station list has no station {number}")
         return self.stations[number]
 
-    def fetch(self, number: int, version: str | None, tier: str | None) -> tuple[list[Download], list[str]]:
+    def locate(self, feed: UhslcSource) -> Position | None:
+        return self.station(feed.id or 0).position
+
+    def gauges(self) -> list[Gauge]:
+        return [
+            Gauge(f"{each.name}, {each.country}", each.position, {"kind": "uhslc", "id": each.id}, "hourly")
+            for each in self.stations.values()
+        ]
+
+    def fetch(self, feed: UhslcSource, asker: Asker) -> Fetched:
+        downloads, absent = self._downloads(feed.id or 0, feed.version, feed.tier)
+        stale = [download.stale for download in (self.station_list, *downloads) if download.stale]
+        return Fetched(tuple(download.path for download in downloads), (*absent, *stale))
+
+    def _downloads(self, number: int, version: str | None, tier: str | None) -> tuple[list[Download], list[str]]:
         """The named version or tier, or else the latest version and fast delivery; and what could not be had."""
         station = self.station(number)
         if version and version not in station.versions:
@@ -112,30 +122,12 @@ class Uhslc:
             f"{self.url.rstrip('/')}/data/{kind}/{stem}.{suffix}" for kind, suffix in (("netcdf", "nc"), ("csv", "csv"))
         )
         try:
-            return self.cache.fetch(netcdf, _check_readings)
+            download = self.cache.fetch(netcdf, _check_readings)
         except TidemendError as error:
             if isinstance(error, NotFound) or self.cache.path(csv).exists():
                 return self.cache.fetch(csv, _check_readings)
             raise
-
-
-def merge_tiers(series: list[Readings]) -> list[Readings]:
-    """Put fast delivery on the latest version's datum if an overlap shows that they agree, and else leave it out."""
-    research = [readings for readings in series if FAST_DELIVERY not in readings.name]
-    fast = [readings for readings in series if FAST_DELIVERY in readings.name]
-    if not research or not fast:
-        return series
-    latest = research[0]
-    _, ours, theirs = np.intersect1d(latest.hours, np.concatenate([r.hours for r in fast]), return_indices=True)
-    difference = np.concatenate([r.level for r in fast])[theirs] - latest.level[ours]
-    if len(difference) < _LEAST_OVERLAP_HOURS:
-        reason = "they do not overlap"
-    elif max(abs(np.median(difference)), robust_deviation(difference)) > _AGREEMENT:
-        reason = f"they differ by {np.median(difference):+.3f} ± {robust_deviation(difference):.3f} m"
-    else:
-        return research + [replace(readings, datum=latest.datum) for readings in fast]
-    warning = (
-        f"left out fast delivery, which may be another site or zero than {latest.name}: {reason}. "
-        "A source with `tier: fast` takes it by itself"
-    )
-    return [replace(latest, warnings=(*latest.warnings, warning)), *research[1:]]
+        if download.is_withdrawn:
+            with suppress(TidemendError):
+                return self.cache.fetch(csv, _check_readings)
+        return download

@@ -1,0 +1,1 @@
+"""The servers that readings and weather are fetched from. `known.py` lists them."""
