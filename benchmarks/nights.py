@@ -21,7 +21,7 @@ from stations import coast, real_record, table
 RELEASE = "4381af7"
 NIGHTS = 5
 DAY = pd.Timedelta(days=1)
-COPIES = 4  # of a station in one run, so that its cost stands out from that of starting the run
+COPIES = 2  # of a station in one run, so that its cost stands out from that of starting the run
 BRIEF = {f"scenario_{n}": {"max_steps": 50} for n in (1, 2, 3)}  # for where the training is not timed
 
 
