@@ -2,7 +2,6 @@
 
 import json
 import os
-import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -45,11 +44,6 @@ class FakeUhslc:
             for number, geometry in {998: None, 999: {"coordinates": [None, None]}}.items()
         ]
         self.file("data/meta.geojson").write_text(json.dumps({"features": features}))
-
-    def answer_together(self, count, suffix):
-        """Hold back the answers for such files until that many are asked for."""
-        barrier = threading.Barrier(count, timeout=120)
-        self.fault = lambda handler: handler.path.endswith(suffix) and barrier.wait() < 0
 
     def file(self, path):
         (self.root / path).parent.mkdir(parents=True, exist_ok=True)

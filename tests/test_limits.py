@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 from support import cli
 
-from tidemend.catalog import loading
+from tidemend.catalog import yaml_files
 from tidemend.sources import files
 
 ROW = b"2020-01-01 00:00,1.5\n"
@@ -54,7 +54,7 @@ CASES = {
     "wide.csv.gz": (packed(b"1," * 9000 + b"\n", 5000), "over 1,000 columns"),
     "inflating.xlsx": (inflating, "unpacks to over 500 MB"),
     "far_cell.xlsx": (lambda path: path.write_bytes(workbook("CV900000").getvalue()), "over 2 GB of memory"),
-    "large.yaml": (lambda path: path.write_text("#" * (loading.MOST_BYTES + 1)), "over 2 MB"),
+    "large.yaml": (lambda path: path.write_text("#" * (yaml_files.MOST_BYTES + 1)), "over 2 MB"),
     "aliases.yaml": (lambda path: path.write_text(ALIASES), "over 1,000,000 values"),
     "itself.yaml": (lambda path: path.write_text("stations: &a {b: *a}"), "over 1,000,000 values"),
     "brackets.yaml": (lambda path: path.write_text("[" * 3000 + "]" * 3000), "nested over 30 deep"),

@@ -16,6 +16,8 @@ from tidemend.quality.network.reference import Reference
 from tidemend.records.flags import Flag
 from tidemend.records.hours import hour_of
 from tidemend.records.statistics import rms
+from tidemend.sources.download import Cache
+from tidemend.sources.services.known import Services
 from tidemend.stages.network import StationMap
 
 HOURS = START + np.arange(3 * 8760)
@@ -144,7 +146,7 @@ def test_the_most_coherent_are_chosen_and_a_near_tie_does_not_change_the_choice(
     assert all(n.guides for n in choose(sound(2), candidates, HOURS, are_named=True))
 
 
-def test_candidates_are_the_nearest_with_a_position_unless_the_catalog_names_them():
+def test_candidates_are_the_nearest_with_a_position_unless_the_catalog_names_them(tmp_path):
     entry = {"sources": [{"kind": "table", "path": "unused"}]}
     stations = {f"s{n}": entry | {"latitude": 0, "longitude": 179 + n / 4} for n in range(12)}
     stations |= {
@@ -154,7 +156,7 @@ def test_candidates_are_the_nearest_with_a_position_unless_the_catalog_names_the
         "named": entry | {"latitude": 40, "longitude": 0, "neighbours": ["far"]},
     }
     stations["s1"] |= {"neighbours": []}
-    network = StationMap(Catalog(stations=stations), None)
+    network = StationMap(Catalog(stations=stations), Services(Cache(tmp_path), ""))
     assert network.candidates("s0") == ["west", *(f"s{n}" for n in range(1, 8))]
     assert [network.candidates(name) for name in ("far", "nowhere", "s1", "named")] == [[], [], [], ["far"]]
 

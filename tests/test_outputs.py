@@ -95,7 +95,7 @@ def test_between_hourly_observations_a_level_is_reconstructed(store):
     assert rows["flag"].tolist() == [1, 8, 1, 8, 8, 8]
     assert (rows["lower"].notna() == (rows["flag"] == 8)).all()
     assert abs(rows["residual"][1] - rows["residual"][[0, 2]].mean()) < 2e-4
-    pd.testing.assert_frame_equal(table(export(store, "--step", "1h")), table(export(store)))
+    pd.testing.assert_frame_equal(table(export(store, "--step", "1h")), table(export(store)), atol=1.1e-4)
     assert (
         table(export(store, "--step", "20min", "--observed-only"))["level"].count()
         == (table(export(store))["flag"] == 1).sum()

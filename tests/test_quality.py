@@ -118,7 +118,7 @@ def test_a_clock_that_drifts_gets_a_correction_that_follows_it(start, stop):
 
 def test_where_the_tide_cannot_show_the_time_no_clock_is_said_to_be_checked():
     lake = checked(readings(HOURS[:2000], (LEVEL - 0.99 * synthetic.tide().predict(HOURS))[:2000]))
-    assert not {scope.check: scope.ran for scope in lake.scopes}["clock"]
+    assert not {scope.check: scope.ran for scope in lake.basis.scopes}["clock"]
 
 
 def test_a_storm_that_delays_the_tide_is_no_clock_error():
@@ -202,7 +202,7 @@ def test_writing_out_the_default_threshold_of_steps_changes_nothing():
     calm = synthetic.tide().predict(HOURS) + np.random.default_rng(0).normal(0, 0.005, len(HOURS))
     series = readings(HOURS, calm + 0.06 * (HOURS[len(HOURS) // 2] <= HOURS))
     plain, written_out = checked(series), checked(series, checks={"step": 0.04})
-    assert (written_out.scopes, written_out.findings) == (plain.scopes, plain.findings)
+    assert (written_out.basis.scopes, written_out.findings) == (plain.basis.scopes, plain.findings)
     assert (len(found(plain, "step")), len(found(checked(series, checks={"step": 0.02}), "step"))) == (0, 1)
 
 

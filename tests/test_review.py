@@ -97,6 +97,7 @@ def test_what_is_shown_is_what_is_recorded_after_back_a_reload_and_anothers_deci
     other.locator(".card", has_text="Gauge failure").get_by_role("button", name="Reject").click()
     expect(other.locator("#bar")).to_contain_text("0 to decide, 2 to apply")
     step.get_by_role("button", name="Undo").click()
+    expect(step.get_by_role("button", name="Correct it")).to_be_visible()
     expect(page.locator("#bar")).to_contain_text("1 to decide, 1 to apply")
     assert [each.kind for each in corrections(folder)] == ["reject"]
     page.set_viewport_size(PHONE)

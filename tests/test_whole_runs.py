@@ -147,7 +147,9 @@ def test_a_networks_night_on_an_operators_cluster_and_an_evaluation(api, dask_ad
     assert Counter(task["name"] for task in listed(api, "task_runs", flow_runs=of_run))["ingest near"] == 1
     artifacts = {artifact["key"]: artifact["data"] for artifact in listed(api, "artifacts", flow_runs=of_run)}
     assert "<i>" not in artifacts["summary"]
-    assert re.search(r"\[stepped\]\(/reports/stations/stepped.html#finding-(\w{5})\) \| \1 \| step ", artifacts["findings"])
+    assert re.search(
+        r"\[stepped\]\(/reports/stations/stepped.html#finding-(\w{5})\) \| \1 \| step ", artifacts["findings"]
+    )
 
     entry = station_entry(released / "whole.csv", HOURS[:7200], TRUTH[:7200], fill={"method": "paper", **TINY})
     write_catalog(released, stations={"whole": entry})

@@ -1,6 +1,5 @@
 """Commands that run the pipeline."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,12 +23,13 @@ def run_pipeline(catalog: Path | None, store: Path, **parameters: Any) -> None:
     store = store.resolve()
     named = [parameters.get(kind) or [] for kind in ("stations", "wave_runs")]
     own_catalog = None if parameters.get("uhslc_ids") or parameters.get("uhslc_countries") else catalog
-    as_failure = partial(failing_together, store, own_catalog, [*named[0], *named[1]])
+    ids = [*named[0], *named[1]]
     if own_catalog:  # refuse before anything slow starts
-        with as_failure():
+        with failing_together(store, own_catalog, ids):
             listed = load_catalog(own_catalog)
-        entries_due(store, listed, *named)
-    with as_failure(), running(store, parameters.get("dask_address"), logs_pace=bool(parameters.get("retrain"))):
+        ids = [entry.id for entry in entries_due(store, listed, *named)]
+    address, is_backfill = parameters.get("dask_address"), bool(parameters.get("retrain"))
+    with failing_together(store, own_catalog, ids), running(store, address, logs_pace=is_backfill):
         from tidemend.flows.pipeline import EntriesFailed, pipeline
 
         try:

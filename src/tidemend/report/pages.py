@@ -23,8 +23,9 @@ def _stamp(attributes: Mapping[str, Any]) -> str:
 
 
 def is_drawn(entry: Entry) -> bool:
-    """Whether the report is that of the current version."""
-    return _stamp(entry.attributes() or {}) in _head(entry)
+    """Whether the report is that of the current version, and has a place for the entry's troubles."""
+    head = _head(entry)
+    return _stamp(entry.attributes() or {}) in head and _NOW in head
 
 
 def _head(entry: Entry) -> str:

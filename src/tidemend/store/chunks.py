@@ -6,17 +6,20 @@ chunk over from another version. So the chunks are cut and joined here, and numc
 
 import json
 import math
+import warnings
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import product
 from typing import Any
 
-import numcodecs
 import numpy as np
 import xarray as xr
 
 from tidemend.records.arrays import Array
 from tidemend.store.checksums import CheckedFiles
+
+with warnings.catch_warnings():  # it would add a filter to those of the caller's program
+    import numcodecs
 
 DIMENSIONS = "_ARRAY_DIMENSIONS"  # the attribute in which xarray looks for their names
 TIME_ATTRIBUTES = {"units": "seconds since 1970-01-01", "calendar": "proleptic_gregorian"}

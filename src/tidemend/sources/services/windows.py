@@ -104,7 +104,7 @@ class _Fetch:
             for window in self._windows(lost):
                 ledger.holes.add(window[0])
         ledger.files, due = {path.name: digests[path.name] for path in self.months.paths}, ledger.holes.due()
-        newer, older = self._newer(), self._pieces((self.first, min(ledger.first, self.last)))[::-1]
+        newer, older = self._newer(), self._pieces((self.first, ledger.first))[::-1]
         for number, span in enumerate([*newer, *older]):
             said = f"fetching {self.feed.name or self.feed.origin}, {iso(span[0])[:10]}"
             self.asker.tell(said, number / len([*newer, *older]))
@@ -121,7 +121,7 @@ class _Fetch:
         is_over = self.last <= ledger.last and ledger.asked_for_last - self.last > overlap
         if ledger.first == ledger.last or is_over:
             return []
-        span = max(ledger.first, self.first, min(ledger.last, ledger.asked_for_last - overlap)), self.last
+        span = max(ledger.first, min(ledger.last, ledger.asked_for_last - overlap)), self.last
         return [span] if 0 < span[1] - span[0] <= self.service.WINDOW_HOURS else self._pieces(span)
 
     def _windows(self, span: Span) -> list[Span]:
