@@ -78,8 +78,10 @@ class Tide:
             return np.zeros(0, complex)
         step = 1.0 if np.all(hours == np.round(hours)) else _SPLINE_STEP_HOURS
         first, last = int((hours.min() - 1) // basis.ANCHOR_HOURS), int((hours.max() + 1) // basis.ANCHOR_HOURS)
-        anchors = basis.at_anchors(first, last, self.names, self.latitude) * self.coefficients
-        table = (anchors @ basis.advance(np.arange(0, basis.ANCHOR_HOURS, step), self.names).T).ravel()
+        present = np.flatnonzero(self.coefficients)
+        names = tuple(self.names[place] for place in present)
+        anchors = basis.at_anchors(first, last, names, self.latitude) * self.coefficients[present]
+        table = (anchors @ basis.advance(np.arange(0, basis.ANCHOR_HOURS, step), names).T).ravel()
         position = (hours - first * basis.ANCHOR_HOURS) / step
         if np.all(position == np.round(position)):
             return table[position.astype(int)]

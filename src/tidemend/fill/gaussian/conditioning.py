@@ -98,16 +98,17 @@ def gap_variance(spectrum: Array, missing: Array, gaps: Array) -> Array:
     """
     covariance = fft.irfft(spectrum)
     observed = np.flatnonzero(~missing)
-    ranks = np.r_[np.arange(_NEAR), _NEAR + _FAR_STRIDE * np.arange(1, _FAR + 1)]
+    far = np.r_[np.arange(_NEAR), _NEAR + _FAR_STRIDE * np.arange(1, _FAR + 1)]
+    wide, narrow = (np.r_[-1 - ranks, ranks] for ranks in (far, far[:_NEAR]))
     variance = np.zeros(len(missing))
-    for start, stop in gaps:
-        used = ranks if stop - start > HOURS_PER_DAY else ranks[:_NEAR]
-        chosen = np.searchsorted(observed, start) + np.r_[-1 - used, used]
+    for (start, stop), place in zip(gaps, np.searchsorted(observed, gaps[:, 0]), strict=True):
+        chosen = place + (wide if stop - start > HOURS_PER_DAY else narrow)
         context = observed[chosen[(chosen >= 0) & (chosen < len(observed))]]
-        factor = cholesky(covariance[np.abs(context[:, None] - context)], lower=True, check_finite=False)
         gap = np.arange(start, stop)
         sampled = gap[(np.minimum(gap - start, stop - 1 - gap) < _EDGE_HOURS) | (gap % _SAMPLING_HOURS == 0)]
-        ties = covariance[np.abs(context[:, None] - sampled)]
-        explained = solve_triangular(factor, ties, lower=True, check_finite=False)
-        variance[start:stop] = np.interp(gap, sampled, covariance[0] - (explained**2).sum(axis=0))
+        # The covariance is circular, so a negative lag finds its value from the end. LAPACK takes transposes uncopied.
+        among, ties = (covariance.take(hours[:, None] - context).T for hours in (context, sampled))
+        factor = cholesky(among, lower=True, overwrite_a=True, check_finite=False)
+        explained = solve_triangular(factor, ties, lower=True, overwrite_b=True, check_finite=False)
+        variance[start:stop] = np.interp(gap, sampled, covariance[0] - np.einsum("ij,ij->j", explained, explained))
     return np.maximum(variance, 0)
