@@ -8,6 +8,7 @@ has one file, which is written anew every night. It needs ../shared and 15 GB of
 
 import hashlib
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -17,11 +18,14 @@ import pandas as pd
 from nights import DAY, run
 from stations import real_record, table
 
+from tidemend.products.recent import month_due
 from tidemend.records.hours import to_hours
 from tidemend.store.archive import Archive
 from tidemend.store.checksums import MANIFEST, manifest_of
+from tidemend.store.silence import last_reading
 from tidemend.store.versions import Entry
 from tidemend.tides.fit import fit_tide
+from tidemend.updates.settling import phase
 
 COASTS = (
     ("westkapelle", "europlatform", "haringvliet10", "k13a"),
@@ -74,6 +78,11 @@ def renamed(content: bytes, word: str) -> bytes:
     return content if changed == plain else numcodecs.Blosc().encode(changed)
 
 
+def with_own_month(content: bytes, station: str, last_hour: int) -> bytes:
+    """Each id has its own day for the monthly products. With the original's, they would all be due at once."""
+    return re.sub(rb'(month\\":)\d+', rb"\g<1>%d" % month_due(last_hour, phase(station)), content)
+
+
 def copy_station(original: Entry, words: list[str]) -> None:
     """Files that hold no id are linked, which saves room."""
     version, store = original.path(), original.store
@@ -81,12 +90,14 @@ def copy_station(original: Entry, words: list[str]) -> None:
     del files[MANIFEST]
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     with_ids = [name for name, content in files.items() if renamed(content, words[0]) != content]
-    index = Archive(store, original.id).index()
+    with_month = ["settled/.zattrs", ".zmetadata"]
+    index, last_hour = Archive(store, original.id).index(), last_reading(original.attributes())
     for word in words:
         entry = Entry(store, "stations", original.id.replace(ORIGINAL, word))
         target = entry.folder / version.name
         shutil.copytree(version, target, copy_function=os.link)
         written = {name: renamed(files[name], word) for name in with_ids}
+        written |= {name: with_own_month(renamed(files[name], word), entry.id, last_hour) for name in with_month}
         written[MANIFEST] = manifest_of(
             digests | {name: hashlib.sha256(new).hexdigest() for name, new in written.items()}
         )

@@ -10,7 +10,6 @@ from typer import Option
 from tidemend.cli import options
 from tidemend.errors import TidemendError
 from tidemend.records.hours import to_hours
-from tidemend.records.statistics import rms
 
 CATALOG = """\
 # SYNTHETIC data, written by `tidemend demo`. Copy this folder as a start for your own.
@@ -128,6 +127,7 @@ def demo(
     from tidemend import open_station
     from tidemend.cli.runs import run_pipeline
     from tidemend.cli.terminal import print_table
+    from tidemend.records.statistics import rms
 
     truth, files = _inputs()
     files |= _pier_files()

@@ -40,7 +40,7 @@ def product_basis(analysis: Analysis, station: StationSettings, last_hour: int, 
     datums = analysis.datums.table.iterrows()
     return ProductBasis(
         settings=station.model_dump_json(include=_SETTINGS),
-        month=_month_due(last_hour, phase),
+        month=month_due(last_hour, phase),
         highest=None if np.isnan(limits[0]).all() else float(np.nanmin(limits[0])),
         lowest=None if np.isnan(limits[1]).all() else float(np.nanmax(limits[1])),
         last_peak_hour=float(max(table["hour"].max() for side in sides for table in (side.years, side.peaks[-1:]))),
@@ -54,7 +54,7 @@ def are_due(basis: ProductBasis, checked: Checked, station: StationSettings, cha
     `changed_from` is the first hour with another reading or another flag.
     """
     hours, observed = checked.record.hours, checked.observed
-    if (basis.settings, basis.month) != (station.model_dump_json(include=_SETTINGS), _month_due(hours[-1], phase)):
+    if (basis.settings, basis.month) != (station.model_dump_json(include=_SETTINGS), month_due(hours[-1], phase)):
         return True
     if basis.highest is None or basis.lowest is None:
         return False
@@ -85,7 +85,7 @@ def recent_products(
     return RecentProducts(first_month, means, first_turn, high_low)
 
 
-def _month_due(last_hour: int, phase: float) -> int:
+def month_due(last_hour: int, phase: float) -> int:
     """The month before which the products should be complete. The station's `phase` gives it its own day for that."""
     return _month(last_hour - _REACH_HOURS - phase * _SPREAD_HOURS)
 

@@ -8,6 +8,7 @@ from typing import Any
 from tidemend.catalog.fields import METRES_IN
 from tidemend.errors import TidemendError
 from tidemend.products.datums import DATUMS
+from tidemend.records.datum_notes import datum_note
 
 
 class DatumWithheld(TidemendError):
@@ -55,10 +56,3 @@ def vertical_scale(datum: str | None, units: str, own: str, tidal: Mapping[str, 
         raise DatumWithheld(f"{name} is withheld: {found}")
     note = f"{DATUMS[name]} by this record, {found:+.4f} m above {own}; not an official chart datum"
     return VerticalScale(name, note, found, units)
-
-
-def datum_note(datum: str) -> str:
-    """What a station's zero is, if tidemend has made up its name; or nothing."""
-    if re.match(r"UHSLC \d+", datum):
-        return "the gauge's own zero in that record of UHSLC's, and no chart datum or land datum"
-    return ""

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tidemend.products.vertical import datum_note
+from tidemend.records.datum_notes import datum_note
 from tidemend.records.findings import catalog_line
 
 
