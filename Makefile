@@ -16,7 +16,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/tidemend demo
 
+# Tests start many processes, and where Python may not save bytecode each would compile the package again.
 test: install
+	$(BIN)/python -m compileall -q src flows tasks deployments
 	$(PYTEST)
 
 quick: install

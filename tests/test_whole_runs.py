@@ -31,8 +31,10 @@ from support import (
     workers_of,
     write_catalog,
 )
+from typer.testing import CliRunner
 
 import tidemend
+from tidemend.cli.main import app
 from tidemend.store.versions import Entry
 
 pytestmark = pytest.mark.slow
@@ -123,8 +125,8 @@ def test_a_networks_night_on_an_operators_cluster_and_an_evaluation(api, dask_ad
         ("absent", "no file matches"),
         ("stepped", "the gauge is silent"),
     ]
-    status = cli("status", "--json", cwd=released)
-    assert status.returncode == 1
+    status = CliRunner().invoke(app, ["status", "--json", "--store", str(store)])
+    assert status.exit_code == 1
     assert {entry["id"]: (entry["outcome"], entry["version"]) for entry in json.loads(status.stdout)} == {
         "absent": ("failed", None),
         "near": ("published", 2),

@@ -1,5 +1,6 @@
 """The list of a record's gaps, and how each was filled."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -35,9 +36,18 @@ def empty_gap_table(record: Record) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.Index(record.hours[starts], name="start"))
 
 
-def gap_table(record: Record, filled: Filled, calibrated: Calibrated, settings: Fill, version: int) -> pd.DataFrame:
-    """As `empty_gap_table`, with how each gap was filled by the models of that `version`."""
-    model, spans = calibrated.model, runs(record.missing)
+def gap_table(
+    record: Record, filled: Filled, calibrated: Calibrated, settings: Fill, version: int, kept: Sequence[int] = ()
+) -> pd.DataFrame:
+    """As `empty_gap_table`, with how each gap was filled by the models of that `version`.
+
+    The gaps that start at the hours in `kept` are left out.
+    """
+    table = empty_gap_table(record)
+    is_new = ~table.index.isin(kept)
+    if not is_new.any():
+        return table[is_new]
+    model, spans = calibrated.model, runs(record.missing)[is_new]
     routes, width = filled.routes[spans[:, 0]], filled.upper - filled.lower
     sets = guides_drawn_on(model, record, filled.routes, settings)
     guidance = method_of(settings).network_share(model.gaussian.guidance(sets))
@@ -51,7 +61,7 @@ def gap_table(record: Record, filled: Filled, calibrated: Calibrated, settings: 
         guides.append(listed(names_in(model.gaussian.guides, np.bitwise_or.reduce(sets[start:stop]))))
         tested = [vouches(stop - start, Route(route), listed(names_in(model.gaussian.guides, each))) for each in chief]
         validated.append(all(tested) and is_like_the_tests[start:stop].all())
-    return empty_gap_table(record).assign(
+    return table[is_new].assign(
         route=np.array([Route(route).label for route in routes], str),
         lstm_weight=weights_by_route(model.lstm_weights)[routes] * [guidance[slice(*span)].mean() for span in spans],
         expected_error=np.array([rms(width[start:stop]) / (2 * Z95) for start, stop in spans]),

@@ -200,7 +200,7 @@ def fill(routed: Routed, retrained: Calibrated | None) -> Fills:
         return Fills(filled, empty_gap_table(record), None)
     if decision.action is not Action.KEEP:
         filled = fill_gaps(trained.model, record, settings, wanted=decision.refilled)
-    gaps = gap_table(record, filled, trained, settings, trained.basis.version)
+    gaps = gap_table(record, filled, trained, settings, trained.basis.version, decision.kept_gaps)
     if published and decision.kept_gaps:
         filled = with_published_fills(filled, record.hours, published, decision.kept_gaps)
         gaps = with_published_rows(gaps, published, decision.kept_gaps)

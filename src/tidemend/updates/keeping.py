@@ -31,7 +31,7 @@ def with_published_fills(filled: Filled, hours: Array, published: Published, kep
 
 def with_published_rows(gaps: pd.DataFrame, published: Published, kept_gaps: Sequence[int]) -> pd.DataFrame:
     """A gap table with the published rows for the gaps that start at those hours."""
-    return pd.concat([gaps.drop(list(kept_gaps)), published.gaps.loc[list(kept_gaps)]]).sort_index()
+    return pd.concat([gaps, published.gaps.loc[list(kept_gaps)]]).sort_index()
 
 
 def lost_guides(gaps: pd.DataFrame, published: Published, record: Record) -> list[str]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from tidemend.fill.gaussian.choice import LEAST_HOURS_FOR_DETAIL, choose_guides, predictive_tide, refit_guides
 from tidemend.fill.gaussian.conditioning import Conditioner, filtered, padded
@@ -38,9 +39,9 @@ class GaussianModel:
         """For each set of guides, from 0 to 1: its share of the variance that all explain. 1 if there are none."""
         if not self.guides:
             return np.ones(len(working_sets))
-        distinct, which = np.unique(np.r_[0, 2 ** len(self.guides) - 1, working_sets], return_inverse=True)
+        which, distinct = pd.factorize(np.r_[0, 2 ** len(self.guides) - 1, working_sets])
         left = np.array([self.unexplained(each).bins.real.mean() for each in distinct])
-        return np.clip((left[0] - left) / (left[0] - left[-1]), 0, 1)[which[2:]]
+        return np.clip((left[0] - left) / (left[0] - left[1]), 0, 1)[which[2:]]
 
 
 @dataclass(frozen=True)

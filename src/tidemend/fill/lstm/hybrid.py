@@ -76,13 +76,14 @@ class HybridPlan:
         trial_steps = (settings.patience // 2 + 1) * STEPS_PER_EPOCH
         with seeded(self.seed) as rng:
             sets = training_sets(self.scenario, self.gaussian, record, self.settings, rng)
-            data = next(sets)
-            if data.is_large_enough and settings.max_steps > trial_steps:
+            data, is_brief = next(sets), settings.max_steps <= trial_steps
+            if data.is_large_enough and not is_brief:
                 with seeded(self.seed) as trial_rng:
                     network, gain = self._trained(data, trial_steps, trial_rng)
                 if gain < _LEAST_GAIN / 2:
                     return TrainingResult(network)
-            data = next(sets)
+            if not (is_brief and data.is_large_enough):  # a brief training would never see the rest
+                data = next(sets)
             if not data.is_large_enough:
                 return TrainingResult(None)
             network, _ = self._trained(data, settings.max_steps, rng)
