@@ -23,6 +23,8 @@ os.environ.pop("PREFECT_API_URL", None)  # tests never write to a developer's ow
 os.environ["PREFECT_PROFILES_PATH"] = os.devnull
 for service in ("UHSLC", "IOC", "NOAA", "OPEN_METEO"):  # a test that forgets its own server reaches no real one
     os.environ[f"TIDEMEND_{service}_URL"] = "http://127.0.0.1:1"
+if Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").free > 4e9:
+    os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")  # stores have many small files, and each is synced
 PLAIN_ENVIRONMENT = dict(os.environ)
 
 

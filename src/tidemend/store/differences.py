@@ -16,7 +16,7 @@ from tidemend.store.checksums import CheckedFiles, has_manifest
 from tidemend.store.reading import has_group, load_group
 
 _LEAST_M = 0.00055  # a smaller change is one of rounding
-_LEAST_RATE = 0.005  # mm a year
+_LEAST_RATE, _LEAST_PRODUCT_M = 0.01, 0.001  # mm a year, and metres: the last digits that are shown
 _SHOWN = 3  # of the spans of one kind of change
 # By group: its variable, and the words for one of its values.
 _TABLES = {
@@ -68,6 +68,8 @@ def _where(words: str, hours: Array) -> str:
         " to ".join(dict.fromkeys(iso(hour)[:16].replace("T", " ") for hour in span[[0, -1]])) for span in largest
     )
     others = f", and {len(spans) - _SHOWN} smaller span(s)" if len(spans) > _SHOWN else ""
+    if len(hours) == 1:
+        words = words.replace("hours are", "hour is").replace("hours have", "hour has")
     return f"{len(hours):,} {words} ({where}{others})"
 
 
@@ -83,7 +85,9 @@ def changed_products(old: Path, new: Path) -> Iterator[str]:
     for group, (variable, words) in _TABLES.items():
         if pair := _differing(old, new, group):
             table = pd.concat([each[variable].to_series() for each in pair], axis=1, keys=["then", "now"])
-            changes = [(key, then, now) for key, then, now in table.itertuples() if _differ(then, now, _LEAST_M)]
+            changes = [
+                (key, then, now) for key, then, now in table.itertuples() if _differ(then, now, _LEAST_PRODUCT_M)
+            ]
             if changes:
                 key, then, now = max(changes, key=lambda change: np.nan_to_num(abs(change[2] - change[1]), nan=np.inf))
                 others = f", and {len(changes) - 1} more of `{group}` changed" if len(changes) > 1 else ""
