@@ -32,6 +32,11 @@ def pytest_sessionstart():
     gc.disable()
 
 
+def pytest_collection_modifyitems(items):
+    """Those that need Prefect go first. One process then starts its server, and the run ends with short tests."""
+    items.sort(key=lambda item: "api" not in item.fixturenames)
+
+
 def pytest_collection_finish():
     """Collections would walk the libraries' millions of lasting objects again and again."""
     gc.freeze()

@@ -137,13 +137,6 @@ def test_the_lstm_learns_a_nonlinear_interaction_that_the_gaussian_estimate_cann
     assert skill.by_scenario.loc[1, "gain"] > 0.05
 
 
-def test_a_network_with_nothing_to_learn_is_given_up_after_its_trial():
-    settings = Fill(scenario_1={"units": 8, "look_back": "24 h", "patience": 6})
-    [plan] = network_plans(hold_out(known(with_gaps(LEVEL[:6000], (1000, 48))), settings))
-    network = plan.train().network
-    assert (network.has_learnt, len(network.curve)) == (False, 4)
-
-
 def test_a_correction_that_is_noise_gets_no_weight():
     rng, at = np.random.default_rng(0), np.flatnonzero(np.arange(9000) % 30 < 20)
     truth, noise = rng.normal(size=(2, len(at)))

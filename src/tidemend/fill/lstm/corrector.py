@@ -15,7 +15,7 @@ from tidemend.repeatable import load_weights
 HOURS_PER_STEP = {HOURLY_SCENARIO: 1, WEEKLY_SCENARIO: 1, DAILY_SCENARIO: HOURS_PER_DAY}  # of the network's input
 _ROOM_FOR_GAP_HOURS = {HOURLY_SCENARIO: 0, WEEKLY_SCENARIO: 4 * HOURS_PER_WEEK, DAILY_SCENARIO: HOURS_PER_MONTH}
 _DAYS_PER_WEEK = HOURS_PER_WEEK // HOURS_PER_DAY
-STEPS_PER_EPOCH = 50
+_STEPS_PER_EPOCH = 50
 _HUBER_SPREADS = 3  # larger errors are storms that no input shows, and count only in proportion
 _LEAST_VALIDATION_WINDOWS, _MOST_VALIDATION_STEPS = 8, 100_000
 
@@ -89,5 +89,5 @@ def fit_corrector(
         settings,
         lambda: loss(windows(training, settings.batch_size), validating=False),
         lambda: loss(held_out, validating=True),
-        steps_per_epoch=STEPS_PER_EPOCH,
+        steps_per_epoch=_STEPS_PER_EPOCH,
     )

@@ -15,7 +15,7 @@ from tidemend.catalog.settings import DAILY_SCENARIO, HOURLY_SCENARIO, WEEKLY_SC
 from tidemend.fill.gaussian.model import GaussianModel
 from tidemend.fill.lstm.features import scaled
 from tidemend.fill.lstm.network import TrainedNetwork, TrainingResult
-from tidemend.fill.lstm.training_set import TrainingSet, training_sets
+from tidemend.fill.lstm.training_set import TrainingSet, build_training_set
 from tidemend.records.arrays import Array
 from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.records.record import Record
@@ -66,44 +66,32 @@ class HybridPlan:
     hour = None
 
     def train(self) -> TrainingResult[HourPlan]:
-        """Most records leave a network nothing to learn. A short trial on a part of the data shows that."""
-        from tidemend.fill.lstm.corrector import STEPS_PER_EPOCH
-        from tidemend.repeatable import seeded
+        from tidemend.fill.lstm.corrector import HOURS_PER_STEP, Corrector, fit_corrector
+        from tidemend.repeatable import seeded, weights_of
 
         if self.gaussian.known_hours < _LEAST_KNOWN_HOURS[self.scenario]:
             return TrainingResult(None)
         settings, record = self.settings.network(self.scenario), self.record.part(slice(-_MOST_HOURS, None))
-        trial_steps = (settings.patience // 2 + 1) * STEPS_PER_EPOCH
         with seeded(self.seed) as rng:
-            sets = training_sets(self.scenario, self.gaussian, record, self.settings, rng)
-            data, is_brief = next(sets), settings.max_steps <= trial_steps
-            if data.is_large_enough and not is_brief:
-                with seeded(self.seed) as trial_rng:
-                    network, gain = self._trained(data, trial_steps, trial_rng)
-                if gain < _LEAST_GAIN / 2:
-                    return TrainingResult(network)
-            if not (is_brief and data.is_large_enough):  # a brief training would never see the rest
-                data = next(sets)
+            data = build_training_set(self.scenario, self.gaussian, record, self.settings, rng)
             if not data.is_large_enough:
                 return TrainingResult(None)
-            network, _ = self._trained(data, settings.max_steps, rng)
+            model = Corrector(data.inputs.shape[2], self.scenario, settings)
+            fitted = fit_corrector(model, self.scenario, settings, data, rng, stride=HOURS_PER_STEP[self.scenario])
+        network = TrainedNetwork(
+            self.scenario,
+            None,
+            settings,
+            weights_of(model),
+            data.scaling,
+            fitted.curve,
+            has_learnt=fitted.gain >= _LEAST_GAIN,
+        )
         following = [
             HourPlan(network, hour, data.daily((hour - record.hours[0]) % HOURS_PER_DAY), self.seed + 1 + hour)
             for hour in range(HOURS_PER_DAY if self.scenario == DAILY_SCENARIO and network.has_learnt else 0)
         ]
         return TrainingResult(network, following)
-
-    def _trained(self, data: TrainingSet, steps: int, rng: np.random.Generator) -> tuple[TrainedNetwork, float]:
-        """A new network, and the share of the validation loss that it has removed."""
-        from tidemend.fill.lstm.corrector import HOURS_PER_STEP, Corrector, fit_corrector
-        from tidemend.repeatable import weights_of
-
-        settings = self.settings.network(self.scenario)
-        model = Corrector(data.inputs.shape[2], self.scenario, settings)
-        bounded = settings.model_copy(update={"max_steps": steps})
-        curve, gain = fit_corrector(model, self.scenario, bounded, data, rng, stride=HOURS_PER_STEP[self.scenario])
-        weights, has_learnt = weights_of(model), gain >= _LEAST_GAIN
-        return TrainedNetwork(self.scenario, None, settings, weights, data.scaling, curve, has_learnt=has_learnt), gain
 
 
 def correct(networks: list[TrainedNetwork], table: Array, hours: Array, routed: Array) -> Array:

@@ -1,6 +1,5 @@
 """What the hybrid's LSTMs train on: the Gaussian estimate's errors in gaps hidden for the purpose."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,13 +44,10 @@ class TrainingSet:
         )
 
 
-def training_sets(
+def build_training_set(
     scenario: int, model: GaussianModel, record: Record, settings: Fill, rng: np.random.Generator
-) -> Iterator[TrainingSet]:
-    """Hide gaps of the lengths that are routed to the `scenario`, and estimate them with the `model`.
-
-    There are two sets: one of the first passes, and then one of them all.
-    """
+) -> TrainingSet:
+    """Hide gaps of the lengths that are routed to the `scenario`, and estimate them with the `model`."""
     limits = (
         settings.interpolation_below,
         settings.scenario_1_up_to,
@@ -63,23 +59,23 @@ def training_sets(
     shortest = min(shortest, size // _LEAST_GAPS_PER_PASS)
     budget = _TRAINING_HOURS * (2 if scenario == HOURLY_SCENARIO else 1)  # short gaps hide a smaller share
     budget //= 1 + model.spectrum.bins.shape[1] // _SERIES_PER_HALVING
+    network = settings.network(scenario)
+    budget = min(budget, network.max_steps * network.batch_size * 2 * network.look_back)  # all that training will see
     guidance = model.guidance(working_sets(model.guides, record))
+    inputs, errors, scaling = [], [], np.zeros(0)
+    for _ in range(int(np.clip(budget // size, _LEAST_PASSES, _MOST_PASSES))):
+        hidden = _training_gaps(size, shortest, longest, rng)
+        shown = record.without(hidden)
+        gaussian, spread = estimate(model, shown), stationary_spread(model, shown)
+        table = features(model, shown, gaussian, spread)
+        scaling = scaling if len(scaling) else fit_scaling(table)
+        inputs.append(scaled(table, scaling).astype(np.float16))
+        error = (record.truth - gaussian.level) / np.maximum(spread, _LEAST_SPREAD_M)
+        errors.append(np.where(hidden & (guidance >= 1 / 2), error, np.nan).astype(np.float32))
     observed_so_far = np.cumsum(~record.missing)
     block = observed_so_far // min(_BLOCK_HOURS_PER_SCENARIO * scenario, observed_so_far[-1] // _LEAST_BLOCKS)
     validation = block % _BLOCKS_PER_VALIDATION == _BLOCKS_PER_VALIDATION // 2
-    inputs: list[Array] = []
-    errors, scaling = [], np.zeros(0)
-    for passes in (_LEAST_PASSES, min(budget // size, _MOST_PASSES)):
-        while len(inputs) < passes:
-            hidden = _training_gaps(size, shortest, longest, rng)
-            shown = record.without(hidden)
-            gaussian, spread = estimate(model, shown), stationary_spread(model, shown)
-            table = features(model, shown, gaussian, spread)
-            scaling = scaling if len(scaling) else fit_scaling(table)
-            inputs.append(scaled(table, scaling).astype(np.float16))
-            error = (record.truth - gaussian.level) / np.maximum(spread, _LEAST_SPREAD_M)
-            errors.append(np.where(hidden & (guidance >= 1 / 2), error, np.nan).astype(np.float32))
-        yield TrainingSet(np.array(inputs), np.array(errors), validation, scaling)
+    return TrainingSet(np.array(inputs), np.array(errors), validation, scaling)
 
 
 def _training_gaps(size: int, shortest: int, longest: int, rng: np.random.Generator) -> Array:
