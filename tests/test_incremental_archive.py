@@ -37,6 +37,8 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(blocks, "_FULL_DEPTH", 3)
     monkeypatch.setattr(blocks, "_RESTING_DEPTH", 2)
     monkeypatch.setattr("tidemend.store.archive._BATCHES_IN_A_PAGE", 3)
+    monkeypatch.setattr("tidemend.sources.growth._AGAIN_HOURS", 6)
+    monkeypatch.setattr("tidemend.sources.growth._LEAST_LINES_AGAIN", 8)
     monkeypatch.setattr("tidemend.disk.sync", lambda path: None)
 
 
@@ -137,7 +139,7 @@ def since(station, hour):
 def test_the_archive_is_as_if_every_file_were_parsed_and_every_row_compared(tmp_path, monkeypatch, seed):
     draw, seen = random.Random(seed), Counter()
     folder = Folder(tmp_path, files=1 if seed % 3 == 2 else 6, drivers=[DRIVER] * (seed % 2))
-    parsed = counted(monkeypatch, delivering, "read_file")
+    parsed = counted(monkeypatch, delivering, "_parts")
 
     def compare():
         accept_revision = draw.random() < 0.2

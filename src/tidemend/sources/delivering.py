@@ -20,7 +20,8 @@ from tidemend.sources.excerpts import KnownFile, Span, Survey, spans_of
 from tidemend.sources.files import InputFile, NoReadings, read_file
 from tidemend.sources.formats import read_levels
 from tidemend.sources.found import FoundFiles
-from tidemend.sources.merging import merge
+from tidemend.sources.growth import Ending, added_rows, ending_of
+from tidemend.sources.merging import FileRows, merge
 from tidemend.sources.services.months import read_month
 from tidemend.sources.uhslc.formats import read_parts, series_of
 
@@ -36,6 +37,8 @@ class _File:
     parts: list[Any] = field(default_factory=list)  # of the kind that its source's reader gives
     head: str = ""
     failure: TidemendError | None = None
+    ending: Ending | None = None
+    added: FileRows | None = None  # if it has only grown. Its `parts` are then its excerpt followed by these
 
 
 def deliver(
@@ -59,15 +62,19 @@ def deliver(
 
     unchanged = {path: known[path] for path in hashes if path in known and known[path].digest == hashes[path][1]}
     unchanged = {path: file for path, file in unchanged.items() if file.excerpts}
-    parse(path for path in hashes if path not in unchanged)
-    if unchanged:
-        spans = [span for path, file in known.items() if path not in unchanged for span in file.spans]
+    changed = (path for path in hashes if path not in unchanged)
+    grown = {path: file for path in changed if (file := _read_added(Path(path), known.get(path), feed))}
+    standing = unchanged | {path: known[path] for path in grown}  # their old rows are as they were
+    parse(path for path in hashes if path not in standing)
+    if standing:
+        spans = [span for path, file in known.items() if path not in standing for span in file.spans]
         spans += [span for file in parsed.values() for span in spans_of(file.parts)]
-        parse(_overlapping(unchanged, spans))
+        spans += spans_of([file.added for file in grown.values() if file.added])
+        parse(_overlapping(standing, spans))
         if any(file.failure for file in parsed.values()):
-            parse(list(unchanged)[-1:])  # it shows what a mere header looks like
+            parse(list(standing)[-1:])  # it shows what a mere header looks like
         with suppress(TidemendError):  # all the files then decide, and word the message
-            delivery, now_known = _joined(feed, hashes, parsed, unchanged)
+            delivery, now_known = _joined(feed, hashes, grown | parsed, standing)
             if not delivery.problem:
                 return _within(delivery, spans), now_known
     parse(hashes)
@@ -88,9 +95,26 @@ def _read(path: Path, hashed: tuple[str, str], feed: Source | Driver, station: S
     file = None
     try:
         file = read_file(path)
-        return _File((file.name, file.digest), _parts(file, feed, station), file.head)
+        parts = _parts(file, feed, station)
+        ending = ending_of(file, parts[0]) if isinstance(feed, TableSource) else None
+        return _File((file.name, file.digest), parts, file.head, ending=ending)
     except TidemendError as error:
         return _File(hashed, head=file.head if file else "", failure=error)
+
+
+def _read_added(path: Path, known: KnownFile | None, feed: Source | Driver) -> _File | None:
+    """None unless the file has only grown, by lines that can be read without the others."""
+    if not (known and known.ending and known.excerpts and isinstance(feed, TableSource)):
+        return None
+    try:
+        file = read_file(path)
+    except TidemendError:
+        return None
+    if not (growth := added_rows(file, known.ending, feed)):
+        return None
+    (added, ending), before = growth, known.excerpts[0].as_part()
+    assert isinstance(before, FileRows)
+    return _File((file.name, file.digest), [before.followed_by(added)], file.head, ending=ending, added=added)
 
 
 def _parts(file: InputFile, feed: Source | Driver, station: StationSettings) -> list[Any]:
@@ -135,12 +159,16 @@ def _joined(
     else:
         delivery = _of_driver(merged(parts), warnings)
     delivery = replace(delivery, files=taken, problem=problem)
-    if len(files) == 1 and not spared:
+    if len(files) == 1 and not (known or files[0].ending):
         return delivery, {}
     survey = Survey.of(parts)
     if any(survey.may_have_strays(file.spans) for file in known.values()):
         raise TidemendError("excerpts cannot tell which readings are strays")
-    anew = {path: survey.known_file(file.hashed[1], file.parts) for path, file in parsed.items() if not file.failure}
+    anew = {
+        path: survey.known_file(file.hashed[1], file.parts, file.ending)
+        for path, file in parsed.items()
+        if not file.failure
+    }
     return delivery, spared | anew
 
 

@@ -18,6 +18,7 @@ from tidemend.records.drivers import DriverReadings, Quantity
 from tidemend.records.hours import SECONDS_PER_HOUR
 from tidemend.records.readings import Readings
 from tidemend.records.spans import clusters
+from tidemend.sources.growth import Ending
 from tidemend.sources.merging import STRAY_GAP_HOURS, FileRows, record_proper
 
 Part = FileRows | DriverReadings
@@ -36,12 +37,13 @@ class Excerpt(BaseModel):
     quality: list[int] = []
     lines: list[int] = []
     omitted: int = 0  # how many other rows there are
+    counts: dict[str, int] = {}
 
     def as_part(self) -> Part:
         about, hours, values = self.description, np.array(self.hours), np.array(self.values)
         if self.quantity is None:
             readings = Readings(hours=hours, level=values, quality=np.array(self.quality, np.uint8), **vars(about))
-            return FileRows(readings, np.array(self.lines, int), self.omitted)
+            return FileRows(readings, np.array(self.lines, int), self.omitted, self.counts)
         return DriverReadings(
             about.name,
             {self.quantity: pd.Series(values, hours)},
@@ -58,6 +60,7 @@ class KnownFile(BaseModel):
     digest: str
     spans: list[Span]  # of its rows
     excerpts: list[Excerpt]  # none if it must be parsed each time
+    ending: Ending | None = None  # if it is long, so that new lines can be read without it
 
 
 @dataclass(frozen=True)
@@ -78,12 +81,12 @@ class Survey:
     def may_have_strays(self, spans: Sequence[Span]) -> bool:
         return any(last < self.proper[0] or first > self.proper[1] for first, last in spans)
 
-    def known_file(self, digest: str, parts: Sequence[Part]) -> KnownFile:
+    def known_file(self, digest: str, parts: Sequence[Part], ending: Ending | None) -> KnownFile:
         spans = spans_of(parts)
         excerpts = [excerpt for part in parts for excerpt in self._excerpts(part)]
         is_enough = all(len(each.hours) <= _MOST_ROWS for each in excerpts) and not self.may_have_strays(spans)
         is_enough &= all(part.series for part in parts if isinstance(part, DriverReadings))
-        return KnownFile(digest=digest, spans=spans, excerpts=excerpts if is_enough else [])
+        return KnownFile(digest=digest, spans=spans, excerpts=excerpts if is_enough else [], ending=ending)
 
     def _excerpts(self, part: Part) -> list[Excerpt]:
         if isinstance(part, DriverReadings):
@@ -98,7 +101,8 @@ class Survey:
             values=readings.level.tolist(),
             quality=readings.quality.tolist(),
             lines=part.lines[chosen].tolist(),
-            omitted=int((~chosen).sum()),
+            omitted=part.omitted + int((~chosen).sum()),
+            counts=dict(part.counts),
         )
         return [excerpt]
 

@@ -1,8 +1,9 @@
 """Sort readings, merge repeats, and account for every line that gives none."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, combinations
 
 import numpy as np
@@ -30,6 +31,29 @@ class FileRows:
     readings: Readings
     lines: Array  # the number of each reading's line
     omitted: int = 0  # how many more the file has, if these are an excerpt
+    counts: Mapping[str, int] = field(default_factory=dict)  # of the file's values, by what they are: blank, marked
+
+    def part(self, chosen: Array) -> "FileRows":
+        return FileRows(self.readings.part(chosen), self.lines[chosen])
+
+    def followed_by(self, more: "FileRows") -> "FileRows":
+        """With `more` rows of the same file."""
+        ours, theirs = self.readings, more.readings
+        readings = replace(
+            ours,
+            hours=np.r_[ours.hours, theirs.hours],
+            level=np.r_[ours.level, theirs.level],
+            quality=np.r_[ours.quality, theirs.quality],
+        )
+        return FileRows(readings, np.r_[self.lines, more.lines], self.omitted, _counts_of([self, more]))
+
+
+def _counts_of(files: Iterable[FileRows]) -> Counter[str]:
+    return sum((Counter(file.counts) for file in files), Counter())
+
+
+def count_notes(files: Iterable[FileRows]) -> list[str]:
+    return [f"{count:,} values are {what}" for what, count in sorted(_counts_of(files).items())]
 
 
 def skipped(lines: Array, reason: str, *, word: str = "line") -> list[str]:
@@ -91,7 +115,7 @@ def merge(files: Sequence[FileRows], *, word: str = "line", repeats: str | None 
         return f"{parts[np.searchsorted(file_ends, order[row], side='right')].name} {word} {lines[order[row]]}"
 
     warnings = [f"{part.name}: {warning}" for part in parts for warning in part.warnings]
-    notes = list(dict.fromkeys(note for part in parts for note in part.notes))
+    notes = [*dict.fromkeys(note for part in parts for note in part.notes), *count_notes(files)]
     repeat = np.r_[False, np.diff(hours) == 0]
     clashes = np.flatnonzero(repeat & (np.abs(np.diff(level, prepend=0)) > _SAME_LEVEL_M) & (repeats is None))
     if len(clashes):

@@ -139,14 +139,13 @@ def as_rows(name: str, parsed: Parsed, given: TableFormat) -> FileRows:
     at = np.sort(at[~is_missing])
     quality = np.broadcast_to(parsed.quality, hours.shape)[at].astype(np.uint8)
     has_own_zone = np.isfinite(parsed.offset_minutes).all() and not (given.ignore_header and given.timezone)
-    counts = {Quality(code).name.lower(): count for code, count in enumerate(np.bincount(quality)) if code and count}
+    counts = {f"marked as {each.name.lower()}": int((quality == each).sum()) for each in Quality if each}
+    counts["blank, sentinels or skipped"] = len(hours) - len(at)
     notes = [
         *parsed.notes,
         f"levels in {units}{', inverted' * given.inverted}",
         "times in the zone that each stamp gives" if has_own_zone else f"times in {zone}",
         *[f"stamps at the {stamps} of each interval, moved by {moved * MINUTES_PER_HOUR:+g} minutes"] * bool(moved),
-        *[f"{len(hours) - len(at):,} values are blank, sentinels or skipped"] * (len(at) < len(hours)),
-        *(f"{count:,} values are marked as {verdict}" for verdict, count in counts.items()),
     ]
     latitude, longitude = stated.position or (np.nan, np.nan)
     readings = Readings(
@@ -163,4 +162,4 @@ def as_rows(name: str, parsed: Parsed, given: TableFormat) -> FileRows:
         notes=tuple(notes),
         warnings=(*parsed.warnings, *unplaced),
     )
-    return FileRows(readings, parsed.lines[at])
+    return FileRows(readings, parsed.lines[at], counts=counts)

@@ -11,7 +11,7 @@ from tidemend.catalog.feeds import TableFormat, Where
 from tidemend.records.arrays import Array
 from tidemend.records.hours import to_hours
 from tidemend.sources.files import InputFile
-from tidemend.sources.merging import FileRows
+from tidemend.sources.merging import FileRows, count_notes
 from tidemend.sources.parsed import as_rows
 from tidemend.sources.table.reader import read_table
 from tidemend.sources.uhslc.parts import MISSING, RESEARCH_QUALITY, Part, Version, by_tier, on_the_hour
@@ -45,7 +45,8 @@ def read(file: InputFile, where: Where) -> Iterator[Part]:
         {name.partition(" (")[0]: table.texts(name)[at] for name in table.others}, index=range(len(at))
     )
     named, hours = Version.of_name(file.name), on_the_hour(rows.readings.hours)
-    readings = replace(rows.readings, hours=hours, datum=str(named) if named else None)
+    notes = (*rows.readings.notes, *count_notes([rows]))
+    readings = replace(rows.readings, hours=hours, datum=str(named) if named else None, notes=notes)
     identity = fields.reindex(columns=list(_IDENTITY), fill_value="")
     for (number, letter, record), own in identity.groupby(list(_IDENTITY)).indices.items():
         version = _version(number, letter, record) or named
