@@ -20,6 +20,7 @@ from stations import real_record, table
 
 from tidemend.products.recent import month_due
 from tidemend.records.hours import to_hours
+from tidemend.sources.remembering import notes_folder
 from tidemend.store.archive import Archive
 from tidemend.store.checksums import MANIFEST, manifest_of
 from tidemend.store.silence import last_reading
@@ -106,6 +107,7 @@ def copy_station(original: Entry, words: list[str]) -> None:
             (target / name).write_bytes(content)
         entry.link.symlink_to(os.path.relpath(target, entry.link.parent))
         os.link(original.report, entry.report)
+        shutil.copytree(notes_folder(store, original.id), notes_folder(store, entry.id))
         archive = Archive(store, entry.id)
         shutil.copytree(Archive(store, original.id).folder, archive.folder, copy_function=os.link)
         archive.commit(index.model_validate_json(renamed(index.model_dump_json().encode(), word)))

@@ -16,6 +16,7 @@ from tidemend.flows.turns import run_catalog
 from tidemend.records.hours import hour_of
 from tidemend.report.artifacts import findings_markdown, summary_markdown
 from tidemend.runtime.lifetime import alone, flow_run_lifetime
+from tidemend.store.health import network_health
 from tidemend.store.outcomes import Outcome
 from tidemend.store.versions import Entry
 from tidemend.tasks.executor import dask_cluster
@@ -87,9 +88,9 @@ def pipeline(
                 uhslc_ids=uhslc_ids or (),
                 uhslc_countries=uhslc_countries or (),
             )
-        entries = [Entry(root, outcome.kind, outcome.id) for outcome in outcomes]
-        create_markdown_artifact(summary_markdown(root, entries), key="summary", description="What this run did")
-        create_markdown_artifact(findings_markdown(root), key="findings", description="What needs a decision")
+        network, entries = network_health(root), [Entry(root, outcome.kind, outcome.id) for outcome in outcomes]
+        create_markdown_artifact(summary_markdown(network, entries), key="summary", description="What this run did")
+        create_markdown_artifact(findings_markdown(network), key="findings", description="What needs a decision")
     if any(outcome.result == "failed" for outcome in outcomes):
         raise EntriesFailed(outcomes)
     return outcomes

@@ -39,9 +39,9 @@ def process_station(run: Run, entry: Entry) -> Handled:
     tell(entry.id, "harmonizing and validating", 0.05)
     validated = run.validated(entry.id)
     witnesses = _witnesses(run, neighbours, warnings)
-    context = run.executor.compute(job.context, request, tuple(warnings), _changes_of(neighbours, job))
+    load_context = partial(job.context, request, tuple(warnings), _changes_of(neighbours, job))
     finish = partial(_publish_and_report, run.executor.call, job)
-    return second_pass(run.executor, entry.id, validated, witnesses, context, finish)
+    return second_pass(run.executor, entry.id, validated, witnesses, load_context, finish)
 
 
 def guided_record(run: Run, station_id: str) -> tuple[Record, list[str]]:

@@ -1,6 +1,5 @@
 """The list of a record's gaps, and how each was filled."""
 
-from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -37,16 +36,17 @@ def empty_gap_table(record: Record) -> pd.DataFrame:
 
 
 def gap_table(
-    record: Record, filled: Filled, calibrated: Calibrated, settings: Fill, version: int, kept: Sequence[int] = ()
+    record: Record, filled: Filled, calibrated: Calibrated, settings: Fill, version: int, kept: pd.DataFrame | None
 ) -> pd.DataFrame:
     """As `empty_gap_table`, with how each gap was filled by the models of that `version`.
 
-    The gaps that start at the hours in `kept` are left out.
+    The rows that are `kept` from an earlier table stay as they are.
     """
     table = empty_gap_table(record)
-    is_new = ~table.index.isin(kept)
+    kept = table[:0] if kept is None else kept
+    is_new = ~table.index.isin(kept.index)
     if not is_new.any():
-        return table[is_new]
+        return kept
     model, spans = calibrated.model, runs(record.missing)[is_new]
     routes, width = filled.routes[spans[:, 0]], filled.upper - filled.lower
     sets = guides_drawn_on(model, record, filled.routes, settings)
@@ -61,7 +61,7 @@ def gap_table(
         guides.append(listed(names_in(model.gaussian.guides, np.bitwise_or.reduce(sets[start:stop]))))
         tested = [vouches(stop - start, Route(route), listed(names_in(model.gaussian.guides, each))) for each in chief]
         validated.append(all(tested) and is_like_the_tests[start:stop].all())
-    return table[is_new].assign(
+    new = table[is_new].assign(
         route=np.array([Route(route).label for route in routes], str),
         lstm_weight=weights_by_route(model.lstm_weights)[routes] * [guidance[slice(*span)].mean() for span in spans],
         expected_error=np.array([rms(width[start:stop]) / (2 * Z95) for start, stop in spans]),
@@ -69,6 +69,7 @@ def gap_table(
         model_version=np.where(routes != Route.NONE, version, 0),
         guides=np.array(guides, str),
     )
+    return pd.concat([new, kept]).sort_index()
 
 
 def unfilled_findings(gaps: pd.DataFrame) -> list[Finding]:

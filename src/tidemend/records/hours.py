@@ -62,11 +62,11 @@ def stepped_hours(first: float, last: float, minutes: int) -> Array:
 
 
 def realign(values: Array, first_hour: int, hours: Array) -> Array:
-    """An hourly series that starts at `first_hour`, on other whole `hours`; NaN beyond its ends."""
-    index = hours - first_hour
-    inside = (index >= 0) & (index < len(values))
+    """An hourly series that starts at `first_hour`, on other consecutive `hours`; NaN beyond its ends."""
     result = np.full(len(hours), np.nan, np.result_type(values, float))
-    result[inside] = values[index[inside]]
+    later = int(first_hour - hours[0]) if len(hours) else 0
+    shared = values[max(0, -later) : max(0, len(hours) - later)]
+    result[max(0, later) :][: len(shared)] = shared
     return result
 
 

@@ -32,7 +32,7 @@ class Guide:
     origin: str = ""  # of a driver: its lasting name
 
     def on(self, hours: Array) -> Array:
-        """Its values at whole `hours`."""
+        """Its values at consecutive `hours`."""
         return realign(self.values, self.first_hour, hours)
 
 

@@ -3,12 +3,11 @@
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from urllib.parse import quote
 
 from tidemend.disk import REPORTS_URL
 from tidemend.report.morning import Morning
-from tidemend.store.health import network_health
+from tidemend.store.health import Health
 from tidemend.store.versions import Entry
 
 _MOST_FINDINGS = 200
@@ -36,9 +35,8 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     return "\n".join("| " + " | ".join(map(_text, row)) + " |" for row in [header, ["---"] * len(header), *rows])
 
 
-def summary_markdown(store: Path, entries: Sequence[Entry]) -> str:
+def summary_markdown(network: Sequence[Health], entries: Sequence[Entry]) -> str:
     """It opens with the whole network, and then lists the run's own `entries`."""
-    network = network_health(store)
     verdict, *matters = Morning(network).lines()
     base = os.environ.get(REPORTS_URL)
     link = f" [The network's page]({base.rstrip('/')}/index.html)" if base else ""
@@ -51,9 +49,9 @@ def summary_markdown(store: Path, entries: Sequence[Entry]) -> str:
     return "\n\n".join([f"**{verdict}**{link}", "\n".join(f"- {_text(line)}" for line in matters), table])
 
 
-def findings_markdown(store: Path) -> str:
+def findings_markdown(network: Sequence[Health]) -> str:
     """Those of the whole network, by their effect."""
-    found = [(each.entry, finding) for each in network_health(store) for finding in each.waiting]
+    found = [(each.entry, finding) for each in network for finding in each.waiting]
     found.sort(key=lambda pair: -pair[1].weight)
     rows = [
         (_linked(entry, f"#finding-{f.id}"), f.id, f.kind, f.start, f.end, f.size, f.effect or f.evidence)

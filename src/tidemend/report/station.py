@@ -50,7 +50,7 @@ def _guides(path: Path) -> dict[str, list[str]]:
     """Those that the fills use, and the others that were offered."""
     group = load_upgraded(path, "guides", only="neighbour")
     offered = group["neighbour"].values.tolist() + [driver["name"] for driver in json.loads(group.attrs["drivers"])]
-    model = json.loads(load_upgraded(path, "models").attrs["layout"])["fill"]
+    model = json.loads(load_upgraded(path, "models", only="nothing").attrs["layout"])["fill"]
     used = [guide["name"] for guide in model["guides"]] if model else []
     return {"used": used, "unused": [name for name in offered if name not in used]}
 
@@ -107,7 +107,7 @@ def station_page(path: Path, last_page: Path) -> dict[str, Any]:
         )
         .reset_index()
         .to_dict("records"),
-        "gaps": listed.to_dict("records"),
+        "gaps": list(listed.itertuples()),
         "close_ups": record_plots.close_ups(plots, hourly, gaps),
         "findings": [(f, evidence.plot(f) if n < _MOST_EVIDENCE_PLOTS else None) for n, f in enumerate(findings)],
         "decisions": decisions,

@@ -39,7 +39,7 @@ def reconstruct_series(series: object, neighbours: object, drivers: object, sett
     given = () if drivers is None else (read_driver_frame(drivers),)
     validated = _first_pass(Ingested(_NAME, station, readings, given))
     witnesses = [_witness(str(name), other, station.latitude) for name, other in neighbours.items()]
-    return second_pass(Inline(), _NAME, validated, witnesses, Context(), lambda result: result)
+    return second_pass(Inline(), _NAME, validated, witnesses, Context, lambda result: result)
 
 
 def _first_pass(ingested: Ingested) -> Validated:

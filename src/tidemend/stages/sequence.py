@@ -5,7 +5,7 @@ A Dask task costs tenths of a second, so stages that always follow each other ar
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from tidemend.fill import training
 from tidemend.fill.lstm.network import TrainedNetwork, TrainingResult
@@ -17,6 +17,7 @@ from tidemend.stages.executor import Call, Executor, Pending
 from tidemend.stages.night import Start, load_readings
 from tidemend.stages.progress import tell
 from tidemend.stages.station import Context, FullCheckDue, Result, Routed, Validated
+from tidemend.updates.decision import Action
 
 T = TypeVar("T")
 
@@ -44,17 +45,20 @@ def second_pass(
     label: str,
     validated: Pending[Validated] | Validated,
     witnesses: Sequence[Pending[Reference] | Reference],
-    context: Pending[Context] | Context,
+    load_context: Callable[[], Context],
     finish: Callable[[Result], T],
 ) -> T:
-    """The stages that draw on the neighbours' first pass. `finish` gets the result where it was computed."""
-    tell(label, "validating against neighbours, and routing gaps", 0.15)
-    routed = executor.submit_several(_validate_and_route, executor.call, validated, list(witnesses), context)
-    retrained = None
-    if executor.compute(Routed.needs_training, routed).result():
-        retrained = train_model(executor, label, executor.submit(label, station.hide_gaps, routed))
-    tell(label, "filling, checking and publishing", 0.9)
-    return executor.submit_several(_fill_and_check, executor.call, routed, retrained, finish).result()
+    """The stages that draw on the neighbours' first pass.
+
+    `load_context` and `finish` are called where the stages run, so a whole record travels only to be trained on.
+    """
+    tell(label, "validating against neighbours, and filling", 0.15)
+    done = executor.submit_several(_up_to_training, executor.call, validated, list(witnesses), load_context, finish)
+    if executor.compute(isinstance, done, Routed).result():
+        retrained = train_model(executor, label, executor.submit(label, station.hide_gaps, done))
+        tell(label, "filling, checking and publishing", 0.9)
+        done = executor.submit_several(_fill_and_check, executor.call, done, retrained, finish)
+    return cast(T, done.result())
 
 
 def train_model(executor: Executor, label: str, holdout: Pending[training.Holdout]) -> Pending[Calibrated]:
@@ -88,8 +92,17 @@ def train_networks(executor: Executor, label: str, plans: Sequence[NetworkPlan])
     return networks
 
 
-def _validate_and_route(call: Call, validated: Validated, witnesses: list[Reference], context: Context) -> Routed:
-    return call(validated.ingested.id, station.route, in_network(call, validated, witnesses, context), context)
+def _up_to_training(
+    call: Call,
+    validated: Validated,
+    witnesses: list[Reference],
+    load_context: Callable[[], Context],
+    finish: Callable[[Result], T],
+) -> Routed | T:
+    """Or to the end, if no training is needed."""
+    context = load_context()
+    routed = call(validated.ingested.id, station.route, in_network(call, validated, witnesses, context), context)
+    return routed if routed.decision.action is Action.RETRAIN else _fill_and_check(call, routed, None, finish)
 
 
 def _fill_and_check(call: Call, routed: Routed, retrained: Calibrated | None, finish: Callable[[Result], T]) -> T:

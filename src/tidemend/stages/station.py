@@ -42,7 +42,7 @@ from tidemend.tides.fit import Tide
 from tidemend.tides.station import StationTide
 from tidemend.updates import settling
 from tidemend.updates.decision import Action, Decision, Request, decide
-from tidemend.updates.keeping import lost_guides, with_published_fills, with_published_rows
+from tidemend.updates.keeping import lost_guides, with_published_fills
 from tidemend.updates.published import Published, SmallChanges, Trained, TrainingBasis
 
 
@@ -83,9 +83,6 @@ class Routed(Validated):
     context: Context = field(kw_only=True)
     decision: Decision = field(kw_only=True)
 
-    def needs_training(self) -> bool:
-        return self.decision.action is Action.RETRAIN
-
 
 @dataclass(frozen=True)
 class Fills:
@@ -94,6 +91,7 @@ class Fills:
     trained: Trained | None
     small_changes: SmallChanges = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    has_published_models: bool = False  # `trained` is exactly as it was
 
 
 @dataclass(frozen=True)
@@ -200,12 +198,14 @@ def fill(routed: Routed, retrained: Calibrated | None) -> Fills:
         return Fills(filled, empty_gap_table(record), None)
     if decision.action is not Action.KEEP:
         filled = fill_gaps(trained.model, record, settings, wanted=decision.refilled)
-    gaps = gap_table(record, filled, trained, settings, trained.basis.version, decision.kept_gaps)
+    kept = None
     if published and decision.kept_gaps:
-        filled = with_published_fills(filled, record.hours, published, decision.kept_gaps)
-        gaps = with_published_rows(gaps, published, decision.kept_gaps)
+        kept = published.gaps.loc[list(decision.kept_gaps)]
+        filled = with_published_fills(filled, record.hours, published, kept)
+    gaps = gap_table(record, filled, trained, settings, trained.basis.version, kept)
     warnings = lost_guides(gaps, published, record) if published else ()
-    return Fills(filled, gaps, trained, decision.small_changes, tuple(warnings))
+    is_as_published = bool(published and published.trained and published.trained.basis == trained.basis)
+    return Fills(filled, gaps, trained, decision.small_changes, tuple(warnings), is_as_published)
 
 
 def check(routed: Routed, fills: Fills) -> Result:

@@ -44,9 +44,11 @@ def station_groups(result: Result, previous: Path | None) -> dict[str, Group]:
         "settled": settled_group(result, readings.attrs["sources"]),
         "gaps": gaps_group(result.fills.gaps),
         "guides": guides_group(result.record, result.fills.small_changes),
-        "models": models_group(trained),
-        **({"skill": skill_group(trained)} if trained else {}),
     }
+    if edge is not None and result.fills.has_published_models:
+        groups |= {"models": Kept(), "skill": Kept()}
+    else:
+        groups |= {"models": models_group(trained), **({"skill": skill_group(trained)} if trained else {})}
     if checked.basis.has_fine:
         groups["fine"] = _since(edge, fine_group(checked.fine), "reading_time")
     if checked.diagnosis.network_difference is not None:

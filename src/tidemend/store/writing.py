@@ -52,6 +52,7 @@ class _Writer:
     def __init__(self, files: NewFiles) -> None:
         self.files = files
         self.metadata: dict[str, Any] = {}
+        self._described_before: dict[str, Any] = {}
 
     def write_group(self, prefix: str, dataset: xr.Dataset) -> None:
         self._describe_group(prefix, dataset)
@@ -66,8 +67,8 @@ class _Writer:
         for name in before.digests:
             if name.startswith(prefix):
                 self.files.take_over(before, name)
-        described = json.loads(before.read(CONSOLIDATED))["metadata"]
-        self.metadata |= {name: content for name, content in described.items() if name.startswith(prefix)}
+        self._described_before = self._described_before or json.loads(before.read(CONSOLIDATED))["metadata"]
+        self.metadata |= {name: content for name, content in self._described_before.items() if name.startswith(prefix)}
 
     def continue_group(self, prefix: str, group: Continued, before: CheckedFiles) -> None:
         if set(group.tail.variables) != set(array_names(before, prefix)):

@@ -1,7 +1,5 @@
 """Put published fills back, so that the past does not move without a cause, and say where it has got worse."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -12,10 +10,10 @@ from tidemend.records.spans import covered
 from tidemend.updates.published import Published
 
 
-def with_published_fills(filled: Filled, hours: Array, published: Published, kept_gaps: Sequence[int]) -> Filled:
-    """`filled`, which lies on `hours`, with the published fills in the gaps that start at those hours."""
-    starts = np.array(kept_gaps, int) - hours[0]
-    kept = covered(np.c_[starts, starts + published.gaps["length"].loc[list(kept_gaps)]], len(hours))
+def with_published_fills(filled: Filled, hours: Array, published: Published, kept_gaps: pd.DataFrame) -> Filled:
+    """`filled`, which lies on `hours`, with the published fills in those rows of its gap table."""
+    starts = kept_gaps.index.to_numpy() - hours[0]
+    kept = covered(np.c_[starts, starts + kept_gaps["length"]], len(hours))
 
     def merged(now: Array, before: Array) -> Array:
         return np.where(kept, realign(before, published.record.hours[0], hours), now).astype(now.dtype)
@@ -27,11 +25,6 @@ def with_published_fills(filled: Filled, hours: Array, published: Published, kep
         upper=merged(filled.upper, old.upper),
         routes=merged(filled.routes, old.routes),
     )
-
-
-def with_published_rows(gaps: pd.DataFrame, published: Published, kept_gaps: Sequence[int]) -> pd.DataFrame:
-    """A gap table with the published rows for the gaps that start at those hours."""
-    return pd.concat([gaps, published.gaps.loc[list(kept_gaps)]]).sort_index()
 
 
 def lost_guides(gaps: pd.DataFrame, published: Published, record: Record) -> list[str]:

@@ -88,7 +88,8 @@ def estimate(model: GaussianModel, record: Record) -> Estimate:
     is_absent = np.isnan(series).all(axis=1)
     present, absent = np.flatnonzero(~is_absent).tolist(), np.flatnonzero(is_absent).tolist()
     length, given = series.shape[1], series[present]
-    conditioner = Conditioner(model.spectrum.of(present).precision(length), np.isnan(given))
+    spectrum = model.spectrum.for_length(length)
+    conditioner = Conditioner(spectrum.of(present).precision(length), np.isnan(given))
     complete, term = conditioner.complete(given), np.zeros(size)
     if model.interaction:
         # The term needs the slow level within gaps, which the first completion gives.
@@ -98,7 +99,7 @@ def estimate(model: GaussianModel, record: Record) -> Estimate:
         complete = conditioner.complete(given, guess=complete)
     series[present] = complete
     if absent:
-        series[absent] = filtered(complete, model.spectrum.regression(absent, present, length))
+        series[absent] = filtered(complete, spectrum.regression(absent, present, length))
     return Estimate(tide, term, series[0, :size], unstack(series[:, :size], model.guides))
 
 

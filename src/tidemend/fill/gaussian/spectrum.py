@@ -41,6 +41,13 @@ class Spectrum:
         """That of some of the series."""
         return Spectrum(self.bins.take(rows, axis=1).take(rows, axis=2))
 
+    def for_length(self, length: int) -> "Spectrum":
+        """With its bins averaged, if it has several for each frequency of a real FFT of that length."""
+        if len(self.bins) < length:
+            return self
+        edges = np.linspace(0, len(self.bins), length // 2 + 1).round().astype(int)
+        return Spectrum(np.add.reduceat(self.bins, edges[:-1]) / np.diff(edges)[:, None, None])
+
     def power(self, length: int) -> Array:
         """The first series' own, at the frequencies of a real FFT of that length, like the results below."""
         return _on_frequencies(self.bins[:, 0, 0].real, length)
