@@ -16,7 +16,7 @@ import cloudpickle
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker
-from prefect import Task, get_run_logger, task
+from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.context import SettingsContext, hydrated_context, serialize_context
 from prefect.events.worker import EventsWorker
@@ -77,18 +77,15 @@ class Remote(Generic[R]):
             raise ClusterFailed(f"the Dask cluster has dropped its task ({error})") from error
 
 
-def _task(name: str, label: str) -> Task:
-    """Prefect's cache is off, since its keys fail on arrays. The store's fingerprints decide what is redone."""
-    title = name.strip("_").replace("_", " ")
-    return task(name=title, task_run_name=f"{title} {label}", cache_policy=NO_CACHE, persist_result=False)(_run)
-
-
 def _run(function: Callable[..., R], arguments: list[Any]) -> R:
     return function(*arguments)
 
 
 def _call(label: str, function: Callable[..., R], /, *arguments: Any) -> R:
-    return _task(function.__name__, label)(function, quote(list(arguments)))
+    """Prefect's cache is off, since its keys fail on arrays. The store's fingerprints decide what is redone."""
+    title = function.__name__.strip("_").replace("_", " ")
+    stage = task(name=title, task_run_name=f"{title} {label}", cache_policy=NO_CACHE, persist_result=False)(_run)
+    return stage(function, quote(list(arguments)))
 
 
 @lru_cache(maxsize=1)
@@ -125,10 +122,8 @@ class Cluster:
         return get_run_logger()
 
     def submit(self, label: str, function: Callable[..., R], *arguments: Any) -> Remote[R]:
-        # The runner's own submit would hash every array to name the task.
-        stage = _task(function.__name__, label)
-        future = self._started().submit(stage, function, _for_dask(list(arguments)), pure=False)
-        return Remote(future, self)
+        # The runner's own submit would hash every array to name the task, and pack all Prefect's settings anew.
+        return self.submit_several(partial(_call, label, function), *arguments)
 
     def submit_several(self, function: Callable[..., R], *arguments: Any) -> Remote[R]:
         return self.compute(partial(_in_flow_run, self._flow_run, function), *arguments)

@@ -7,7 +7,8 @@ solve Q_mm·x_m = −Q_mo·x_o, and conjugate gradients solve that for the whole
 
 import numpy as np
 from scipy import fft
-from scipy.linalg import cho_solve_banded, cholesky, cholesky_banded, solve_toeplitz, solve_triangular
+from scipy.linalg import cho_solve_banded, cholesky_banded, solve_toeplitz
+from scipy.linalg.lapack import dpotrf, dtrtrs
 from scipy.sparse.linalg import LinearOperator, cg
 
 from tidemend.records.arrays import Array
@@ -100,15 +101,25 @@ def gap_variance(spectrum: Array, missing: Array, gaps: Array) -> Array:
     observed = np.flatnonzero(~missing)
     far = np.r_[np.arange(_NEAR), _NEAR + _FAR_STRIDE * np.arange(1, _FAR + 1)]
     wide, narrow = (np.r_[-1 - ranks, ranks] for ranks in (far, far[:_NEAR]))
-    variance = np.zeros(len(missing))
-    for (start, stop), place in zip(gaps, np.searchsorted(observed, gaps[:, 0]), strict=True):
+    variance, known = np.zeros(len(missing)), dict[bytes, Array]()
+    for (start, stop), place in zip(gaps.tolist(), np.searchsorted(observed, gaps[:, 0]), strict=True):
         chosen = place + (wide if stop - start > HOURS_PER_DAY else narrow)
         context = observed[chosen[(chosen >= 0) & (chosen < len(observed))]]
         gap = np.arange(start, stop)
         sampled = gap[(np.minimum(gap - start, stop - 1 - gap) < _EDGE_HOURS) | (gap % _SAMPLING_HOURS == 0)]
-        # The covariance is circular, so a negative lag finds its value from the end. LAPACK takes transposes uncopied.
-        among, ties = (covariance.take(hours[:, None] - context).T for hours in (context, sampled))
-        factor = cholesky(among, lower=True, overwrite_a=True, check_finite=False)
-        explained = solve_triangular(factor, ties, lower=True, overwrite_b=True, check_finite=False)
-        variance[start:stop] = np.interp(gap, sampled, covariance[0] - np.einsum("ij,ij->j", explained, explained))
+        pattern = (np.concatenate([context, sampled]) - start).tobytes()  # many gaps lie alike among their readings
+        if pattern not in known:
+            known[pattern] = _variance_given(covariance, context, sampled)
+        variance[start:stop] = np.interp(gap, sampled, known[pattern])
     return np.maximum(variance, 0)
+
+
+def _variance_given(covariance: Array, observed: Array, wanted: Array) -> Array:
+    """At the `wanted` hours. LAPACK is called directly, since SciPy's checks take as long as these small sums."""
+    # The covariance is circular, so a negative lag finds its value from the end. LAPACK takes transposes uncopied.
+    among, ties = (covariance.take(hours[:, None] - observed).T for hours in (observed, wanted))
+    factor, failure = dpotrf(among, lower=True, overwrite_a=True, clean=False)
+    if failure:
+        raise np.linalg.LinAlgError("the covariance is not positive definite")
+    explained, _ = dtrtrs(factor, ties, lower=True, overwrite_b=True)
+    return covariance[0] - np.einsum("ij,ij->j", explained, explained)

@@ -1,14 +1,12 @@
 """The training loop that every LSTM shares. It is bounded by steps, never by time, so that results repeat."""
 
-import os
-import tempfile
-import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
+from torch.optim.adam import adam
 
 from tidemend.catalog.settings import Network
 from tidemend.records.arrays import Array
@@ -16,7 +14,7 @@ from tidemend.repeatable import load_weights, weights_of
 
 ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "gelu": nn.GELU, "linear": nn.Identity}
 _MOST_GRADIENT_NORM = 1.0  # an LSTM's gradients explode now and then
-_CACHE_FOLDER = "TORCHINDUCTOR_CACHE_DIR"
+_USUAL_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
 
 
 def lstm(inputs: int, settings: Network, *, bidirectional: bool = False) -> nn.LSTM:
@@ -27,16 +25,29 @@ def lstm(inputs: int, settings: Network, *, bidirectional: bool = False) -> nn.L
     )
 
 
-def _adam(model: nn.Module, settings: Network) -> torch.optim.Adam:
-    """The first one imports torch's compiler, which is never used. It is kept from making a folder for its cache."""
-    is_ours = _CACHE_FOLDER not in os.environ
-    os.environ.setdefault(_CACHE_FOLDER, tempfile.gettempdir())
-    try:
-        with warnings.catch_warnings():
-            return torch.optim.Adam(model.parameters(), settings.learning_rate, weight_decay=settings.l2)
-    finally:
-        if is_ours:
-            del os.environ[_CACHE_FOLDER]
+class _Adam:
+    """As `torch.optim.Adam`, which would first import torch's compiler. That takes as long as many a training."""
+
+    def __init__(self, model: nn.Module, settings: Network) -> None:
+        self.rate, self._l2 = settings.learning_rate, settings.l2
+        self._weights: list[torch.Tensor] = list(model.parameters())
+        self._means, self._squares = ([torch.zeros_like(each) for each in self._weights] for _ in range(2))
+        self._counts = [torch.tensor(0.0) for _ in self._weights]
+
+    @torch.no_grad()
+    def step(self) -> None:
+        gradients = [torch.zeros_like(each) if each.grad is None else each.grad for each in self._weights]
+        adam(
+            self._weights,
+            gradients,
+            self._means,
+            self._squares,
+            [],
+            self._counts,
+            lr=self.rate,
+            weight_decay=self._l2,
+            **_USUAL_ADAM,
+        )
 
 
 class Fitted(NamedTuple):
@@ -59,8 +70,7 @@ def fit(
         with torch.no_grad():
             return float(validation_loss())
 
-    optimizer = _adam(model, settings)
-    schedule = torch.optim.lr_scheduler.ExponentialLR(optimizer, settings.learning_rate_decay)
+    optimizer = _Adam(model, settings)
     steps_per_epoch = min(steps_per_epoch, settings.max_steps)
     best_loss, best_epoch, best_weights = validate(), -1, weights_of(model)
     initial_loss = best_loss
@@ -75,7 +85,7 @@ def fit(
             nn.utils.clip_grad_norm_(model.parameters(), _MOST_GRADIENT_NORM)
             optimizer.step()
             total += loss.item()
-        schedule.step()
+        optimizer.rate *= settings.learning_rate_decay
         validated = validate()
         curve.append((total / steps_per_epoch, validated))
         if validated < best_loss:
