@@ -16,7 +16,7 @@ import cloudpickle
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker
-from prefect import get_run_logger, task
+from prefect import Task, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.context import SettingsContext, hydrated_context, serialize_context
 from prefect.events.worker import EventsWorker
@@ -84,7 +84,8 @@ def _run(function: Callable[..., R], arguments: list[Any]) -> R:
 def _call(label: str, function: Callable[..., R], /, *arguments: Any) -> R:
     """Prefect's cache is off, since its keys fail on arrays. The store's fingerprints decide what is redone."""
     title = function.__name__.strip("_").replace("_", " ")
-    stage = task(name=title, task_run_name=f"{title} {label}", cache_policy=NO_CACHE, persist_result=False)(_run)
+    as_task = task(name=title, task_run_name=f"{title} {label}", cache_policy=NO_CACHE, persist_result=False)
+    stage: Task = as_task(_run)
     return stage(function, quote(list(arguments)))
 
 
