@@ -43,7 +43,7 @@ def measure_jumps(series: Series, least: float) -> Jumps:
     """
     apart, sound = np.diff(series.hours), series.part(series.is_sound)
     usual_apart = median_filter(apart, _SIDE_READINGS, mode="mirror")
-    sloped, deviation = _the_seas_own(sound)
+    sloped, deviation = sound.measured(_the_seas_own)
     unsloped = series.residual - np.interp(series.hours, sound.hours, np.r_[0, np.cumsum(sloped)])
     deviation = np.interp(series.hours[1:], sound.hours[1:], deviation) * np.maximum(apart / usual_apart, 1) ** (1 / 4)
     limit = np.maximum(least * np.minimum(usual_apart, 1) ** (1 / 5), FAR * deviation)

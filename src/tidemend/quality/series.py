@@ -1,7 +1,9 @@
 """What every check is given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from tidemend.records.hours import HOURS_PER_DAY
 from tidemend.records.spans import nearest_index
 from tidemend.records.statistics import running_median, typical_size
 
+T = TypeVar("T")
 _RARE_PERCENT = 1
 _LEAST_RANGE_M = 1  # a tsunami needs no tide
 
@@ -31,16 +34,29 @@ class Series:
     @staticmethod
     def of(hours: Array, level: Array, expected: Array, *, is_sound: Array | bool = True) -> "Series":
         """From arrays that may have NaN."""
-        series = Series(hours, level, expected, np.broadcast_to(is_sound, hours.shape), np.zeros(len(hours), bool))
-        return series.part(np.isfinite(level - expected))
+        columns = hours, level, expected, np.broadcast_to(is_sound, hours.shape), np.zeros(len(hours), bool)
+        is_known = np.isfinite(level - expected)
+        return Series(*(column[is_known] for column in columns))
 
     def part(self, chosen: Array) -> "Series":
         """Some of the readings, by a mask or by indices."""
+        if chosen.dtype == bool and chosen.all():
+            return self  # with all that has been worked out
         names = ("hours", "level", "expected", "is_sound", "is_smooth")
         return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
     def __len__(self) -> int:
         return len(self.hours)
+
+    def measured(self, measure: Callable[["Series"], T]) -> T:
+        """What that function gives. It is called only once, whichever check asks."""
+        if measure not in self._measures:
+            self._measures[measure] = measure(self)
+        return self._measures[measure]
+
+    @cached_property
+    def _measures(self) -> dict[object, Any]:
+        return {}
 
     @cached_property
     def residual(self) -> Array:

@@ -1,4 +1,4 @@
-"""Importing this loads what tasks need, once, in the process that the workers fork from."""
+"""Importing this loads what every night needs, which torch is not, in the process that the workers fork from."""
 
 import xarray
 
@@ -6,7 +6,6 @@ from tidemend.runtime.warm_start import FLOW_MODULES, import_for_good
 
 _ON_WORKERS = (
     "tidemend.quality.gate",
-    "tidemend.fill.lstm.corrector",
     "tidemend.report.station",
     "tidemend.store.writing",
     "matplotlib.backends.backend_svg",

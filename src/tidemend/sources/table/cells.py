@@ -14,6 +14,7 @@ from tidemend.errors import TidemendError
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 MOST_COLUMNS = 1000
 _SAMPLE_LINES = 1000
+_FOUR_DIGITS = re.compile(r"(?:\D*+\d){4}")
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Grid:
 
 
 def _is_numeric(line: str) -> bool:
-    return not line.startswith("#") and len(re.findall(r"\d", line[:2000])) >= 4
+    return not line.startswith("#") and bool(_FOUR_DIGITS.match(line, 0, 2000))
 
 
 def usual_width(rows: list[list[str]]) -> int:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,13 +12,16 @@ from tidemend.records.arrays import Array
 _NUMBER = re.compile(r"([+-]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?)(?:(m|cm|mm|ft)|(?P<mark>[A-Z]))?")
 _TIDY = str.maketrans({"\u2212": "-", "\u2013": "-", " ": "", "'": "", "\u2019": ""})
 _BLANK = re.compile(r"(?i)|nan|-?inf|n/?a|n\.?/?d\.?|#n/[ad]|null|none|missing|mm?|[-*/?.]+")
+_REMEMBERED_CELLS = 2**13  # a layout is worked out from the same few, again and again
 _RARE_SHARE = 0.04  # where trailing zeros are left out, one value in a hundred is two digits short
 
 
+@lru_cache(_REMEMBERED_CELLS)
 def _number(cell: str) -> re.Match[str] | None:
     return _NUMBER.fullmatch(unicodedata.normalize("NFKC", cell).translate(_TIDY))
 
 
+@lru_cache(_REMEMBERED_CELLS)
 def is_blank(cell: str) -> bool:
     return bool(_BLANK.fullmatch(cell))
 
@@ -48,6 +52,7 @@ def to_numbers(cells: list[str], *, units: str | None, decimal: str | None) -> A
     return np.array([_value(text, decimal) for text in texts], float)
 
 
+@lru_cache(_REMEMBERED_CELLS)
 def _value(text: str, decimal: str | None) -> float:
     mark = decimal or ("," if text.rfind(",") > text.rfind(".") else ".")
     thousands = "." if mark == "," else ","
