@@ -35,14 +35,15 @@ def tidemend(*arguments: object, cwd: Path, source: Path | None = None) -> Cost:
 
 
 def measure(command: list[object], *, cwd: Path, env: dict[str, str] | None = None) -> Cost:
-    started, largest, total, next_total = time.monotonic(), 0, 0, 0.0
+    started, largest, total, next_search, next_total = time.monotonic(), 0, 0, 0.0, 0.0
     with tempfile.TemporaryFile("w+") as log:
         process = psutil.Popen(
             list(map(str, command)), cwd=cwd, env=os.environ | (env or {}), stdout=log, stderr=subprocess.STDOUT
         )
         while process.poll() is None:
             with suppress(psutil.Error):
-                members = (process, *process.children(recursive=True))
+                if time.monotonic() > next_search:  # it takes from the cores that are being measured
+                    members, next_search = [process, *process.children(recursive=True)], time.monotonic() + 1
                 largest = max(largest, *(member.memory_info().rss for member in members))
                 if time.monotonic() > next_total:  # this reading is slow
                     total = max(total, sum(member.memory_full_info().pss for member in members))

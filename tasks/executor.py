@@ -213,6 +213,9 @@ def dask_cluster(*, workers: int | None, address: str | None) -> Iterator[Cluste
         # Dask's profiler and its eager return of memory to the system both slow training markedly.
         "distributed.worker.profile.enabled": False,
         "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+        # Its processes would take their own pulse 50 times a second, which costs a tenth of a core.
+        "distributed.admin.tick.interval": "1s",
+        "distributed.admin.system-monitor.interval": "10s",
     }
     with dask.config.set(tuning), runner:
         cluster = Cluster(runner, width)

@@ -191,7 +191,8 @@ def test_a_span_is_refused_if_observations_outside_it_were_revised():
 
 def test_published_fills_return_to_their_hours_in_a_record_that_starts_earlier():
     hours, fresh = START - 10 + np.arange(10_010), np.zeros(10_010)
-    result = with_published_fills(Filled(fresh, fresh, fresh, fresh), hours, publish(flat()), [START + LATE])
+    published = publish(flat())
+    result = with_published_fills(Filled(fresh, fresh, fresh, fresh), hours, published, published.gaps[1:])
     assert (hours[result.level == 7] - START).tolist() == list(range(LATE, LATE + 48))
     assert (result.upper.sum(), result.routes.sum()) == (48 * 8, 48 * 2)
 

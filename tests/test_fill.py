@@ -11,6 +11,7 @@ from tidemend.errors import TidemendError
 from tidemend.fill.filling import components, fill_gaps
 from tidemend.fill.gaussian.conditioning import Conditioner, gap_variance
 from tidemend.fill.gaussian.model import estimate
+from tidemend.fill.gaussian.spectrum import Spectrum
 from tidemend.fill.routing import route_lengths
 from tidemend.fill.skill.calibration import lstm_weight
 from tidemend.fill.skill.hiding import layouts
@@ -66,6 +67,21 @@ def test_conditioning_is_the_textbook_solution():
     np.testing.assert_allclose(complete[0, missing], gain @ series[~missing], atol=1e-6)
     variance = np.diag(covariance[missing][:, missing] - gain @ covariance[~missing][:, missing])
     np.testing.assert_allclose(gap_variance(spectrum, missing, runs(missing))[missing], variance, rtol=1e-4)
+
+
+def test_gaps_that_lie_alike_have_one_variance_and_one_beside_another_gap_has_more():
+    spectrum = 1 / (1.05 - np.cos(2 * np.pi * np.fft.rfftfreq(1000))) ** 2
+    missing = np.isnan(with_gaps(np.zeros(1000), (100, 9), (400, 9), (700, 9), (710, 9)))
+    variance = gap_variance(spectrum, missing, runs(missing))
+    np.testing.assert_array_equal(variance[100:109], variance[400:409])
+    assert variance[708] > 1.2 * variance[108]
+
+
+def test_a_long_records_spectrum_keeps_its_narrow_peaks_power_in_a_short_part():
+    power = 1 + 1000.0 * (np.arange(10_000) == 4321)
+    short = Spectrum(power[:, None, None] + 0j).for_length(1000)
+    assert short.power(1000).mean() == pytest.approx(power.mean(), rel=0.01)
+    assert short.power(1000).argmax() == 216
 
 
 def test_fills_beat_the_baselines_meet_their_edges_and_keep_their_promise():

@@ -155,13 +155,14 @@ def test_a_backfill_by_country_and_number_needs_no_catalog(api, tmp_path, uhslc)
     uhslc.put("h057b", hours[:200], level[:200])
     uhslc.put("h057", hours, level, quality=[4] * 200 + [3] * 100)
     uhslc.put_csv("h101b", hours, level + 1)
-    uhslc.put("h102b", hours, level + 2)
+    for number in range(102, 108):
+        uhslc.put(f"h{number}b", hours, level + number / 100)
     environment = os.environ | {"TIDEMEND_UHSLC_URL": uhslc.url}
     environment |= {"ALL_PROXY": f"socks5://127.0.0.1:{uhslc.server.server_port}", "NO_PROXY": "127.0.0.1"}
-    numbers = [f"--uhslc-id={number}" for number in (101, 102)]
+    numbers = [f"--uhslc-id={number}" for number in range(101, 108)]
     done = cli("backfill", "--country", "congo", *numbers, "--workers", 2, cwd=tmp_path, env=environment)
-    assert (done.returncode, len(list((tmp_path / "store" / "stations").iterdir()))) == (0, 3), done.stderr
-    assert re.search(r"(?m)^2 of 3 done, about \d+ min left$", done.stdout)
+    assert (done.returncode, len(list((tmp_path / "store" / "stations").iterdir()))) == (0, 8), done.stderr
+    assert re.search(r"(?m)^7 of 8 done, about \d+ min left$", done.stdout)
     by_country, by_number = (tidemend.open_station(tmp_path / "store", f"uhslc_{n}") for n in ("057", "101"))
     assert by_country["flag"].values.tolist() == [1] * 200 + [2] * 100
     assert (by_number["observed"] - by_country["observed"]).values == pytest.approx(1, abs=1e-6)
