@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 import yaml
@@ -78,7 +79,8 @@ def station_page(path: Path, last_page: Path) -> dict[str, Any]:
     difference = load_group(path, "network")["difference"].to_series() if has_group(path, "network") else None
     provenance, prediction = Provenance.of(about), tide_of(root)
     listed = gaps.nlargest(_MOST_GAP_ROWS, "hours").assign(
-        first=lambda rows: to_hours(rows["start"]) - to_hours(hourly.index[:1])
+        first=lambda rows: to_hours(rows["start"]) - to_hours(hourly.index[:1]),
+        start=lambda rows: np.datetime_as_string(rows["start"].to_numpy()),  # thousands of Timestamps are slow to print
     )
     sources = described_series(path)
     blames_a_sensor = len(sources) > 1 and any(

@@ -33,7 +33,7 @@ class CheckedFiles:
     def __init__(self, version: Path) -> None:
         self.version = version
         try:
-            self.digests = _listed(self._unchecked(MANIFEST))
+            self.digests, self.arrays = _listed(self._unchecked(MANIFEST))
         except ValueError as error:
             raise Damaged(version, f"{MANIFEST} has changed") from error
 
@@ -80,13 +80,14 @@ def has_manifest(version: Path) -> bool:
 
 
 @lru_cache(maxsize=2)  # a version's groups are read one after another
-def _listed(manifest: bytes) -> Mapping[str, str]:
-    """Each file's digest, by its path within the version."""
+def _listed(manifest: bytes) -> tuple[Mapping[str, str], tuple[str, ...]]:
+    """Each file's digest, by its path within the version; and the folders of the arrays."""
     lines, mark, seal = manifest.rpartition(b"#")
     if mark + seal != _seal(lines):
         raise ValueError("the seal does not fit")
     pairs = (line.split("  ", 1) for line in lines.decode().splitlines())
-    return {name: digest for digest, name in pairs}
+    digests = {name: digest for digest, name in pairs}
+    return digests, tuple(name.removesuffix("/.zarray") for name in digests if name.endswith("/.zarray"))
 
 
 def _seal(lines: bytes) -> bytes:

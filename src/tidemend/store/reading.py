@@ -57,8 +57,7 @@ def has_group(path: Path, group: str) -> bool:
 
 def array_names(files: CheckedFiles, prefix: str) -> list[str]:
     """Those of the group whose files' names begin with the `prefix`."""
-    folders = [name.removesuffix("/.zarray") for name in files.digests if name.endswith("/.zarray")]
-    within = [folder.removeprefix(prefix) for folder in folders if folder.startswith(prefix)]
+    within = [folder.removeprefix(prefix) for folder in files.arrays if folder.startswith(prefix)]
     return [name for name in within if "/" not in name]
 
 
