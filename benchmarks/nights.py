@@ -8,15 +8,22 @@
 import io
 import subprocess
 import tarfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import pandas as pd
 import sensors
 import yaml
 from measure import Cost, Results, run_all, tidemend
 from stations import coast, real_record, table
+from threadpoolctl import threadpool_limits
+
+from tidemend.flows.turns import run_catalog
+from tidemend.stages.executor import Inline
+from tidemend.updates.decision import Request
 
 RELEASE = "4381af7"
 NIGHTS = 5
@@ -52,21 +59,40 @@ def neighbours(folder: Path) -> Results:
     yield f"a new day at each: {now:.2f} s, {now / then:.2f} of {then:.2f} s (budget 0.5)", now <= then / 2
 
 
-def nightly(folder: Path, entry: dict, write: Callable[[int], None]) -> tuple[float, float]:
-    """A station's seconds for a new day beyond an idle run, and the share that the nights add to its store.
+class Night(NamedTuple):
+    """What a new day costs one station."""
 
-    `write` gives its files as they are with so many days still to come.
-    """
+    seconds: float  # beyond an idle run. Starting the workers is much of it
+    stage_seconds: float  # of the processor, in the stages alone
+    growth: float  # the share that the nights add to the store
+
+    def against(self, other: "Night") -> str:
+        in_all, in_stages = self.seconds / other.seconds, self.stage_seconds / other.stage_seconds
+        return (
+            f"{self.seconds:.2f} s, {in_all:.2f} times (the stages: {self.stage_seconds:.2f} s, {in_stages:.2f} times)"
+        )
+
+
+def nightly(folder: Path, entry: dict, write: Callable[[int], None]) -> Night:
+    """`write` gives the station's files as they are with so many days still to come."""
     folder.mkdir(exist_ok=True)
     stations = {f"s{number}": entry | {"fill": BRIEF} for number in range(COPIES)}
-    write(NIGHTS)
+    write(2 * NIGHTS)
     run(folder, stations)
     idle, before = median(run(folder, stations).seconds for _ in range(3)), bytes_in(folder / "store")
-    seconds = []
-    for days_to_come in reversed(range(NIGHTS)):
+    seconds, stage_seconds = [], []
+    for days_to_come in reversed(range(NIGHTS, 2 * NIGHTS)):
         write(days_to_come)
         seconds.append(run(folder, stations).seconds)
-    return (median(seconds) - idle) / COPIES, bytes_in(folder / "store") / before - 1
+    growth = bytes_in(folder / "store") / before - 1
+    for days_to_come in reversed(range(NIGHTS)):
+        write(days_to_come)
+        with threadpool_limits(1):
+            started = time.process_time()
+            outcomes = run_catalog(folder / "catalog.yaml", folder / "store", Inline(), Request())
+            stage_seconds.append(time.process_time() - started)
+        assert {outcome.result for outcome in outcomes} == {"published"}
+    return Night((median(seconds) - idle) / COPIES, median(stage_seconds) / COPIES, growth)
 
 
 def bytes_in(folder: Path) -> int:
@@ -78,36 +104,36 @@ def long(folder: Path) -> Results:
     """Dakar's 27 years against its last three. Each is one file, which is written anew every night."""
     whole, latitude = real_record("dakar")
 
-    def cost(name: str, level: pd.Series) -> tuple[float, float]:
+    def cost(name: str, level: pd.Series) -> Night:
         def write(days_to_come: int) -> None:
             level[: level.index[-1] - days_to_come * DAY].rename("level").to_csv(folder / name / "dakar.csv")
 
         return nightly(folder / name, {"latitude": latitude, "sources": [table("dakar.csv")]}, write)
 
-    (three, _), (all_years, growth) = cost("three", whole["2016":]), cost("all", whole)
-    ratio = all_years / three
-    yield f"a new day at 27 years: {all_years:.2f} s, {ratio:.2f} times that at three (budget 1.3)", ratio <= 1.3
-    yield f"five nights add {growth:.0%} to its store (budget 25%)", growth <= 0.25
+    three, all_years = cost("three", whole["2016":]), cost("all", whole)
+    is_met = all_years.seconds <= 1.3 * three.seconds
+    yield f"a new day at 27 years, against three: {all_years.against(three)} (budget 1.3)", is_met
+    yield f"five nights add {all_years.growth:.0%} to its store (budget 25%)", all_years.growth <= 0.25
 
 
 def dense(folder: Path) -> Results:
     """Ten years of three sensors at one minute, against one of them by the hour. Each has a file for each month."""
     minutes = sensors.readings(10)[:"2019-12-20"]
 
-    def cost(name: str, readings: pd.DataFrame) -> float:
+    def cost(name: str, readings: pd.DataFrame) -> Night:
         def write(days_to_come: int) -> None:
             so_far = readings[: readings.index[-1] - days_to_come * DAY]
-            changed = so_far if days_to_come == NIGHTS else so_far["2019-12":]
+            changed = so_far if days_to_come == 2 * NIGHTS else so_far["2019-12":]
             for month, rows in changed.groupby(pd.Grouper(freq="MS")):
                 for sensor, level in rows.items():
                     level.rename("level").to_csv(folder / name / f"{sensor}_{month:%Y%m}.csv", index_label="time")
 
         entry = {"latitude": 4, "sources": [table(f"{sensor}_*.csv") for sensor in readings]}
-        return nightly(folder / name, entry, write)[0]
+        return nightly(folder / name, entry, write)
 
     hourly, three = cost("hourly", minutes[["radar"]][::60]), cost("minutes", minutes)
-    ratio = three / hourly
-    yield f"a new day at three sensors: {three:.2f} s, {ratio:.2f} times that at an hourly one (budget 2)", ratio <= 2
+    is_met = three.seconds <= 2 * hourly.seconds
+    yield f"a new day at three sensors, against an hourly one: {three.against(hourly)} (budget 2)", is_met
 
 
 if __name__ == "__main__":

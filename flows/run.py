@@ -3,10 +3,13 @@
 import threading
 import uuid
 from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tidemend.catalog.entries import Catalog
+from tidemend.errors import TidemendError
 from tidemend.quality.network.reference import Reference
 from tidemend.report.pages import is_drawn, report
 from tidemend.sources.download import Cache
@@ -82,6 +85,16 @@ class Run:
             self._validated.pop(station_id, None)
             self._witnesses.pop(station_id, None)
             return known
+
+    def archive_ahead(self, station_ids: Iterable[str]) -> None:
+        """Those that no other turn has in hand, so that two turns with the same neighbours share the work."""
+        for name in station_ids:
+            if self._locks[name].acquire(blocking=False):
+                try:
+                    with suppress(TidemendError, OSError):  # `archived` raises it again for whoever needs the station
+                        self.archived(name)
+                finally:
+                    self._locks[name].release()
 
     def _fetched_and_ingested(self, archive: Archive) -> Archived:
         station, request = self.catalog.stations[archive.id], self.requests.get(archive.id, Request())

@@ -21,9 +21,8 @@ from tidemend.store.publishing import Current, Job
 from tidemend.store.station import station_groups
 from tidemend.store.versions import Entry
 from tidemend.updates.provenance import Provenance, fingerprint
-from tidemend.updates.settling import BESIDE_THE_CHECKS, changed_settings
+from tidemend.updates.settling import BESIDE_THE_CHECKS, UNSTEADY_HOURS, changed_settings
 
-_UNSTEADY_HOURS = 6  # at the end of a record. The next readings always change them a little
 _NO_PART_IN_A_VERSION = {"max_age"}
 _NO_PART_IN_OBSERVATIONS = {"neighbours", *BESIDE_THE_CHECKS}
 
@@ -65,7 +64,7 @@ def _publish_and_report(call: Call, job: Job, result: Result) -> Handled:
 
 
 def _changes_since(old: Path | None, new: Path) -> tuple[str, ...]:
-    return (*changed_hours(old, new, unsteady=_UNSTEADY_HOURS), *changed_products(old, new)) if old else ()
+    return (*changed_hours(old, new, unsteady=UNSTEADY_HOURS), *changed_products(old, new)) if old else ()
 
 
 def _ingest(run: Run, station_id: str) -> tuple[Archived, dict[str, Archived], list[str]]:
@@ -74,6 +73,7 @@ def _ingest(run: Run, station_id: str) -> tuple[Archived, dict[str, Archived], l
     if own.problem:
         raise TidemendError(own.problem)
     neighbours, warnings = {}, list(own.warnings)
+    run.archive_ahead(run.map.candidates(station_id))
     for name in run.map.candidates(station_id):
         with _going_on_without(name, warnings):
             neighbour = run.archived(name)

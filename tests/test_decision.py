@@ -75,6 +75,15 @@ def test_only_gaps_near_a_change_are_refilled(record, action, gaps_kept, changes
     assert decision.reason == "reused the models of version 1"
 
 
+def test_new_days_refill_a_recent_gap_each_time_that_they_have_doubled_and_a_revision_at_once():
+    def after(days):
+        return flat(LATE + 48 + 24 * days)
+
+    refills = [day for day in range(2, 40) if LATE not in kept(decided(after(day), publish(after(day - 1))))]
+    assert refills == [2, 4, 8, 15, 30]
+    assert kept(decided(raised(after(20), LATE + 300, 1), publish(after(19)))) == [EARLY]
+
+
 def test_a_neighbours_new_data_refill_the_gaps_beside_them():
     published = publish(flat(near=with_gaps(np.ones(10_000), (LATE, 100))))
     decision = decided(flat(near=np.ones(10_000)), published)

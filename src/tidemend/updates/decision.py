@@ -16,7 +16,7 @@ from tidemend.records.record import Record
 from tidemend.records.spans import covered, runs
 from tidemend.updates.changes import Changes, find_changes
 from tidemend.updates.published import OWN_RECORD, Published, SmallChanges, Trained, TrainingBasis
-from tidemend.updates.settling import SETTLED_AFTER_HOURS
+from tidemend.updates.settling import SETTLED_AFTER_HOURS, UNSTEADY_HOURS
 
 # Models are kept while the record is much what they were trained on, so that the fills of the past stand still.
 _MOST_GROWTH_SHARE, _MOST_GROWTH_HOURS = 0.10, HOURS_PER_YEAR
@@ -97,7 +97,8 @@ def _update(
 
     basis = published.trained.basis
     basis = replace(basis, revised_hours=basis.revised_hours + changes.rewritten_hours)
-    stands = was_filled & _is_untouched(gaps, changes, published.trained)
+    published_end = int(published.record.hours[-1] + 1 - record.hours[0])
+    stands = was_filled & _is_untouched(gaps, changes, published.trained, published_end)
     return Decision(
         Action.KEEP if stands.all() else Action.REFILL,
         f"reused the models of version {basis.version}",
@@ -168,10 +169,11 @@ def _reaches_outside(gap_hours: Array, span: tuple[float, float] | None) -> Arra
     return (gap_hours[:, 0] < start) | (gap_hours[:, 1] > end)
 
 
-def _is_untouched(gaps: Array, changes: Changes, trained: Trained) -> Array:
+def _is_untouched(gaps: Array, changes: Changes, trained: Trained, published_end: int) -> Array:
     """Which gaps lie far from every change in the record, and in the guides that the model uses.
 
-    For a settled gap only changes in settled hours count.
+    For a settled gap only changes in settled hours count. The hours that a record gains at its end, from the index
+    `published_end` on, count only each time that those after the gap have doubled.
     """
     used = {guide.name for guide in trained.model.gaussian.guides}
     in_levels = changes.in_any_of([changes.own, *(each for name, each in changes.neighbours.items() if name in used)])
@@ -182,8 +184,14 @@ def _is_untouched(gaps: Array, changes: Changes, trained: Trained) -> Array:
         of_levels = _is_far_from(in_levels & counts, gaps, reach)
         return of_levels & _is_far_from(in_drivers & counts, gaps, _DRIVER_REACH_HOURS)
 
-    edge = len(in_levels) - SETTLED_AFTER_HOURS
-    return np.where(gaps[:, 1] <= edge, is_far(np.arange(len(in_levels)) < edge), is_far(True))
+    index, stops = np.arange(len(in_levels)), gaps[:, 1]
+    edge, last_wait = len(index) - SETTLED_AFTER_HOURS, np.minimum(reach, SETTLED_AFTER_HOURS - HOURS_PER_WEEK)
+    then, now = (
+        np.floor(np.log2(np.clip(end - stops, 1, last_wait) / last_wait)) for end in (published_end, len(index))
+    )
+    may_wait = (then == now) & (stops < published_end - UNSTEADY_HOURS)
+    is_recent_and_far = np.where(may_wait, is_far(index < published_end - UNSTEADY_HOURS), is_far(True))
+    return np.where(stops <= edge, is_far(index < edge), is_recent_and_far)
 
 
 def _is_far_from(changed: Array, gaps: Array, reach: Array | int) -> Array:

@@ -16,6 +16,7 @@ from tidemend.records.findings import Finding
 from tidemend.records.hours import HOURS_PER_DAY, HOURS_PER_WEEK, HOURS_PER_YEAR, MINUTES_PER_HOUR, hour_of, iso
 
 SETTLED_AFTER_HOURS = 60 * HOURS_PER_DAY
+UNSTEADY_HOURS = 6  # at the end of a record. The next readings always change them a little
 COMPARED_HOURS = 3 * HOURS_PER_YEAR  # before the edge: they show the checks what is usual, in every season
 _COMPARED_READINGS = 20_000  # likewise
 _FORTNIGHT = 2 * HOURS_PER_WEEK
