@@ -36,13 +36,14 @@ def _head(entry: Entry) -> str:
 
 def report(entry: Entry) -> None:
     """Draw the current version's page."""
-    # Only where pages are drawn is matplotlib loaded.
-    from tidemend.report.station import station_page
-    from tidemend.report.wave_run import wave_page
-
+    # Only where pages are drawn is matplotlib loaded, and only for waves torch.
     if entry.kind == "stations":
+        from tidemend.report.station import station_page
+
         template, content = "station.html", station_page(entry.path(), entry.report)
     else:
+        from tidemend.report.wave_run import wave_page
+
         template, content = "waves.html", wave_page(entry.path())
     write_atomically(entry.report, f"<!doctype html>\n{_stamp(content['about'])}\n{render(template, content)}")
 
