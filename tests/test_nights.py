@@ -152,6 +152,27 @@ def test_fill_needs_no_server_and_writes_a_catalog_that_a_run_takes(tmp_path):
     assert night(tmp_path, "my_port") is None
 
 
+NIGHT = """
+import sys
+from pathlib import Path
+from tidemend.flows.turns import run_catalog
+from tidemend.stages.executor import Inline
+from tidemend.updates.decision import Request
+
+[outcome] = run_catalog(Path("catalog.yaml"), Path("store"), Inline(), Request())
+print(outcome.result, "torch" in sys.modules)
+"""
+
+
+def test_a_new_day_without_a_gap_does_not_load_torch(tmp_path):
+    write_catalog(tmp_path, stations={"port": station_entry(tmp_path / "port.csv", HOURS[:-24], LEVEL[:-24])})
+    night(tmp_path)
+    write_table(tmp_path / "port.csv", HOURS, LEVEL)
+    printed = subprocess.check_output([sys.executable, "-c", NIGHT], cwd=tmp_path, text=True)
+    assert printed.split()[-2:] == ["published", "False"]
+    assert (tmp_path / "store" / "reports" / "stations" / "port.html").exists()
+
+
 def test_writing_out_defaults_or_indenting_otherwise_changes_nothing(tmp_path):
     entry = station_entry(tmp_path / "port.csv", HOURS[:600], TRUTH[:600], fill=NO_FILL)
     write_catalog(tmp_path, stations={"port": entry})
