@@ -104,24 +104,32 @@ def workers(folder: Path) -> Results:
         from prefect import flow
 
         from tidemend.catalog.settings import Fill
+        from tidemend.fill.lstm.hybrid import HourPlan
+        from tidemend.fill.lstm.training_set import build_training_set
         from tidemend.fill.training import hold_out, network_plans
         from tidemend.records.record import Record
         from tidemend.stages.sequence import train_networks
         from tidemend.tasks.executor import dask_cluster
 
-        hours = int(hour_of("2010-01-01")) + np.arange(10 * HOURS_PER_YEAR)
-        [shared] = network_plans(hold_out(Record(hours, 4, synthetic.sea_level(hours)), Fill(), scenarios=(3,)))
-        hourly = shared.train().following
-
-        @flow
-        def timed(count: int) -> float:
+        def timed(plans: list, count: int) -> float:
             with dask_cluster(workers=count, address=None) as cluster:
-                for batch in (hourly[:4], hourly):  # the first starts the cluster
+                for batch in (plans[:4], plans):  # the first starts the cluster
                     started = time.monotonic()
                     train_networks(cluster, "benchmark", batch)
                 return time.monotonic() - started
 
-        one, two = np.median([[timed(1), timed(2)] for _ in range(3)], axis=0)
+        @flow
+        def in_turns() -> list[list[float]]:
+            """It makes its own data, since a flow's closure and parameters travel with each of its tasks."""
+            hours = int(hour_of("2010-01-01")) + np.arange(10 * HOURS_PER_YEAR)
+            record, rng = Record(hours, 4, synthetic.sea_level(hours)), np.random.default_rng(0)
+            [plan] = network_plans(hold_out(record, Fill(), scenarios=(3,)))
+            # The hourly models are planned here, since a run plans none if this sea teaches the shared one nothing.
+            shared, data = plan.train().network, build_training_set(3, plan.gaussian, plan.record, plan.settings, rng)
+            hourly = [HourPlan(shared, hour, data.daily(hour), seed=hour) for hour in range(24)]
+            return [[timed(hourly, 1), timed(hourly, 2)] for _ in range(3)]
+
+        one, two = np.median(in_turns(), axis=0)
     yield (
         f"24 hourly models: {one:.1f} s on one worker, {two:.1f} s on two: {one / two:.2f} times (budget 1.6)",
         one / two >= 1.6,
