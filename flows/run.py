@@ -4,7 +4,6 @@ import threading
 import uuid
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -86,15 +85,21 @@ class Run:
             self._witnesses.pop(station_id, None)
             return known
 
-    def archive_ahead(self, station_ids: Iterable[str]) -> None:
-        """Those that no other turn has in hand, so that two turns with the same neighbours share the work."""
+    def archive_ahead(self, station_ids: Iterable[str]) -> dict[str, Exception]:
+        """Those that no other turn has in hand, so that two turns with the same neighbours share the work.
+
+        Gives the errors by station, since `archived` would try each of those again.
+        """
+        errors: dict[str, Exception] = {}
         for name in station_ids:
             if self._locks[name].acquire(blocking=False):
                 try:
-                    with suppress(TidemendError, OSError):  # `archived` raises it again for whoever needs the station
-                        self.archived(name)
+                    self.archived(name)
+                except (TidemendError, OSError) as error:
+                    errors[name] = error
                 finally:
                     self._locks[name].release()
+        return errors
 
     def _fetched_and_ingested(self, archive: Archive) -> Archived:
         station, request = self.catalog.stations[archive.id], self.requests.get(archive.id, Request())

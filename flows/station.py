@@ -73,9 +73,12 @@ def _ingest(run: Run, station_id: str) -> tuple[Archived, dict[str, Archived], l
     if own.problem:
         raise TidemendError(own.problem)
     neighbours, warnings = {}, list(own.warnings)
-    run.archive_ahead(run.map.candidates(station_id))
-    for name in run.map.candidates(station_id):
+    candidates = run.map.candidates(station_id)
+    errors = run.archive_ahead(candidates)
+    for name in candidates:
         with _going_on_without(name, warnings):
+            if name in errors:
+                raise errors[name]
             neighbour = run.archived(name)
             if not neighbour.has_readings:
                 raise TidemendError(neighbour.problem)

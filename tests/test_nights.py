@@ -8,7 +8,18 @@ import numpy as np
 import pytest
 import xarray as xr
 import yaml
-from support import NO_FILL, TINY, night, record, station_entry, with_gaps, write_catalog, write_table
+from support import (
+    NO_FILL,
+    TINY,
+    Watching,
+    night,
+    outcome,
+    record,
+    station_entry,
+    with_gaps,
+    write_catalog,
+    write_table,
+)
 
 import tidemend
 from tidemend.catalog.entries import Station
@@ -68,6 +79,28 @@ def test_a_night_does_only_what_changed(tmp_path, port):
     assert "trained, because over 2%" in changes(port())
     assert port("gaps")["model_version"].values.tolist() == [5, 5, 5]
     assert float(port("readings")["level"].mean()) == pytest.approx(np.nanmean(revised))
+
+
+def test_a_neighbour_whose_archive_is_damaged_is_tried_once_in_a_turn(tmp_path):
+    stations = {
+        "port": station_entry(tmp_path / "port.csv", HOURS[:600], TRUTH[:600], fill=NO_FILL, neighbours=["near"]),
+        "near": station_entry(tmp_path / "near.csv", HOURS[:600], np.roll(TRUTH, 2)[:600], fill=NO_FILL),
+    }
+    write_catalog(tmp_path, stations=stations)
+    night(tmp_path, "near")
+    for batch in (tmp_path / "store" / "archive" / "near").glob("*.gz"):
+        batch.write_bytes(b"damaged")
+    write_table(tmp_path / "near.csv", HOURS[:624], np.roll(TRUTH, 2)[:624])
+    called = []
+
+    class Counting(Watching):
+        def call(self, label, function, /, *arguments):
+            called.append((function.__name__, label))
+            return super().call(label, function, *arguments)
+
+    ended = outcome(tmp_path, "port", Counting())
+    assert "went on without the neighbour near" in " ".join(ended.warnings)
+    assert called.count(("fetch", "near")) == 1
 
 
 def test_a_neighbour_gives_observations_only_and_its_new_data_are_noticed(tmp_path, port):
