@@ -184,14 +184,21 @@ def _is_untouched(gaps: Array, changes: Changes, trained: Trained, published_end
         of_levels = _is_far_from(in_levels & counts, gaps, reach)
         return of_levels & _is_far_from(in_drivers & counts, gaps, _DRIVER_REACH_HOURS)
 
-    index, stops = np.arange(len(in_levels)), gaps[:, 1]
-    edge, last_wait = len(index) - SETTLED_AFTER_HOURS, np.minimum(reach, SETTLED_AFTER_HOURS - HOURS_PER_WEEK)
-    then, now = (
-        np.floor(np.log2(np.clip(end - stops, 1, last_wait) / last_wait)) for end in (published_end, len(index))
-    )
-    may_wait = (then == now) & (stops < published_end - UNSTEADY_HOURS)
-    is_recent_and_far = np.where(may_wait, is_far(index < published_end - UNSTEADY_HOURS), is_far(True))
+    end, stops = len(in_levels), gaps[:, 1]
+    index, edge, steady_end = np.arange(end), end - SETTLED_AFTER_HOURS, published_end - UNSTEADY_HOURS
+    has_doubled = _doublings(end - stops, reach) != _doublings(published_end - stops, reach)
+    may_wait = ~has_doubled & (stops < steady_end)
+    is_recent_and_far = np.where(may_wait, is_far(index < steady_end), is_far(True))
     return np.where(stops <= edge, is_far(index < edge), is_recent_and_far)
+
+
+def _doublings(hours_after: Array, reach: Array) -> Array:
+    """For each gap, a number that rises whenever the hours after it double.
+
+    It rises for the last time at the gap's `reach`, or a week before the gap is settled if that is sooner.
+    """
+    last = np.minimum(reach, SETTLED_AFTER_HOURS - HOURS_PER_WEEK)
+    return np.floor(np.log2(np.clip(hours_after, 1, last) / last))
 
 
 def _is_far_from(changed: Array, gaps: Array, reach: Array | int) -> Array:
