@@ -1,5 +1,7 @@
 """The verdict on each reading of a sensor that reads every few minutes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -175,6 +177,22 @@ def test_the_top_of_a_flood_between_two_gaps_is_no_dead_sensor(damping):
     level[((since > 3100) & (since < 3900)) | ((since > 4070) & (since < 4800))] = np.nan
     series = Series.of(hours, level, synthetic.tide().predict(hours))
     assert not flat_line.find(series, 5) + clipping.find(series, 0.08)
+
+
+def test_checks_share_a_measure_only_if_they_ask_about_the_same_readings():
+    asked = []
+
+    def total(series):
+        asked.append(len(series))
+        return series.residual.sum()
+
+    series = Series.of(np.arange(4.0), np.array([1.0, 2, 4, 8]), np.zeros(4))
+    inner = np.array([False, True, True, False])
+    assert [series.part(inner).measured(total) for _ in range(2)] == [6, 6]
+    assert asked == [2]
+    assert series.part(~inner).measured(total) == 9
+    assert series.measured(total) == 15
+    assert replace(series, expected=np.ones(4)).measured(total) == 11
 
 
 def test_a_leap_that_no_squall_could_make_is_a_step_though_a_gale_then_lowers_the_sea():

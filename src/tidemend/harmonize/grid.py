@@ -83,20 +83,21 @@ class _Surroundings:
 
 
 def _local_quadratic(times: Array, values: Array, count: int) -> Array:
-    """At each of `count` whole hours from 0, the value of the weighted quadratic through the readings near it."""
+    """At each of `count` whole hours from 0, the weighted quadratic through the readings near it. `times` rise."""
     terms = len(_RIDGE)
     size = count + 2 * _REACH_HOURS + 2
     powers, moments = np.zeros((2 * terms - 1, size)), np.zeros((terms, size))
     for start in range(0, len(times), _CHUNK_READINGS):
         chunk = slice(start, start + _CHUNK_READINGS)
+        hour_before = np.floor(times[chunk]).astype(int)
+        firsts = np.flatnonzero(np.diff(hour_before, prepend=-np.inf))  # of each hour's readings
         for shift in range(1 - _REACH_HOURS, _REACH_HOURS + 1):
-            hour = np.floor(times[chunk]).astype(int) + shift
-            distance, index = times[chunk] - hour, hour + _REACH_HOURS
+            distance, index = times[chunk] - (hour_before + shift), hour_before[firsts] + shift + _REACH_HOURS
             weight = np.maximum(_bell(distance) - _bell(_REACH_HOURS), 0)
             for power in range(len(powers)):
-                powers[power] += np.bincount(index, weight, size)
+                powers[power, index] += np.add.reduceat(weight, firsts)
                 if power < terms:
-                    moments[power] += np.bincount(index, weight * values[chunk], size)
+                    moments[power, index] += np.add.reduceat(weight * values[chunk], firsts)
                 weight = weight * distance
     ridge = np.diag(_RIDGE) * powers[0][:, None, None] + 1e-12 * np.eye(terms)
     normal = powers.T[:, np.add.outer(np.arange(terms), np.arange(terms))] + ridge

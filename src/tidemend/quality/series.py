@@ -1,7 +1,7 @@
 """What every check is given."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -30,6 +30,8 @@ class Series:
     expected: Array  # by the tide
     is_sound: Array  # as far as is known. These are the station's experience, which the limits come from
     is_smooth: Array  # dense readings show that the level came there without a jump
+    # Shared with its parts and copies: for each measure, the readings that it was last given, and its result.
+    _measures: dict[object, tuple[list[Array], Any]] = field(default_factory=dict, repr=False)
 
     @staticmethod
     def of(hours: Array, level: Array, expected: Array, *, is_sound: Array | bool = True) -> "Series":
@@ -49,14 +51,15 @@ class Series:
         return len(self.hours)
 
     def measured(self, measure: Callable[["Series"], T]) -> T:
-        """What that function gives. It is called only once, whichever check asks."""
-        if measure not in self._measures:
-            self._measures[measure] = measure(self)
-        return self._measures[measure]
-
-    @cached_property
-    def _measures(self) -> dict[object, Any]:
-        return {}
+        """What a function of the hours, levels and tide gives. Checks that ask about the same readings share it."""
+        readings = [self.hours, self.level, self.expected]
+        if measure in self._measures:
+            last_given, result = self._measures[measure]
+            if all(map(np.array_equal, readings, last_given)):
+                return result
+        result = measure(self)
+        self._measures[measure] = readings, result
+        return result
 
     @cached_property
     def residual(self) -> Array:
