@@ -14,6 +14,7 @@ from tidemend.records.flags import Check
 from tidemend.records.hours import to_times
 from tidemend.records.spans import covered
 from tidemend.records.statistics import rms
+from tidemend.tides import basis, normal_equations
 from tidemend.tides.extremes import measured_extremes, predicted_extremes
 from tidemend.tides.fit import Tide, fit_tide
 from tidemend.tides.station import station_tide
@@ -33,6 +34,27 @@ def test_the_fit_is_utides():
     np.testing.assert_allclose(
         ours.predict(between), utide.reconstruct(to_times(between), theirs, verbose=False).h, atol=5e-4
     )
+
+
+@pytest.mark.parametrize(
+    "hours",
+    [
+        HOURS[np.random.default_rng(0).random(len(HOURS)) < np.linspace(0, 1, len(HOURS))],
+        np.sort(np.r_[HOURS[:500], HOURS[200:300] + 0.25]),
+        np.r_[HOURS[:500], HOURS[100:700]],
+        HOURS[:500][::-1],
+        HOURS[:500] - START - 250,
+        HOURS[:1],
+    ],
+    ids=["gaps", "between the hours", "repeated", "reversed", "around 1970", "one"],
+)
+def test_the_quick_sums_are_those_of_the_whole_design_matrix(hours):
+    level = np.random.default_rng(1).normal(size=len(hours))
+    design = basis.design(hours, basis.LEADERS, 50)
+    sums = normal_equations.sums(hours, level, basis.LEADERS, 50)
+    np.testing.assert_allclose(sums.gram, design.T @ design, atol=1e-8)
+    np.testing.assert_allclose(sums.moment, level @ design, atol=1e-8)
+    np.testing.assert_allclose(sums.columns, design.sum(axis=0), atol=1e-8)
 
 
 @pytest.mark.parametrize(
