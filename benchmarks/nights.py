@@ -10,6 +10,7 @@ import subprocess
 import tarfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -26,7 +27,9 @@ from tidemend.stages.executor import Inline
 from tidemend.updates.decision import Request
 
 RELEASE = "4381af7"
-NIGHTS = 5
+NIGHTS = 5  # over which the store's growth is taken
+TIMED_RUNS, TIMED_STAGES = 11, 5  # nights. A run's time varies more than that of its stages
+FIRST_DAYS_TO_COME = TIMED_RUNS + TIMED_STAGES
 DAY = pd.Timedelta(days=1)
 COPIES = 2  # of a station in one run, so that its cost stands out from that of starting the run
 BRIEF = {f"scenario_{n}": {"max_steps": 50} for n in (1, 2, 3)}  # for where the training is not timed
@@ -73,26 +76,47 @@ class Night(NamedTuple):
         )
 
 
-def nightly(folder: Path, entry: dict, write: Callable[[int], None]) -> Night:
-    """`write` gives the station's files as they are with so many days still to come."""
-    folder.mkdir(exist_ok=True)
-    stations = {f"s{number}": entry | {"fill": BRIEF} for number in range(COPIES)}
-    write(2 * NIGHTS)
-    run(folder, stations)
-    idle, before = median(run(folder, stations).seconds for _ in range(3)), bytes_in(folder / "store")
-    seconds, stage_seconds = [], []
-    for days_to_come in reversed(range(NIGHTS, 2 * NIGHTS)):
-        write(days_to_come)
-        seconds.append(run(folder, stations).seconds)
-    growth = bytes_in(folder / "store") / before - 1
-    for days_to_come in reversed(range(NIGHTS)):
-        write(days_to_come)
+@dataclass(frozen=True)
+class Case:
+    folder: Path
+    entry: dict
+    write: Callable[[int], None]  # gives the station's files as they are with so many days still to come
+
+    def run_seconds(self) -> float:
+        return run(self.folder, {f"s{number}": self.entry | {"fill": BRIEF} for number in range(COPIES)}).seconds
+
+    def stage_seconds(self) -> float:
         with threadpool_limits(1):
             started = time.process_time()
-            outcomes = run_catalog(folder / "catalog.yaml", folder / "store", Inline(), Request())
-            stage_seconds.append(time.process_time() - started)
+            outcomes = run_catalog(self.folder / "catalog.yaml", self.folder / "store", Inline(), Request())
+            seconds = time.process_time() - started
         assert {outcome.result for outcome in outcomes} == {"published"}
-    return Night((median(seconds) - idle) / COPIES, median(stage_seconds) / COPIES, growth)
+        return seconds
+
+
+def nightly(*cases: Case) -> list[Night]:
+    """The cases take turns, and an idle run follows each night, since a machine's speed drifts within minutes."""
+    rows = []
+    for night in range(FIRST_DAYS_TO_COME + 1):
+        for number, case in enumerate(cases):
+            case.folder.mkdir(exist_ok=True)
+            case.write(FIRST_DAYS_TO_COME - night)
+            if night == 0:
+                timed = {"first": case.run_seconds()}
+            elif night <= TIMED_RUNS:
+                with_new_day, idle = case.run_seconds(), case.run_seconds()
+                timed = {"beyond_idle": with_new_day - idle}
+            else:
+                timed = {"stages": case.stage_seconds()}
+            rows.append({"case": number, "night": night, "bytes": bytes_in(case.folder / "store"), **timed})
+    return [
+        Night(
+            own["beyond_idle"].median() / COPIES,
+            own["stages"].median() / COPIES,
+            own["bytes"][NIGHTS] / own["bytes"][0] - 1,
+        )
+        for _, own in pd.DataFrame(rows).set_index("night").groupby("case")
+    ]
 
 
 def bytes_in(folder: Path) -> int:
@@ -104,13 +128,13 @@ def long(folder: Path) -> Results:
     """Dakar's 27 years against its last three. Each is one file, which is written anew every night."""
     whole, latitude = real_record("dakar")
 
-    def cost(name: str, level: pd.Series) -> Night:
+    def case(name: str, level: pd.Series) -> Case:
         def write(days_to_come: int) -> None:
             level[: level.index[-1] - days_to_come * DAY].rename("level").to_csv(folder / name / "dakar.csv")
 
-        return nightly(folder / name, {"latitude": latitude, "sources": [table("dakar.csv")]}, write)
+        return Case(folder / name, {"latitude": latitude, "sources": [table("dakar.csv")]}, write)
 
-    three, all_years = cost("three", whole["2016":]), cost("all", whole)
+    three, all_years = nightly(case("three", whole["2016":]), case("all", whole))
     is_met = all_years.seconds <= 1.3 * three.seconds
     yield f"a new day at 27 years, against three: {all_years.against(three)} (budget 1.3)", is_met
     yield f"five nights add {all_years.growth:.0%} to its store (budget 25%)", all_years.growth <= 0.25
@@ -120,18 +144,18 @@ def dense(folder: Path) -> Results:
     """Ten years of three sensors at one minute, against one of them by the hour. Each has a file for each month."""
     minutes = sensors.readings(10)[:"2019-12-20"]
 
-    def cost(name: str, readings: pd.DataFrame) -> Night:
+    def case(name: str, readings: pd.DataFrame) -> Case:
         def write(days_to_come: int) -> None:
             so_far = readings[: readings.index[-1] - days_to_come * DAY]
-            changed = so_far if days_to_come == 2 * NIGHTS else so_far["2019-12":]
+            changed = so_far if days_to_come == FIRST_DAYS_TO_COME else so_far["2019-12":]
             for month, rows in changed.groupby(pd.Grouper(freq="MS")):
                 for sensor, level in rows.items():
                     level.rename("level").to_csv(folder / name / f"{sensor}_{month:%Y%m}.csv", index_label="time")
 
         entry = {"latitude": 4, "sources": [table(f"{sensor}_*.csv") for sensor in readings]}
-        return nightly(folder / name, entry, write)
+        return Case(folder / name, entry, write)
 
-    hourly, three = cost("hourly", minutes[["radar"]][::60]), cost("minutes", minutes)
+    hourly, three = nightly(case("hourly", minutes[["radar"]][::60]), case("minutes", minutes))
     is_met = three.seconds <= 2 * hourly.seconds
     yield f"a new day at three sensors, against an hourly one: {three.against(hourly)} (budget 2)", is_met
 
